@@ -1,0 +1,1 @@
+"""Array kernels and solvers. Nothing here knows ids or files."""

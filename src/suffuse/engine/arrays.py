@@ -1,0 +1,45 @@
+"""Array types, and allocation on cache-line boundaries."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+CACHE_LINE = 64
+
+
+def aligned_empty(rows: int, width: int, dtype: DTypeLike) -> Floats:
+    size = rows * width * np.dtype(dtype).itemsize
+    memory = np.empty(size + CACHE_LINE, np.uint8)
+    skip = -memory.ctypes.data % CACHE_LINE
+    return memory[skip : skip + size].view(dtype).reshape(rows, width)
+
+
+def run_starts(ordered: Array) -> Mask:
+    """Mark the first of each run of equal values."""
+    starts = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts
+
+
+def nonzero_rows(matrix: Array) -> Mask:
+    return np.asarray(matrix.any(axis=1))
+
+
+def unit_rows(matrix: Floats) -> Floats:
+    """Scale each row to length 1; rows of zeros stay."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
+    return matrix / np.where(lengths > 0, lengths, 1)
+
+
+def row_shares(scores: Floats) -> Floats:
+    """Scale the last axis to sum 1, ignoring negative entries; rows without mass stay zero."""
+    positive = np.maximum(scores, 0)
+    totals = positive.sum(axis=-1, keepdims=True)
+    positive /= np.where(totals > 0, totals, 1)
+    return positive

@@ -1,0 +1,235 @@
+"""The random walk as an operator on blocks.
+
+With H = A D^-1, a block holds densities x = D^-1 p, one column for each distribution p. A step,
+p -> Hp, is then the mean over a node's neighbours, x -> D^-1 A x, and needs no weights on an
+unweighted graph. Weights are in units of their mean, so that their scale changes nothing.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from suffuse.engine.adjacency import Adjacency
+from suffuse.engine.arrays import Floats, Ints, aligned_empty
+from suffuse.engine.threads import run_ranges
+from suffuse.engine.walk_kernels import kernels_for, restore_mass, spread_rows
+
+Block = Floats
+
+_LANES = (1, 2, 4, 8, 16, 32, 48, 64)
+_REGISTER_BYTES = 256
+_CHUNK_WORK = 2**14  # Chunks never depend on the thread count, so neither do sums.
+_ROW_WORK = 4  # A row costs about as much as this many edges.
+_FLOAT32_RANGE = 1e-12  # Lighter weights, relative to the mean, would overflow float32 densities.
+_NO_SUMS = np.empty((0, 0, 0))
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """A sparse block of probability mass. No pair of row and column repeats."""
+
+    rows: Ints
+    columns: Ints
+    masses: Floats
+    n_columns: int
+
+    @classmethod
+    def uniform(cls, rows: Ints, columns: Ints, n_columns: int) -> "Seeds":
+        return cls(rows, columns, 1 / np.bincount(columns, minlength=n_columns)[columns], n_columns)
+
+
+@dataclass(frozen=True)
+class Stationary:
+    """The density that each column settles at, on each component that holds a seed."""
+
+    components: Ints
+    levels: Floats  # components x columns
+
+
+def _lanes_for(n_columns: int, itemsize: int) -> int:
+    fitting = [lanes for lanes in _LANES if lanes * itemsize <= _REGISTER_BYTES]
+    tiles = -(-n_columns // fitting[-1])
+    return next(lanes for lanes in fitting if lanes * tiles >= n_columns)
+
+
+class Operator:
+    """Blocks and their passes, on this machine's threads. It is immutable, and safe to share.
+
+    A step multiplies by diag(scale) A. By default `scale` is 1/d, and `degrees` weigh the dot products.
+    """
+
+    def __init__(
+        self,
+        adjacency: Adjacency,
+        *,
+        precise: bool = False,
+        scale: Floats | None = None,
+        degrees: Floats | None = None,
+    ) -> None:
+        self.adjacency = adjacency
+        self.n_nodes, self.n_entries = adjacency.n_nodes, len(adjacency.indices)
+        weights, unit = adjacency.weights, adjacency.mean_weight
+        precise = precise or (weights is not None and weights.min(initial=unit) < _FLOAT32_RANGE * unit)
+        self.dtype: np.dtype[Any] = np.dtype(np.float64 if precise else np.float32)
+        self._weights = None if weights is None else (weights / unit).astype(self.dtype, copy=False)
+        self.degrees = adjacency.degrees / unit if degrees is None else degrees
+        if scale is None:
+            scale = np.divide(1, self.degrees, out=np.zeros(self.n_nodes), where=self.degrees > 0)
+        self.scale, self.volume = scale, float(self.degrees.sum())
+        work = adjacency.indptr + _ROW_WORK * np.arange(self.n_nodes + 1)
+        self._work = int(work[-1])
+        marks = np.linspace(0, self._work, 1 + min(1024, 2 * -(-self._work // (2 * _CHUNK_WORK))))
+        self._cuts = np.searchsorted(work, marks)
+
+    def width_for(self, n_columns: int) -> int:
+        lanes = _lanes_for(n_columns, self.dtype.itemsize)
+        return -(-n_columns // lanes) * lanes
+
+    def block_bytes(self, n_columns: int) -> int:
+        return self.n_nodes * self.width_for(n_columns) * self.dtype.itemsize
+
+    def empty(self, n_columns: int) -> Block:
+        return aligned_empty(self.n_nodes, self.width_for(n_columns), self.dtype)
+
+    def zeros(self, n_columns: int) -> Block:
+        block = self.empty(n_columns)
+        run_ranges(lambda first, stop: block[first:stop].fill(0), self.n_nodes, work=block.size / 16)
+        return block
+
+    def empty_like(self, block: Block) -> Block:
+        return self.empty(block.shape[1])
+
+    def zeros_like(self, block: Block) -> Block:
+        return self.zeros(block.shape[1])
+
+    def in_float64(self) -> "Operator":
+        return self if self.dtype == np.float64 else self._precise
+
+    @cached_property
+    def _precise(self) -> "Operator":
+        return Operator(self.adjacency, precise=True)
+
+    def block_of(self, values: Floats) -> Block:
+        block = self.empty(values.shape[1])
+        block[:, : values.shape[1]] = values
+        block[:, values.shape[1] :] = 0
+        return block
+
+    def degrees_of(self, rows: Ints) -> Floats:
+        return self.degrees[rows]
+
+    def stationary(self, seeds: Seeds) -> Stationary:
+        components, slots = np.unique(self.adjacency.components[seeds.rows], return_inverse=True)
+        levels = np.zeros((len(components), seeds.n_columns))
+        np.add.at(levels, (slots, seeds.columns), seeds.masses)
+        volumes = self.adjacency.component_volumes[components] / self.adjacency.mean_weight
+        return Stationary(components, levels / volumes[:, None])
+
+    def levels_at(self, stationary: Stationary, rows: Ints) -> Floats:
+        table, slots = self._level_table(stationary, rows)
+        return table[slots]
+
+    def seed(self, seeds: Seeds, *, minus: Stationary | None = None) -> Block:
+        """The densities of seeds on rows that have an edge, less their stationary part if it is given."""
+        if minus is None:
+            block = self.zeros(seeds.n_columns)
+        else:
+            block = self.empty(seeds.n_columns)
+            levels, slots = self._level_table(minus, slice(None))
+            table = np.zeros((len(levels), block.shape[1]), self.dtype)
+            table[:, : seeds.n_columns] = -levels
+            run_ranges(
+                lambda *span: spread_rows(table, slots, block, *span), self.n_nodes, work=block.size / 8
+            )
+        block[seeds.rows, seeds.columns] += seeds.masses / self.degrees[seeds.rows]
+        return block
+
+    def step(
+        self,
+        source: Block,
+        target: Block,
+        *,
+        gain: float = 1.0,
+        keep: float = 0.0,
+        recall: float = 0.0,
+        total: Block | None = None,
+        share: float = 0.0,
+        moments: bool = False,
+    ) -> Floats:
+        """In one pass, target = gain * walk(source) + keep * source + recall * target, and total += share * target.
+
+        With `moments`, returns each column's source' D target and target' D target, as two rows.
+        """
+        sums = np.zeros((len(self._cuts) - 1, 2, source.shape[1])) if moments else _NO_SUMS
+        matrix = (self.adjacency.indptr, self.adjacency.indices, self._weights, self.scale, self.degrees)
+        recurrence = (source, target, float(gain), float(keep), float(recall))
+        self._run(
+            "step", source, (*matrix, *recurrence, target if total is None else total, float(share), sums)
+        )
+        return sums.sum(axis=0)
+
+    def accumulate(
+        self,
+        total: Block,
+        block: Block,
+        shares: Floats | float,
+        *,
+        keep: Floats | float = 1.0,
+        norms: bool = False,
+    ) -> Floats:
+        """total = keep * total + shares * block, by column. With `norms`, returns each column's total' D total."""
+        sums = np.zeros((len(self._cuts) - 1, 2, total.shape[1])) if norms else _NO_SUMS
+        factors = np.zeros((2, total.shape[1]), self.dtype)
+        for row, values in zip(factors, (shares, keep), strict=True):
+            row[: np.size(values) if np.ndim(values) else None] = values
+        self._run("accumulate", total, (self.degrees, total, block, *factors, sums))
+        return sums[:, :1].sum(axis=(0, 1))
+
+    def gather(self, block: Block, rows: Ints, n_columns: int) -> Floats:
+        return block.take(rows, axis=0)[:, :n_columns]
+
+    def masses(
+        self,
+        block: Block,
+        n_columns: int,
+        *,
+        plus: Stationary | None = None,
+        noise: float = 0.0,
+        signed: bool = True,
+    ) -> Floats:
+        """Turn densities into float64 masses.
+
+        Densities within `noise` times their level of zero become zero, and so do negative ones unless `signed`.
+        """
+        stationary = plus or Stationary(np.empty(0, np.int32), np.empty((0, n_columns)))
+        levels, slots = self._level_table(stationary, slice(None))
+        scores = np.empty((self.n_nodes, n_columns))
+        arguments = (block, levels, slots, noise, signed, self.degrees, scores)
+        run_ranges(lambda *span: restore_mass(*arguments, *span), self.n_nodes, work=scores.size / 4)
+        return scores
+
+    def _level_table(self, stationary: Stationary, rows: Ints | slice) -> tuple[Floats, Ints]:
+        """The levels with a last row of zeros, and the row of that table for each node in `rows`."""
+        count = len(stationary.components)
+        table = np.vstack([stationary.levels, np.zeros(stationary.levels.shape[1])])
+        if not count:
+            return table, np.zeros(self.n_nodes, np.int32)[rows]
+        slots = np.full(len(self.adjacency.component_volumes), count, np.int32)
+        slots[stationary.components] = np.arange(count)
+        return table, slots[self.adjacency.components[rows]]
+
+    def _run(self, name: str, block: Block, arguments: tuple[Any, ...]) -> None:
+        width, chunks = block.shape[1], len(self._cuts) - 1
+        lanes = _lanes_for(width, self.dtype.itemsize)
+        compiled = getattr(kernels_for(lanes), name)
+
+        def run(first: int, stop: int) -> None:
+            # Tile after tile, so that the rows being gathered take the least cache.
+            for tile in range(first // chunks, -(-stop // chunks)):
+                span = max(first - tile * chunks, 0), min(stop - tile * chunks, chunks)
+                compiled(*arguments, self._cuts, tile * lanes, *span)
+
+        work = self._work if name == "step" else self.n_nodes
+        run_ranges(run, chunks * width // lanes, work=work * max(1, width * self.dtype.itemsize / 64))

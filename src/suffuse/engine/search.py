@@ -1,0 +1,72 @@
+"""Self-loops, connected components and breadth-first search on CSR arrays."""
+
+import numpy as np
+
+from suffuse.engine.arrays import Ints
+from suffuse.engine.compiling import kernel
+
+
+@kernel
+def count_loops(indptr: Ints, indices: Ints) -> int:
+    loops = 0
+    for row in range(len(indptr) - 1):
+        for edge in range(indptr[row], indptr[row + 1]):
+            loops += indices[edge] == row
+    return loops
+
+
+@kernel
+def _root(parent: Ints, node: int) -> int:
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
+
+
+@kernel
+def _join(indptr: Ints, indices: Ints, parent: Ints, skipped: int, most: int) -> None:
+    for row in range(len(parent)):
+        if parent[row] == skipped:
+            continue
+        for edge in range(indptr[row], min(indptr[row + 1], indptr[row] + most)):
+            first, second = _root(parent, row), _root(parent, np.int64(indices[edge]))
+            parent[max(first, second)] = min(first, second)
+    for row in range(len(parent)):
+        parent[row] = parent[parent[row]]
+
+
+def connected_components(indptr: Ints, indices: Ints) -> Ints:
+    """Number the components of a symmetric graph, in the order of their first rows.
+
+    Two edges a node nearly always assemble the giant component, whose rows can then be skipped:
+    an edge that leaves it is also seen from its other end.
+    """
+    rows = np.arange(len(indptr) - 1, dtype=np.int32)
+    parent = rows.copy()
+    _join(indptr, indices, parent, -1, 2)
+    giant = int(np.bincount(parent[:: 1 + len(rows) // 4096], minlength=1).argmax())
+    _join(indptr, indices, parent, giant, len(indices))
+    return (np.cumsum(parent == rows, dtype=np.int32) - 1)[parent]
+
+
+@kernel
+def _search_outwards(indptr: Ints, indices: Ints, origin: Ints, queue: Ints, size: int) -> None:
+    head = 0
+    while head < size:
+        node = queue[head]
+        head += 1
+        for edge in range(indptr[node], indptr[node + 1]):
+            if origin[indices[edge]] < 0:
+                origin[indices[edge]] = origin[node]
+                queue[size] = indices[edge]
+                size += 1
+
+
+def nearest_source(indptr: Ints, indices: Ints, sources: Ints) -> Ints:
+    """For each row, the source fewest edges away (the earlier source on a tie), or -1."""
+    origin = np.full(len(indptr) - 1, -1, np.int32)
+    origin[sources] = sources
+    queue = np.empty_like(origin)
+    queue[: len(sources)] = sources
+    _search_outwards(indptr, indices, origin, queue, len(sources))
+    return origin

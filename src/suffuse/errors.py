@@ -1,0 +1,66 @@
+"""How Suffuse refuses input and voices doubts."""
+
+import importlib
+import math
+import warnings
+from collections.abc import Iterable
+from itertools import islice
+from numbers import Integral, Real
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the cause and what to do."""
+
+
+class SuffuseWarning(UserWarning):
+    """The job went on, but its result may not be what was meant."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, SuffuseWarning, stacklevel=3)
+
+
+def show(value: object) -> str:
+    """Quote a user's value for a message: short, and with control characters escaped."""
+    text = repr(value)
+    return text if len(text) <= 80 else f"{text[:70]}...{text[-1]}"
+
+
+def show_some(values: Iterable[object], most: int = 5) -> str:
+    shown = [show(value) for value in islice(values, most + 1)]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    if value not in (allowed := list(choices)):
+        raise InputError(f"{name} must be one of {', '.join(allowed)}; got {show(value)}.")
+
+
+def check_count(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        span = f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
+        raise InputError(f"{name} must be a whole number {span}; got {show(value)}.")
+
+
+def check_range(name: str, value: object, low: float, high: float = math.inf, *, ends: str = "()") -> None:
+    """Refuse a value outside an interval whose `ends` are open, "(" and ")", or closed, "[" and "]"."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    above = number >= low if ends[0] == "[" else number > low
+    below = number <= high if ends[1] == "]" else number < high
+    if not (above and below):
+        raise InputError(f"{name} must lie in {ends[0]}{low:g}, {high:g}{ends[1]}; got {show(value)}.")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs the {extra} extra ({module} is missing). In the project's folder, run: "
+            f'pip install ".[{extra}]"'
+        ) from error
