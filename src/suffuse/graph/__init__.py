@@ -1,0 +1,1 @@
+"""The graph, its ids and its builders."""

@@ -1,0 +1,135 @@
+"""The graph that every public function takes."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from suffuse.engine.adjacency import Adjacency
+from suffuse.engine.operator import Operator
+from suffuse.errors import InputError, counted
+from suffuse.graph.columns import Column
+from suffuse.graph.edge_tables import EdgeColumns, read_edge_table
+from suffuse.graph.edges import EdgeRules, adjacency_from_rows
+from suffuse.graph.ids import Ids
+from suffuse.graph.matrices import adjacency_from_matrix
+from suffuse.graph.networks import is_networkx, read_network
+from suffuse.graph.tables import table_of_frame
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class Graph:
+    """An immutable graph with nodes in canonical order. Make one with `read_graph` or a `from_` method.
+
+    The builders share three options. `directed` keeps arcs, which only `rank` follows. `unweighted` ignores
+    weights. `duplicates` merges the two directions of a pair: "max" (the default), "sum", "mean" or "min".
+    """
+
+    def __init__(
+        self, ids: Ids, adjacency: Adjacency, *, directed: bool = False, notes: Sequence[str] = ()
+    ) -> None:
+        self.ids = ids
+        self.adjacency = adjacency
+        self.directed = directed
+        self.notes = tuple(notes)
+
+    @classmethod
+    def from_scipy(
+        cls, matrix: Any, *, directed: bool = False, unweighted: bool = False, duplicates: str | None = None
+    ) -> "Graph":
+        """A square sparse or dense matrix, whose nodes are 0 to n - 1. The matrix is copied."""
+        if not hasattr(matrix, "dtype"):
+            raise InputError(f"Expected a SciPy or NumPy matrix; got a {type(matrix).__name__}.")
+        rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
+        adjacency = adjacency_from_matrix(matrix, rules)
+        return cls(Ids.counting(adjacency.n_nodes), adjacency, directed=directed)
+
+    @classmethod
+    def from_edges(
+        cls,
+        frame: Any,
+        *,
+        source: Column | None = None,
+        target: Column | None = None,
+        weight: Column | None = None,
+        directed: bool = False,
+        unweighted: bool = False,
+        duplicates: str | None = None,
+    ) -> "Graph":
+        """A Polars or pandas frame with a row for each edge. Columns go by name, or by number from 1."""
+        table = table_of_frame(frame)
+        rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
+        ids, adjacency = read_edge_table(
+            table, EdgeColumns(source=source, target=target, weight=weight), rules
+        )
+        return cls(ids, adjacency, directed=directed, notes=table.notes)
+
+    @classmethod
+    def from_networkx(
+        cls,
+        network: Any,
+        *,
+        weight: str | None = None,
+        directed: bool = False,
+        unweighted: bool = False,
+        duplicates: str | None = None,
+    ) -> "Graph":
+        """Any NetworkX graph. Weights come from the edge attribute `weight`, by default the one so named."""
+        if not is_networkx(network):
+            raise InputError(f"Expected a NetworkX graph; got a {type(network).__name__}.")
+        rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
+        ids, adjacency, note = read_network(network, weight, rules, "The NetworkX graph")
+        return cls(ids, adjacency, directed=directed, notes=[note])
+
+    @cached_property
+    def nodes(self) -> list[Any]:
+        return self.ids.series.to_list()
+
+    @property
+    def n_nodes(self) -> int:
+        return self.adjacency.n_nodes
+
+    @property
+    def n_edges(self) -> int:
+        """Distinct unordered pairs, a self-loop counting once; arcs, if the graph is directed."""
+        entries = len(self.adjacency.indices)
+        return entries if self.directed else (entries + self.adjacency.n_loops) // 2
+
+    @property
+    def weighted(self) -> bool:
+        return self.adjacency.weights is not None
+
+    @cached_property
+    def operator(self) -> Operator:
+        return Operator(self.adjacency)
+
+    def to_scipy(self) -> "csr_array":
+        """A copy of the adjacency matrix, with rows in `nodes` order."""
+        return self.adjacency.to_scipy()
+
+    def to_frame(self) -> pl.DataFrame:
+        """Each edge once: source, target and, if the graph has them, weight."""
+        sources, targets, weights = (
+            self.adjacency.arc_sources(),
+            self.adjacency.indices,
+            self.adjacency.weights,
+        )
+        kept = np.ones(len(sources), bool) if self.directed else sources <= targets
+        ends = {"source": self.ids.take(sources[kept]), "target": self.ids.take(targets[kept])}
+        return pl.DataFrame(ends if weights is None else ends | {"weight": pl.Series(weights[kept])})
+
+    def undirected(self) -> "Graph":
+        """This graph with every arc as an edge."""
+        if not self.directed:
+            return self
+        arcs = self.adjacency
+        merged = adjacency_from_rows(self.n_nodes, arcs.arc_sources(), arcs.indices, arcs.weights)
+        return Graph(self.ids, merged, notes=self.notes)
+
+    def __repr__(self) -> str:
+        size = f"{counted(self.n_nodes, 'node')}, {counted(self.n_edges, 'arc' if self.directed else 'edge')}"
+        return f"Graph({size}, {'weighted' if self.weighted else 'unweighted'})"

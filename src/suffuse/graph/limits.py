@@ -1,0 +1,38 @@
+"""The sizes and weights that a graph may have."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from suffuse.engine.arrays import Floats
+from suffuse.engine.memory import require_memory
+from suffuse.errors import InputError
+
+MAX_NODES = 2**31 - 1
+MAX_WEIGHT_RATIO = 1e280
+_NODE_BYTES = 64
+_EDGE_BYTES = 32
+
+
+def check_node_count(nodes: int, edges: int = 0, origin: str = "The graph") -> None:
+    if not 0 <= nodes <= MAX_NODES:
+        raise InputError(f"{origin} declares {nodes:,} nodes; the limit is {MAX_NODES:,}.")
+    size = f"{nodes:,} nodes" + (f" and {edges:,} edges" if edges else "")
+    require_memory(_NODE_BYTES * nodes + _EDGE_BYTES * edges, f"{origin}, with a size of {size},")
+
+
+def check_weights(weights: Floats, place: Callable[[int], str]) -> None:
+    """Refuse the first negative, infinite or missing weight; `place` says where an index lies, with its value."""
+    if len(weights) and not (weights.min() >= 0 and weights.max() < np.inf):
+        index = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        fault = "negative" if weights[index] < 0 else "infinite" if weights[index] > 0 else "not a number"
+        raise InputError(f"{place(index)} is {fault}. Correct it, or ignore all weights with --unweighted.")
+
+
+def check_weight_range(weights: Floats) -> None:
+    with np.errstate(over="ignore", invalid="ignore"):
+        if len(weights) and not weights.sum() / weights.min() < MAX_WEIGHT_RATIO:
+            raise InputError(
+                f"The weights run from {weights.min():g} to {weights.max():g}, and their sum may be at most "
+                f"{MAX_WEIGHT_RATIO:g} times the smallest. Rescale them, or pass --unweighted."
+            )

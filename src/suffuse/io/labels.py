@@ -1,0 +1,98 @@
+"""Label files, as a frame of nodes and labels."""
+
+import polars as pl
+
+from suffuse.errors import InputError, show_some, warn
+from suffuse.graph.columns import LABEL_NAMES, NODE_NAMES, Column, named, simplified
+from suffuse.graph.ids import Ids, join_series, series_of
+from suffuse.graph.tables import Batch, Table
+from suffuse.io.files import PathLike, origin_of
+from suffuse.io.graphs import ATTRIBUTE_FORMATS, format_of, read_node_labels
+from suffuse.io.headers import label_kind
+from suffuse.io.layout import Cells, TextOptions
+from suffuse.io.tables import open_table
+
+
+def _choose_columns(table: Table, node_column: Column | None, label_column: Column | None) -> list[int]:
+    node, label = table.locate(node_column, "--node-column"), table.locate(label_column, "--label-column")
+    if table.width < 2:
+        raise InputError(
+            f"{table.origin} needs a column of nodes and a column of labels. "
+            "If it has both, name the separator with --label-delimiter."
+        )
+    node = named(table.header, NODE_NAMES, [label]) if node is None else node
+    if label is None:
+        label = named(table.header, LABEL_NAMES, [node])
+        rival = named(table.header, (*LABEL_NAMES, "modularityclass"), [node, label])
+        if label is not None and rival is not None:
+            warn(
+                f"{table.origin}: took the labels from {table.describe(label)}, not from "
+                f"{table.describe(rival)}. --label-column picks another."
+            )
+    free = [index for index in range(table.width) if index not in (node, label)]
+    if table.header and table.width > 2 and simplified(table.header[free[0]]) in ("", "unnamed0"):
+        free.pop(0)
+    node = free.pop(0) if node is None else node
+    if label is None and len(free) > 1:
+        columns = show_some(table.header or range(1, table.width + 1), 20)
+        raise InputError(
+            f"{table.origin}: choose the labels with --label-column, from columns {columns}. "
+            "For several labels on one node, give the node a row for each."
+        )
+    if node == (label := free[0] if label is None else label):
+        raise InputError(f"{table.origin}: --node-column and --label-column must differ.")
+    return [node, label]
+
+
+def labels_of_table(
+    table: Table, node_column: Column | None = None, label_column: Column | None = None
+) -> pl.DataFrame:
+    """Rows with a blank label are left out."""
+    nodes, labels = [], []
+    for batch in table.read(_choose_columns(table, node_column, label_column)):
+        node, label = map(series_of, batch.columns)
+        given = (
+            label.is_not_null() if label.dtype != pl.String else label.str.strip_chars().fill_null("") != ""
+        )
+        kept = Batch(batch.lines.filter(given), [node.filter(given), label.filter(given)])
+        nodes.append(table.require(kept, 0, "node"))
+        labels.append(kept.columns[1])
+    if not sum(map(len, labels)):
+        raise InputError(f"{table.origin} holds no labels.")
+    return pl.DataFrame({"node": join_series(nodes), "label": join_series(labels)})
+
+
+def read_label_file(
+    path: PathLike,
+    options: TextOptions,
+    *,
+    node_column: Column | None = None,
+    label_column: Column | None = None,
+    attribute: str | None = None,
+    format: str | None = None,
+    ids: Ids | None = None,
+) -> pl.DataFrame:
+    """The graph's `ids`, where they are known, help to tell a header from a first row."""
+    format = format_of(path, format)
+    if format in ATTRIBUTE_FORMATS:
+        return read_node_labels(path, format, attribute, options.encoding)
+    if attribute is not None:
+        raise InputError(
+            f"--label-attribute needs a file with node attributes ({', '.join(ATTRIBUTE_FORMATS)}), which "
+            f"{origin_of(path)} is not. For a table, use --label-column."
+        )
+    doubts: list[Cells] = []
+    is_node = None if ids is None else lambda cell: bool(ids.find_each([cell])[0] >= 0)
+    kind = label_kind(node_column, label_column, is_node=is_node, doubt=doubts.append)
+    with open_table(path, options, kind, format) as table:
+        labels = labels_of_table(table, node_column, label_column)
+        if doubts and (
+            table.header
+            or (labels["label"] == doubts[0][1]).sum() == 1 < len(labels) - labels["label"].n_unique()
+        ):
+            warn(
+                f"{table.origin}: the first row ({show_some(doubts[0])}) was read as "
+                f"{'a header' if table.header else 'a label'}, but could be either. "
+                "Pass --label-header or --no-label-header to settle it."
+            )
+    return labels

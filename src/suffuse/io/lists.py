@@ -1,0 +1,168 @@
+"""Pajek, METIS and SIF, which list a node's neighbours on a line.
+
+NetworkX reads neither of the last two, and its Pajek reader takes the neighbours in `*Edgeslist` for weights
+and merges vertices that share a label.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import IO
+
+import polars as pl
+
+from suffuse.errors import InputError, show, warn
+from suffuse.graph.limits import check_node_count
+from suffuse.graph.tables import Batch, Table
+from suffuse.io.delimited import read_lines
+
+
+@dataclass
+class Listing:
+    """Nodes, and edges with the line that each came from."""
+
+    origin: str
+    nodes: list[str] = field(default_factory=list)
+    edges: list[tuple[int, str, str, str]] = field(default_factory=list)
+    weighted: bool = False
+
+    def fault(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self.origin}, line {line}: {problem}.")
+
+    def whole_number(self, line: int, token: str, what: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,30}", token):
+            raise self.fault(line, f"{what} must be a whole number, not {show(token)}")
+        return int(token)
+
+    def declare(self, line: int, token: str) -> None:
+        count = self.whole_number(line, token, "the count of nodes")
+        check_node_count(count, 2 * count, self.origin)
+        self.nodes = [str(number) for number in range(1, count + 1)]
+
+    def row(self, line: int, token: str) -> int:
+        if not 1 <= (number := self.whole_number(line, token, "a node")) <= len(self.nodes):
+            raise self.fault(line, f"node {token} lies outside the declared 1 to {len(self.nodes)}")
+        return number - 1
+
+    def table(self, name: str) -> Table:
+        schema = {"line": pl.Int64, "source": pl.String, "target": pl.String, "weight": pl.String}
+        lines, *cells = pl.DataFrame(self.edges, schema, orient="row")
+        header = list(schema)[1 : 4 if self.weighted else 3]
+
+        def read(columns: Sequence[int]) -> Iterator[Batch]:
+            yield Batch(lines, [cells[column] for column in columns])
+
+        return Table(self.origin, header, len(header), read, [], notes=[name])
+
+
+def read_sif(stream: IO[str], origin: str) -> Listing:
+    listing = Listing(origin)
+    lines = list(read_lines(stream, origin))
+    # As in Cytoscape, one tab anywhere makes tabs the separator, so that names may hold spaces.
+    separator = "\t" if any("\t" in text for text in lines) else None
+    for line, text in enumerate(lines, 1):
+        cells = [cell.strip() for cell in text.split(separator) if cell.strip()]
+        if text.startswith("# ") or not cells:
+            continue
+        if len(cells) == 2:
+            raise listing.fault(line, f"{show(text.strip())} needs a source, an interaction and a target")
+        listing.nodes.append(cells[0])
+        listing.edges += [(line, cells[0], target, "1") for target in cells[2:]]
+    return listing
+
+
+def read_metis(stream: IO[str], origin: str) -> Listing:
+    listing = Listing(origin)
+    rows = (
+        (line, text.split()) for line, text in enumerate(read_lines(stream, origin), 1) if text[:1] != "%"
+    )
+    first, header = next(((line, cells) for line, cells in rows if cells), (1, []))
+    if not 2 <= len(header) <= 4 or not re.fullmatch("[01]{1,3}", flags := [*header, "0"][2]):
+        raise listing.fault(
+            first, "a METIS file starts with its counts of nodes and edges, and perhaps a format code"
+        )
+    listing.declare(first, header[0])
+    declared = listing.whole_number(first, header[1], "the count of edges")
+    sized, node_weighted, listing.weighted = (flag == "1" for flag in flags.zfill(3))
+    leading = sized + node_weighted * listing.whole_number(
+        first, [*header, "1", "1"][3], "the count of constraints"
+    )
+    stride, seen = 1 + listing.weighted, 0
+    for seen, (line, cells) in enumerate(rows, 1):
+        if cells and seen > len(listing.nodes):
+            raise listing.fault(line, f"the header declares only {len(listing.nodes)} nodes")
+        if cells and (len(cells) < leading or (len(cells) - leading) % stride):
+            raise listing.fault(line, "a weight is missing")
+        for at in range(leading, len(cells), stride):
+            target = listing.nodes[listing.row(line, cells[at])]
+            listing.edges.append((line, listing.nodes[seen - 1], target, cells[at + stride - 1]))
+    loops = sum(source == target for _, source, target, _ in listing.edges)
+    if 2 * declared not in (len(listing.edges), len(listing.edges) + loops):
+        raise listing.fault(
+            first, f"the header declares {declared} edges, but the lines hold {len(listing.edges) / 2:g}"
+        )
+    return listing
+
+
+def _name_vertices(listing: Listing, labels: dict[int, str]) -> None:
+    names = [labels.get(row) or number for row, number in enumerate(listing.nodes)]
+    if len(set(names)) < len(names):
+        warn(f"{listing.origin}: several vertices share a label, so all go by their numbers.")
+    else:
+        listing.nodes = names
+
+
+def read_pajek(stream: IO[str], origin: str) -> Listing:
+    listing = Listing(origin)
+    section, matrix_row, first_mode = "", 0, 0
+    labels: dict[int, str] = {}
+    links: list[tuple[int, int, int, str, bool]] = []
+    for line, text in enumerate(read_lines(stream, origin), 1):
+        cells = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', text)]
+        if not cells or text.lstrip().startswith("%"):
+            continue
+        if text.lstrip().startswith("*"):
+            section, matrix_row = cells[0].lower(), 0
+            if section == "*vertices" and not listing.nodes:
+                listing.declare(line, [*cells, ""][1])
+                first_mode = listing.whole_number(line, [*cells, "0"][2], "the size of the first mode")
+            elif section not in ("*network", "*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix"):
+                raise listing.fault(line, f"the section {show(cells[0])} is not part of one Pajek network")
+        elif section == "*vertices":
+            labels[listing.row(line, cells[0])] = [*cells, ""][1].strip()
+        elif section.endswith("list"):
+            source = listing.row(line, cells[0])
+            links += [
+                (line, source, listing.row(line, cell), "1", section == "*edgeslist") for cell in cells[1:]
+            ]
+        elif section == "*matrix":
+            if len(cells) != len(listing.nodes) - first_mode or matrix_row >= len(listing.nodes):
+                raise listing.fault(line, "this row does not fit the matrix")
+            listing.weighted = True
+            links += [
+                (line, matrix_row, at, cell, False)
+                for at, cell in enumerate(cells, first_mode)
+                if cell != "0"
+            ]
+            matrix_row += 1
+        elif section in ("*edges", "*arcs") and len(cells) > 1:
+            weighs = len(cells) > 2 and cells[2] not in (
+                "c",
+                "l",
+                "p",
+                "w",
+                "s",
+                "a",
+            )  # Drawing options may follow.
+            listing.weighted |= weighs
+            ends = listing.row(line, cells[0]), listing.row(line, cells[1])
+            links.append((line, *ends, cells[2] if weighs else "1", section == "*edges"))
+        else:
+            raise listing.fault(
+                line, f"expected *Vertices, or two vertices' numbers, not {show(text.strip())}"
+            )
+    _name_vertices(listing, labels)
+    for line, source, target, weight, undirected in links:
+        for ends in {(source, target), (target, source) if undirected else (source, target)}:
+            listing.edges.append((line, listing.nodes[ends[0]], listing.nodes[ends[1]], weight))
+    return listing

@@ -1,0 +1,113 @@
+"""Writing tables: CSV, TSV, Parquet and xlsx."""
+
+import os
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from typing import IO, Any
+
+import polars as pl
+
+from suffuse.errors import InputError, import_extra, show, warn
+from suffuse.io.files import STDIO, PathLike, check_writable, extension_of, replacing
+
+TABLE_EXTENSIONS = ("csv", "tsv", "parquet", "xlsx")
+XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
+_FORMULA = r"^[=+\-@\t\r]"
+_NUMBER = r"^[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?$"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+_ROWS_AT_ONCE = 2**20
+
+
+def check_output(
+    path: PathLike | None, other_extensions: tuple[str, ...] = (), inputs: Sequence[PathLike] = ()
+) -> None:
+    """Find out now, not after the work, that an output cannot be written."""
+    if path is None or str(path) == STDIO:
+        return
+    extension, allowed = extension_of(path), (*TABLE_EXTENSIONS, *other_extensions)
+    if extension not in (*allowed, "", "txt"):
+        raise InputError(f"Cannot write {path}: its extension must be one of .{', .'.join(allowed)}.")
+    if extension == "xlsx":
+        import_extra("xlsxwriter", "excel")
+    if any(os.path.realpath(path) == os.path.realpath(each) for each in inputs):
+        raise InputError(f"Cannot write {path}: it is an input of this job. Choose another name.")
+    check_writable(path)
+
+
+def spelled(frame: pl.DataFrame) -> pl.DataFrame:
+    """Python objects, such as NetworkX's tuple ids, as text."""
+    objects = (column for column in frame if column.dtype == pl.Object)
+    return frame.with_columns(
+        pl.Series(column.name, [None if value is None else str(value) for value in column], pl.String)
+        for column in objects
+    )
+
+
+def _first_match(frame: pl.DataFrame, pattern: str, unless: str | None = None) -> str | None:
+    for column in frame.select(pl.col(pl.String)):
+        found = column.filter(column.str.contains(pattern))
+        if len(found := found if unless is None else found.filter(~found.str.contains(unless))):
+            return found[0]
+    return None
+
+
+def _write_text(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
+    if (formula := _first_match(frame, _FORMULA, unless=_NUMBER)) is not None:
+        warn(
+            f"A spreadsheet would take {show(formula)} for a formula. To open the table in one, write .xlsx."
+        )
+    # Unquoted, a leading # or % could be taken for a comment.
+    style: Any = "necessary" if _first_match(frame, r"^[#%\x{feff}]") is None else "non_numeric"
+    for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
+        part = frame.slice(start, _ROWS_AT_ONCE)
+        stream.write(
+            part.write_csv(separator=separator, include_header=not start, quote_style=style).encode()
+        )
+
+
+def _write_sheet(frame: pl.DataFrame, stream: IO[bytes], path: PathLike) -> None:
+    overlong = any(
+        (column.str.len_chars() > XLSX_CHARACTERS).any() for column in frame.select(pl.col(pl.String))
+    )
+    if len(frame) > XLSX_ROWS or frame.width > XLSX_COLUMNS or overlong:
+        raise InputError(
+            f"Cannot write {path}: a sheet holds {XLSX_ROWS:,} rows of {XLSX_COLUMNS:,} cells of "
+            f"{XLSX_CHARACTERS:,} characters at most. Write .csv or .parquet."
+        )
+    with import_extra("xlsxwriter", "excel").Workbook(stream, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # The same table gives the same bytes.
+        sheet = book.add_worksheet()
+        for index, column in enumerate(frame):
+            sheet.write_string(0, index, column.name)
+            for row, value in enumerate(column, 1):
+                if (isinstance(value, float) and abs(value) < float("inf")) or (
+                    isinstance(value, int) and abs(value) < 10**15
+                ):
+                    sheet.write_number(row, index, value)
+                elif value is not None:
+                    sheet.write_string(row, index, str(value))
+
+
+def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
+    controls = [chr(code) for code in (*range(9), *range(11, 32), *range(127, 160))]
+    escapes = [f"\\x{ord(control):02x}" for control in controls]
+    return frame.with_columns(pl.col(pl.String).str.replace_many(controls, escapes))
+
+
+def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
+    """To stdout as CSV, or to a file by its extension."""
+    frame = spelled(frame)
+    if path is None or str(path) == STDIO:
+        hazardous = sys.stdout.isatty() and _first_match(frame, _CONTROL) is not None
+        _write_text(_escape_controls(frame) if hazardous else frame, sys.stdout.buffer, ",")
+        sys.stdout.buffer.flush()
+        return
+    extension = extension_of(path)
+    with replacing(path) as stream:
+        if extension == "parquet":
+            frame.write_parquet(stream)
+        elif extension == "xlsx":
+            _write_sheet(frame, stream, path)
+        else:
+            _write_text(frame, stream, "\t" if extension == "tsv" else ",")
