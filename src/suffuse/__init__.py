@@ -1,0 +1,51 @@
+"""Learning on graphs by diffusion. Names load on first use, so that importing costs nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from suffuse.errors import InputError, SuffuseWarning
+
+if TYPE_CHECKING:
+    from suffuse.api.classifying import Classification, classify
+    from suffuse.api.describing import info
+    from suffuse.api.evaluating import evaluate, signature, walk_length_bound
+    from suffuse.api.files import read_graph, read_labels, write_graph
+    from suffuse.api.ranking import Ranking, rank
+    from suffuse.graph.graph import Graph
+
+__version__ = "0.1.0"
+__all__ = [
+    "Classification",
+    "Graph",
+    "InputError",
+    "Ranking",
+    "SuffuseWarning",
+    "classify",
+    "evaluate",
+    "info",
+    "rank",
+    "read_graph",
+    "read_labels",
+    "signature",
+    "walk_length_bound",
+    "write_graph",
+]
+_MODULES = {
+    "api.classifying": ["Classification", "classify"],
+    "api.describing": ["info"],
+    "api.evaluating": ["evaluate", "signature", "walk_length_bound"],
+    "api.files": ["read_graph", "read_labels", "write_graph"],
+    "api.ranking": ["Ranking", "rank"],
+    "graph.graph": ["Graph"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"suffuse.{module}"), name)
+    raise AttributeError(f"module 'suffuse' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from suffuse.cli.main import main
+
+main()

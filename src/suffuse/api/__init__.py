@@ -1,0 +1,1 @@
+"""The public functions and results: they take any input, and turn ids into rows and back."""

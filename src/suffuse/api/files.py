@@ -1,0 +1,74 @@
+"""Graphs and labels from files, and back."""
+
+import polars as pl
+
+from suffuse.graph.columns import Column
+from suffuse.graph.edge_tables import EdgeColumns
+from suffuse.graph.edges import EdgeRules
+from suffuse.graph.graph import Graph
+from suffuse.io.exports import write_graph_file
+from suffuse.io.files import PathLike
+from suffuse.io.graphs import read_graph_file
+from suffuse.io.labels import read_label_file
+from suffuse.io.layout import TextOptions
+
+
+def read_graph(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    source: Column | None = None,
+    target: Column | None = None,
+    weight: Column | None = None,
+    directed: bool = False,
+    unweighted: bool = False,
+    duplicates: str | None = None,
+) -> Graph:
+    """Read a graph from a file, or from stdin for "-". `graph.notes` says how it was read.
+
+    The format goes by the extension, and the layout of a table is worked out from its first lines; the
+    options settle either. Columns go by name, or by number from 1. See `Graph` for the last three options.
+    """
+    options = TextOptions(delimiter=delimiter, header=header, encoding=encoding, decimal=decimal)
+    rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
+    return read_graph_file(
+        path, format, options, EdgeColumns(source=source, target=target, weight=weight), rules
+    )
+
+
+def read_labels(
+    path: PathLike,
+    *,
+    graph: Graph | None = None,
+    format: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    node_column: Column | None = None,
+    label_column: Column | None = None,
+    attribute: str | None = None,
+) -> pl.DataFrame:
+    """Read a frame of `node` and `label` from a table, or from a node `attribute` of a graph file.
+
+    The `graph` that the labels belong to helps to tell a header from a first row.
+    """
+    options = TextOptions(delimiter=delimiter, header=header, encoding=encoding)
+    ids = None if graph is None else graph.ids
+    return read_label_file(
+        path,
+        options,
+        node_column=node_column,
+        label_column=label_column,
+        attribute=attribute,
+        format=format,
+        ids=ids,
+    )
+
+
+def write_graph(graph: Graph, path: PathLike) -> None:
+    """Write a graph in the format of the extension; `.suffuse` is the memory-mapped store."""
+    write_graph_file(graph, path)

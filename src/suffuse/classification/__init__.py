@@ -1,0 +1,1 @@
+"""Labelling nodes from a few labels."""

@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from typer import Argument
+
+import suffuse
+from suffuse.cli import options
+from suffuse.cli.terminal import say
+
+
+def convert(
+    edges: options.Edges,
+    output: Annotated[
+        str, Argument(metavar="OUT", help="The file to write; its extension picks the format.")
+    ],
+    *,
+    directed: options.Directed = False,
+    threads: options.Threads = None,
+    graph_options: options.GraphOptions,
+) -> None:
+    """Write a graph in another format, or as a store that opens at once.
+
+    OUT is .suffuse (the memory-mapped store), .csv, .tsv, .parquet, .xlsx, .graphml, .gexf, .gml, .net (Pajek),
+    .graph (METIS), .sif, .mtx, .npz or .mat.
+
+    Example: suffuse convert edges.csv graph.suffuse
+    """
+    from suffuse.io.exports import GRAPH_EXTENSIONS
+
+    options.prepare_output(output, edges, other_extensions=GRAPH_EXTENSIONS)
+    suffuse.write_graph(graph_options.read(edges, directed=directed), output)
+    say(f"Wrote {output}")

@@ -1,0 +1,73 @@
+"""The entry point: registers the commands, and turns bad input into one message and exit status 2."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import suffuse
+from suffuse.cli.options import with_option_groups
+from suffuse.cli.terminal import TerminalReporter, say, show_warning
+from suffuse.progress import reporter
+
+COMMANDS = ("classify", "evaluate", "rank", "info", "convert", "demo")
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"suffuse {suffuse.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Learning on graphs by diffusion. Start with: suffuse demo"""
+
+
+for _name in COMMANDS:
+    app.command(_name)(with_option_groups(getattr(import_module(f"suffuse.cli.{_name}"), _name)))
+
+
+def _limit_library_threads(arguments: Sequence[str]) -> None:
+    """Polars and BLAS size their pools when they are imported, which is after this."""
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    count = words[words.index("--threads") + 1] if "--threads" in words[:-1] else ""
+    if count.isascii() and count.isdigit() and 0 < int(count) <= (os.cpu_count() or 1):
+        os.environ.update(
+            dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), count)
+        )
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        _limit_library_threads(sys.argv)
+    token = reporter.set(TerminalReporter())
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", suffuse.SuffuseWarning)
+            warnings.showwarning = show_warning
+            app(arguments, prog_name="suffuse")
+    except suffuse.InputError as error:
+        say(f"error: {error}")
+        sys.exit(2)
+    except MemoryError:
+        say("error: the job ran out of memory.")
+        sys.exit(2)
+    finally:
+        reporter.reset(token)

@@ -1,0 +1,1 @@
+"""Ranking and communities round seed nodes."""

@@ -1,0 +1,29 @@
+"""Scores of predictions against the truth, as fractions."""
+
+import numpy as np
+
+from suffuse.engine.arrays import Floats, Ints, Mask
+
+
+def top_classes(scores: Floats, counts: Ints) -> Mask:
+    """Mark each row's `counts` best classes; the earlier class wins a tie."""
+    chosen = np.zeros(scores.shape, bool)
+    if counts.max(initial=1) == 1:
+        chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
+    else:
+        order = np.argsort(-scores, axis=1, kind="stable")
+        np.put_along_axis(chosen, order, np.arange(scores.shape[1]) < counts[:, None], axis=1)
+    return chosen
+
+
+def hits_by_row(scores: Floats, truth: Mask) -> Ints:
+    """How many of its true classes each row gets, when told how many it has."""
+    return (top_classes(scores, truth.sum(axis=1)) & truth).sum(axis=1)
+
+
+def f1_scores(predicted: Mask, truth: Mask) -> tuple[float, float]:
+    """Micro-F1, and macro-F1 over the classes that occur in either. Both are 0 without rows."""
+    doubled, totals = 2 * (predicted & truth).sum(axis=0), predicted.sum(axis=0) + truth.sum(axis=0)
+    if not (occurring := totals > 0).any():
+        return 0.0, 0.0
+    return float(doubled.sum() / totals.sum()), float((doubled[occurring] / totals[occurring]).mean())
