@@ -8,21 +8,30 @@ from suffuse.errors import InputError, SuffuseWarning
 if TYPE_CHECKING:
     from suffuse.api.classifying import Classification, classify
     from suffuse.api.describing import info
+    from suffuse.api.embedding import eigenpairs, embed
+    from suffuse.api.embeddings import Embedding, load_embedding
     from suffuse.api.evaluating import evaluate, signature, walk_length_bound
     from suffuse.api.files import read_graph, read_labels, write_graph
+    from suffuse.api.linking import evaluate_links, links
     from suffuse.api.ranking import Ranking, rank
     from suffuse.graph.graph import Graph
 
 __version__ = "0.1.0"
 __all__ = [
     "Classification",
+    "Embedding",
     "Graph",
     "InputError",
     "Ranking",
     "SuffuseWarning",
     "classify",
+    "eigenpairs",
+    "embed",
     "evaluate",
+    "evaluate_links",
     "info",
+    "links",
+    "load_embedding",
     "rank",
     "read_graph",
     "read_labels",
@@ -33,8 +42,11 @@ __all__ = [
 _MODULES = {
     "api.classifying": ["Classification", "classify"],
     "api.describing": ["info"],
+    "api.embedding": ["eigenpairs", "embed"],
+    "api.embeddings": ["Embedding", "load_embedding"],
     "api.evaluating": ["evaluate", "signature", "walk_length_bound"],
     "api.files": ["read_graph", "read_labels", "write_graph"],
+    "api.linking": ["evaluate_links", "links"],
     "api.ranking": ["Ranking", "rank"],
     "graph.graph": ["Graph"],
 }

@@ -10,7 +10,7 @@ import polars as pl
 
 from suffuse.api.files import read_graph, read_labels
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.errors import InputError, check_range, counted, show_some, warn
+from suffuse.errors import InputError, check_count, check_range, counted, show_some, warn
 from suffuse.graph.encoding import encode
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
@@ -115,30 +115,33 @@ def as_labels(labels: Any, graph: Graph) -> Labels:
     return Labels(rows, codes, classes, strays, len(distinct))
 
 
-def find_rows(graph: Graph, nodes: Any, what: str = "seed") -> Ints:
+def random_generator(seed: int) -> np.random.Generator:
+    check_count("seed", seed, least=0)
+    return np.random.default_rng(seed)
+
+
+def find_rows(ids: Ids, nodes: Any, what: str = "seed") -> Ints:
     """The rows of one id or of many, in their order; an unknown id is an error."""
     single = isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable)
     if isinstance(nodes, tuple | frozenset) and all(isinstance(part, Hashable) for part in nodes):
-        single = graph.ids.series.dtype == pl.Object and graph.ids.find_each([nodes])[0] >= 0
+        single = ids.series.dtype == pl.Object and ids.find_each([nodes])[0] >= 0
     wanted = [nodes] if single else list(nodes)
     if not wanted:
         raise InputError(f"Give at least one {what}.")
-    rows = graph.ids.find_each(wanted) if len(wanted) < 1000 else graph.ids.find(series_of(wanted))
+    rows = ids.find_each(wanted) if len(wanted) < 1000 else ids.find(series_of(wanted))
     if rows.min() < 0:
         unknown = show_some(node for node, row in zip(wanted, rows, strict=True) if row < 0)
-        raise InputError(
-            f"Unknown {what}: {unknown}. The graph has ids such as {show_some(graph.ids.series, 3)}"
-        )
+        raise InputError(f"Unknown {what}: {unknown}. The graph has ids such as {show_some(ids.series, 3)}")
     return rows
 
 
 def as_seeds(seeds: Any, graph: Graph) -> tuple[Ints, Floats]:
     """Distinct rows and their masses, which sum to 1. A mapping gives each seed its own weight."""
     if not isinstance(seeds, Mapping):
-        rows = np.unique(find_rows(graph, seeds))
+        rows = np.unique(find_rows(graph.ids, seeds))
         return rows, np.full(len(rows), 1 / len(rows))
     for weight in seeds.values():
         check_range("A seed's weight", weight, 0)
-    rows, positions = np.unique(find_rows(graph, list(seeds)), return_inverse=True)
+    rows, positions = np.unique(find_rows(graph.ids, list(seeds)), return_inverse=True)
     masses = np.bincount(positions, list(seeds.values()))
     return rows, masses / masses.sum()

@@ -14,7 +14,7 @@ from suffuse.cli.options import with_option_groups
 from suffuse.cli.terminal import TerminalReporter, say, show_warning
 from suffuse.progress import reporter
 
-COMMANDS = ("classify", "evaluate", "rank", "info", "convert", "demo")
+COMMANDS = ("classify", "evaluate", "rank", "embed", "links", "similar", "info", "convert", "demo")
 
 app = typer.Typer(
     add_completion=False,

@@ -15,6 +15,8 @@ from suffuse.errors import InputError, counted
 if TYPE_CHECKING:
     import polars as pl
 
+    from suffuse.io import layout
+
 Edges = Annotated[
     str, Argument(metavar="EDGES", help="The graph: an edge list or another graph file; - for stdin.")
 ]
@@ -34,6 +36,8 @@ Tune = Annotated[bool, Option("--tune", help="Pick smoothness, mode, damping or 
 MinConfidence = Annotated[
     float, Option(help="Give no label below this confidence; the status is then 'uncertain'.")
 ]
+Dim = Annotated[int, Option(help="The embedding's dimensions.")]
+Bits = Annotated[int | None, Option(help="Use binary codes of this many bits, a multiple of 64.")]
 Directed = Annotated[bool, Option("--directed", help="Keep each row as an arc from source to target.")]
 
 
@@ -54,6 +58,13 @@ class TextOptions:
     ] = None
     encoding: Annotated[str | None, Option(help="The text encoding.  [default: utf-8]")] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark, '.' or ','.")] = None
+
+    def layout(self) -> "layout.TextOptions":
+        from suffuse.io import layout
+
+        return layout.TextOptions(
+            delimiter=self.delimiter, header=self.header, encoding=self.encoding, decimal=self.decimal
+        )
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.search import connected_components, count_loops
+from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.search import connected_components, count_loops, find_entries
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -67,6 +67,18 @@ class Adjacency:
     def arc_sources(self) -> Ints:
         """The row of each entry of `indices`."""
         return np.repeat(np.arange(self.n_nodes, dtype=np.int32), np.diff(self.indptr))
+
+    def has_edges(self, sources: Ints, targets: Ints) -> Mask:
+        return find_entries(self.indptr, self.indices, sources, targets) >= 0
+
+    def without_edges(self, sources: Ints, targets: Ints) -> "Adjacency":
+        """Remove edges that exist, in both directions."""
+        both = np.append(sources, targets), np.append(targets, sources)
+        gone = np.unique(find_entries(self.indptr, self.indices, *both))
+        weights = None if self.weights is None else np.delete(self.weights, gone)
+        return Adjacency(
+            self.indptr - np.searchsorted(gone, self.indptr), np.delete(self.indices, gone), weights
+        )
 
     def to_scipy(self) -> "csr_array":
         from scipy.sparse import csr_array

@@ -31,10 +31,14 @@ def nonzero_rows(matrix: Array) -> Mask:
     return np.asarray(matrix.any(axis=1))
 
 
+def inverse_lengths(matrix: Floats) -> Floats:
+    """One over each row's length, and 0 for a row of zeros."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    return np.divide(1, lengths, out=lengths, where=lengths > 0)
+
+
 def unit_rows(matrix: Floats) -> Floats:
-    """Scale each row to length 1; rows of zeros stay."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
-    return matrix / np.where(lengths > 0, lengths, 1)
+    return matrix * inverse_lengths(matrix)[:, None]
 
 
 def row_shares(scores: Floats) -> Floats:

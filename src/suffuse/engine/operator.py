@@ -18,7 +18,7 @@ from suffuse.engine.walk_kernels import kernels_for, restore_mass, spread_rows
 
 Block = Floats
 
-_LANES = (1, 2, 4, 8, 16, 32, 48, 64)
+_LANES = (1, 2, 4, 8, 16, 24, 32, 40, 48, 64)
 _REGISTER_BYTES = 256
 _CHUNK_WORK = 2**14  # Chunks never depend on the thread count, so neither do sums.
 _ROW_WORK = 4  # A row costs about as much as this many edges.
@@ -86,6 +86,9 @@ class Operator:
     def width_for(self, n_columns: int) -> int:
         lanes = _lanes_for(n_columns, self.dtype.itemsize)
         return -(-n_columns // lanes) * lanes
+
+    def lanes_of(self, block: Block) -> int:
+        return _lanes_for(block.shape[1], self.dtype.itemsize)
 
     def block_bytes(self, n_columns: int) -> int:
         return self.n_nodes * self.width_for(n_columns) * self.dtype.itemsize
@@ -157,16 +160,21 @@ class Operator:
         total: Block | None = None,
         share: float = 0.0,
         moments: bool = False,
+        first_column: int = 0,
     ) -> Floats:
         """In one pass, target = gain * walk(source) + keep * source + recall * target, and total += share * target.
 
         With `moments`, returns each column's source' D target and target' D target, as two rows.
+        Tiles that end before `first_column` are skipped.
         """
         sums = np.zeros((len(self._cuts) - 1, 2, source.shape[1])) if moments else _NO_SUMS
         matrix = (self.adjacency.indptr, self.adjacency.indices, self._weights, self.scale, self.degrees)
         recurrence = (source, target, float(gain), float(keep), float(recall))
         self._run(
-            "step", source, (*matrix, *recurrence, target if total is None else total, float(share), sums)
+            "step",
+            source,
+            (*matrix, *recurrence, target if total is None else total, float(share), sums),
+            first_column,
         )
         return sums.sum(axis=0)
 
@@ -220,16 +228,18 @@ class Operator:
         slots[stationary.components] = np.arange(count)
         return table, slots[self.adjacency.components[rows]]
 
-    def _run(self, name: str, block: Block, arguments: tuple[Any, ...]) -> None:
+    def _run(self, name: str, block: Block, arguments: tuple[Any, ...], first_column: int = 0) -> None:
         width, chunks = block.shape[1], len(self._cuts) - 1
-        lanes = _lanes_for(width, self.dtype.itemsize)
-        compiled = getattr(kernels_for(lanes), name)
+        lanes = self.lanes_of(block)
+        compiled, skipped = getattr(kernels_for(lanes), name), first_column // lanes
 
         def run(first: int, stop: int) -> None:
             # Tile after tile, so that the rows being gathered take the least cache.
             for tile in range(first // chunks, -(-stop // chunks)):
                 span = max(first - tile * chunks, 0), min(stop - tile * chunks, chunks)
-                compiled(*arguments, self._cuts, tile * lanes, *span)
+                compiled(*arguments, self._cuts, (skipped + tile) * lanes, *span)
 
         work = self._work if name == "step" else self.n_nodes
-        run_ranges(run, chunks * width // lanes, work=work * max(1, width * self.dtype.itemsize / 64))
+        run_ranges(
+            run, chunks * (width // lanes - skipped), work=work * max(1, width * self.dtype.itemsize / 64)
+        )

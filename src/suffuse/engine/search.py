@@ -70,3 +70,23 @@ def nearest_source(indptr: Ints, indices: Ints, sources: Ints) -> Ints:
     queue[: len(sources)] = sources
     _search_outwards(indptr, indices, origin, queue, len(sources))
     return origin
+
+
+@kernel
+def _bisect_rows(indptr: Ints, indices: Ints, rows: Ints, columns: Ints, found: Ints) -> None:
+    for pair in range(len(rows)):
+        low, high = indptr[rows[pair]], indptr[rows[pair] + 1]
+        while low < high:
+            middle = (low + high) // 2
+            if indices[middle] < columns[pair]:
+                low = middle + 1
+            else:
+                high = middle
+        found[pair] = low if low < indptr[rows[pair] + 1] and indices[low] == columns[pair] else -1
+
+
+def find_entries(indptr: Ints, indices: Ints, rows: Ints, columns: Ints) -> Ints:
+    """The position in `indices` of each pair of row and column, or -1."""
+    found = np.empty(len(rows), np.int64)
+    _bisect_rows(indptr, indices, rows.astype(np.int64), columns.astype(np.int64), found)
+    return found

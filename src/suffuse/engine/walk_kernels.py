@@ -1,7 +1,7 @@
 """The inner loops of the block walk.
 
-A node's row of a block is one LLVM vector whose length is fixed when the kernel compiles, so the sum
-over its neighbours stays in registers. LLVM splits the vector for whichever CPU it finds.
+A node's row of a block is a run of vectors whose length is fixed when the kernel compiles, so the sum
+over its neighbours stays in registers. LLVM fits the vectors to whichever CPU it finds.
 The intrinsics live beside their kernels because Numba's cache ignores edits in other files.
 """
 
@@ -19,19 +19,27 @@ from numba.extending import intrinsic, models, overload, register_model
 from suffuse.engine.arrays import CACHE_LINE, Floats, Ints
 from suffuse.engine.compiling import kernel
 
-LOOKAHEAD = 32  # edges between a row's prefetch and its use
+LOOKAHEAD = 32  # cache lines in flight
 RUN = 128  # neighbours summed in the block's own precision; longer rows add their runs in float64
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
 class Lanes(types.Type):
+    """`count` floats, as an array of short vectors. One long vector would do only for powers of two."""
+
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
 
     @property
+    def piece(self) -> Any:
+        return ir.VectorType(
+            ir.FloatType() if self.dtype.bitwidth == 32 else ir.DoubleType(), min(self.count, 8)
+        )
+
+    @property
     def llvm(self) -> Any:
-        return ir.VectorType(ir.FloatType() if self.dtype.bitwidth == 32 else ir.DoubleType(), self.count)
+        return ir.ArrayType(self.piece, self.count // self.piece.count)
 
 
 @register_model(Lanes)
@@ -40,20 +48,28 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, lanes.llvm)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, lanes: Lanes) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), lanes.llvm.as_pointer())
+def _element(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
 
 
-def _resize(builder: Any, value: Any, source: Lanes, target: Lanes) -> Any:
+def _addresses(builder: Any, pointer: Any, lanes: Lanes) -> list[Any]:
+    starts = range(0, lanes.count, lanes.piece.count)
+    return [
+        builder.bitcast(builder.gep(pointer, [_I64(start)]), lanes.piece.as_pointer()) for start in starts
+    ]
+
+
+def _resized(builder: Any, value: Any, source: Lanes, target: Lanes) -> list[Any]:
+    pieces = cgutils.unpack_tuple(builder, value)
     if source.dtype == target.dtype:
-        return value
-    return (builder.fpext if target.dtype == types.float64 else builder.fptrunc)(value, target.llvm)
+        return pieces
+    convert = builder.fpext if target.dtype == types.float64 else builder.fptrunc
+    return [convert(piece, target.piece) for piece in pieces]
 
 
 def _repeat(builder: Any, value: Any, lanes: Lanes) -> Any:
-    single = builder.insert_element(ir.Constant(lanes.llvm, None), value, _I32(0))
-    return builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(_I32, lanes.count), None))
+    single = builder.insert_element(ir.Constant(lanes.piece, None), value, _I32(0))
+    return builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(_I32, lanes.piece.count), None))
 
 
 @intrinsic(prefer_literal=True)
@@ -62,7 +78,8 @@ def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     lanes = Lanes(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, args[0], args[1], lanes), align=4)
+        addresses = _addresses(builder, _element(context, builder, array, *args[:2]), lanes)
+        return cgutils.pack_array(builder, [builder.load(address, align=4) for address in addresses])
 
     return lanes(array, types.int64, count), generate
 
@@ -72,8 +89,9 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     lanes = Lanes(array.dtype, value.count)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, array, args[0], args[1], lanes)
-        builder.store(_resize(builder, args[2], value, lanes), address, align=4)
+        addresses = _addresses(builder, _element(context, builder, array, *args[:2]), lanes)
+        for piece, address in zip(_resized(builder, args[2], value, lanes), addresses, strict=True):
+            builder.store(piece, address, align=4)
 
     return types.void(array, types.int64, value), generate
 
@@ -82,7 +100,11 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
 def cast(typing: Any, value: Any, like: Any) -> Any:
     """Lanes in the precision of the array `like`."""
     lanes = Lanes(like.dtype, value.count)
-    return lanes(value, like), lambda context, builder, _, args: _resize(builder, args[0], value, lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.pack_array(builder, _resized(builder, args[0], value, lanes))
+
+    return lanes(value, like), generate
 
 
 def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
@@ -93,15 +115,19 @@ def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
         scalar = not isinstance(right, Lanes)
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return getattr(builder, instruction)(
-                args[0], _repeat(builder, args[1], left) if scalar else args[1]
+            lefts = cgutils.unpack_tuple(builder, args[0])
+            rights = (
+                [_repeat(builder, args[1], left)] * len(lefts)
+                if scalar
+                else cgutils.unpack_tuple(builder, args[1])
             )
+            return cgutils.pack_array(builder, list(map(getattr(builder, instruction), lefts, rights)))
 
         return left(left, left.dtype if scalar else left), generate
 
-    overload(symbol)(
-        lambda left, right: (lambda left, right: apply(left, right)) if isinstance(left, Lanes) else None
-    )
+    @overload(symbol, strict=False)
+    def choose(left: Any, right: Any) -> Any:
+        return (lambda left, right: apply(left, right)) if isinstance(left, Lanes) else None
 
 
 _define(operator.add, "fadd")
@@ -129,23 +155,29 @@ def sum_neighbours(
             node = builder.zext(builder.load(builder.gep(edges.data, [edge])), _I64)
             return builder.gep(tile, [builder.mul(node, width)])
 
+        lines = range(0, lanes.count, CACHE_LINE * 8 // block.dtype.bitwidth)
+        locality = (
+            2 if len(lines) == 1 else 3
+        )  # Stopping at L2 allows more misses at once; wide rows want L1.
         last = builder.sub(edges.nitems, _I64(1))
-        total = cgutils.alloca_once(builder, lanes.llvm)
-        builder.store(ir.Constant(lanes.llvm, None), total)
+        totals = [cgutils.alloca_once(builder, lanes.piece) for _ in range(lanes.llvm.count)]
+        for total in totals:
+            builder.store(ir.Constant(lanes.piece, None), total)
         with cgutils.for_range_slice(builder, args[2], args[3], _I64(1)) as (edge, _):
-            ahead = builder.add(edge, _I64(LOOKAHEAD))
+            ahead = builder.add(edge, _I64(max(12, LOOKAHEAD // len(lines))))
             coming = row_of(builder.select(builder.icmp_signed("<", ahead, last), ahead, last))
-            for offset in range(0, lanes.count, CACHE_LINE * 8 // block.dtype.bitwidth):
+            for offset in lines:
                 line = builder.bitcast(builder.gep(coming, [_I64(offset)]), pointer)
-                builder.call(prefetch, [line, _I32(0), _I32(3), _I32(1)])
-            values = builder.load(builder.bitcast(row_of(edge), lanes.llvm.as_pointer()), align=4)
+                builder.call(prefetch, [line, _I32(0), _I32(locality), _I32(1)])
+            values = [builder.load(address, align=4) for address in _addresses(builder, row_of(edge), lanes)]
             if weights != types.none:
-                data = context.make_array(weights)(context, builder, args[1]).data
-                values = builder.fmul(
-                    values, _repeat(builder, builder.load(builder.gep(data, [edge])), lanes)
+                weight = _repeat(
+                    builder, builder.load(_element(context, builder, weights, args[1], edge)), lanes
                 )
-            builder.store(builder.fadd(builder.load(total), values), total)
-        return builder.load(total)
+                values = [builder.fmul(value, weight) for value in values]
+            for total, value in zip(totals, values, strict=True):
+                builder.store(builder.fadd(builder.load(total), value), total)
+        return cgutils.pack_array(builder, [builder.load(total) for total in totals])
 
     return lanes(indices, weights, types.int64, types.int64, block, types.int64, count), generate
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, Mask
 
 
@@ -27,3 +28,24 @@ def f1_scores(predicted: Mask, truth: Mask) -> tuple[float, float]:
     if not (occurring := totals > 0).any():
         return 0.0, 0.0
     return float(doubled.sum() / totals.sum()), float((doubled[occurring] / totals[occurring]).mean())
+
+
+def area_under_roc(scores: Floats, positive: Mask) -> float:
+    """The chance that a positive outscores a negative, a tie counting half."""
+    negatives = np.sort(scores[~positive])
+    beaten = np.searchsorted(negatives, scores[positive], "left") + np.searchsorted(
+        negatives, scores[positive], "right"
+    )
+    return float(beaten.mean() / (2 * len(negatives)))
+
+
+def conductances(adjacency: Adjacency, groups: Ints) -> Floats:
+    """Each group's cut over the smaller of its volume and the rest's; 0 where nothing is cut."""
+    own, volumes = groups[adjacency.arc_sources()], np.bincount(groups, adjacency.degrees)
+    crossing = own != groups[adjacency.indices]
+    cuts = np.bincount(
+        own[crossing], None if adjacency.weights is None else adjacency.weights[crossing], len(volumes)
+    )
+    return np.divide(
+        cuts, np.minimum(volumes, adjacency.volume - volumes), out=np.zeros(len(cuts)), where=cuts > 0
+    )

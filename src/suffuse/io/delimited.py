@@ -125,6 +125,8 @@ class _BlockReader:
             )
         except pl.exceptions.ComputeError:
             return self._parse_irregular(text)
+        if not plain.isascii() or any(padding in plain for padding in ' \t\v\f"' if padding != mark):
+            frame = _stripped(frame)
         frame = frame.with_row_index(_LINE, self.line + 1)
         self.line += len(frame)
         return frame
@@ -154,15 +156,16 @@ class _BlockReader:
                 end = max(end, row.line)
                 if not (row.marked and self._is_comment(row)):
                     beyond = next(filter(None, row.cells[width:]), None)
-                    records.append((row.start, *(row.cells + [""] * width)[:width], beyond))
+                    records.append(
+                        (row.start, *[cell or None for cell in (row.cells + [""] * width)[:width]], beyond)
+                    )
         except QuoteError as error:
             raise InputError(f"{self.origin}, {error}") from error
         self.line = end
         return pl.DataFrame(records, {_LINE: pl.UInt32} | dict.fromkeys(self.names, pl.String), orient="row")
 
     def _tidy(self, frame: pl.DataFrame, columns: Sequence[int]) -> pl.DataFrame:
-        used = [str(column) for column in dict.fromkeys(columns)]
-        frame = _stripped(frame, [*used, self.names[-1]])
+        first = str(columns[0])
         if frame[self.names[-1]].is_not_null().any():
             extra = frame.filter(pl.col(self.names[-1]).is_not_null()).row(0, named=True)
             raise InputError(
@@ -170,10 +173,10 @@ class _BlockReader:
                 f"{counted(self.layout.width, 'column')}. Quote cells that contain the separator, or name the "
                 f"separator with {self.flag_prefix}delimiter."
             )
-        if frame[used[0]].has_nulls():
-            frame = _stripped(frame, self.names).filter(pl.any_horizontal(pl.col(self.names).is_not_null()))
+        if frame[first].has_nulls():
+            frame = frame.filter(pl.any_horizontal(pl.col(self.names).is_not_null()))
         header = self.layout.header
-        if header and self.layout.header_is_certain and (frame[used[0]] == header[columns[0]]).any():
+        if header and self.layout.header_is_certain and (frame[first] == header[columns[0]]).any():
             repeats = pl.all_horizontal(pl.col(str(column)).eq_missing(header[column]) for column in columns)
             if len(found := frame.filter(repeats)):
                 warn(f"{self.origin}, line {found[_LINE][0]}: the header is repeated here, and was skipped.")
@@ -196,9 +199,9 @@ def _single_spaces(plain: str) -> str:
     return text[0]
 
 
-def _stripped(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    frame = frame.with_columns(pl.col(names).str.strip_chars())
-    blank = [name for name in names if (frame[name] == "").any()]
+def _stripped(frame: pl.DataFrame) -> pl.DataFrame:
+    frame = frame.with_columns(pl.all().str.strip_chars())
+    blank = [column.name for column in frame if (column == "").any()]
     return frame.with_columns(pl.when(pl.col(name) != "").then(pl.col(name)) for name in blank)
 
 

@@ -16,7 +16,7 @@ XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
 _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
-_ROWS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**20
 
 
 def check_output(
@@ -59,8 +59,9 @@ def _write_text(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
         )
     # Unquoted, a leading # or % could be taken for a comment.
     style: Any = "necessary" if _first_match(frame, r"^[#%\x{feff}]") is None else "non_numeric"
-    for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
-        part = frame.slice(start, _ROWS_AT_ONCE)
+    size = _CELLS_AT_ONCE // frame.width
+    for start in range(0, max(len(frame), 1), size):
+        part = frame.slice(start, size)
         stream.write(
             part.write_csv(separator=separator, include_header=not start, quote_style=style).encode()
         )
@@ -111,3 +112,16 @@ def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
             _write_sheet(frame, stream, path)
         else:
             _write_text(frame, stream, "\t" if extension == "tsv" else ",")
+
+
+def write_word2vec(frame: pl.DataFrame, path: PathLike) -> None:
+    """A frame of ids and coordinates, in the text format that gensim loads."""
+    frame = spelled(frame)
+    if (spaced := _first_match(frame, r"\s|^$")) is not None:
+        raise InputError(
+            f"Cannot write {path}: word2vec text cannot hold the id {show(spaced)}. Write .npz or .csv."
+        )
+    with replacing(path) as stream:
+        stream.write(f"{len(frame)} {frame.width - 1}\n".encode())
+        for part in frame.iter_slices(_CELLS_AT_ONCE // frame.width):
+            stream.write(part.write_csv(separator=" ", include_header=False, quote_style="never").encode())

@@ -1,0 +1,67 @@
+from typing import Annotated
+
+from typer import Option
+
+import suffuse
+from suffuse.cli import options
+from suffuse.cli.terminal import say
+
+
+def embed(
+    edges: options.Edges,
+    *,
+    output: options.Output = None,
+    dim: options.Dim = 100,
+    method: Annotated[str, Option(help="ase or spectral.")] = "ase",
+    transform: Annotated[str | None, Option(help="ase's similarity: auto (default), linear or log.")] = None,
+    steps: Annotated[int | None, Option(help="The walk's length.  [ase: 10]")] = None,
+    raw: Annotated[bool, Option("--raw", help="ase's rows as in its paper, unscaled.")] = False,
+    bits: options.Bits = None,
+    clusters: Annotated[
+        int | None, Option(help="Write node,cluster,conductance from k-means, not the vectors.")
+    ] = None,
+    extend: Annotated[
+        str | None, Option(metavar="FILE", help="Add EDGES' new nodes to this saved .npz, with no refit.")
+    ] = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    graph_options: options.GraphOptions,
+) -> None:
+    """Give every node a vector.
+
+    Writes node,x0,x1,... With -o FILE.npz it saves the embedding, and with .vec it writes word2vec text.
+
+    Example: suffuse embed edges.csv -o vectors.csv
+    """
+    from suffuse.api.embeddings import EMBEDDING_EXTENSIONS
+
+    if extend is not None and (transform or steps or raw or bits or method != "ase" or dim != 100):
+        raise suffuse.InputError(
+            "--extend keeps the saved embedding's method and size, so it takes no options for them."
+        )
+    options.prepare_output(output, edges, other_extensions=EMBEDDING_EXTENSIONS if clusters is None else ())
+    graph = graph_options.read(edges)
+    if extend is not None:
+        result = suffuse.load_embedding(extend).extend(graph)
+    else:
+        result = suffuse.embed(
+            graph,
+            dim=dim,
+            method=method,
+            transform=transform,
+            steps=steps,
+            raw=raw,
+            bits=bits,
+            seed=seed,
+            threads=threads,
+        )
+    say(
+        repr(result)
+        + ("" if result.step_weights is None else f", step weights {result.step_weights.round(2).tolist()}")
+    )
+    if clusters is not None:
+        table = result.partition(graph, clusters, seed=seed)
+        say(f"Mean conductance: {table.unique('cluster')['conductance'].to_numpy().mean():.4f}")
+        options.write(table, output)
+    else:
+        result.save(output or "-")

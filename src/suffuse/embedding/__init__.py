@@ -1,0 +1,1 @@
+"""Node vectors, and what is built on them."""

@@ -1,0 +1,80 @@
+"""Embedding a graph of many components, without letting them use up the dimensions."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from suffuse.engine.adjacency import Adjacency
+from suffuse.engine.arrays import Floats, Ints, inverse_lengths, unit_rows
+from suffuse.engine.operator import Operator
+
+ROW_LENGTH = 2  # suits scikit-learn's default regularisation
+_SMOOTHING_STEPS = 4
+
+
+def major_rows(adjacency: Adjacency, dim: int) -> Ints:
+    """The rows of the components that are large enough to earn a dimension: up to a quarter of `dim` of them."""
+    volumes = adjacency.component_volumes
+    largest = np.argsort(-volumes, kind="stable")[: max(1, dim // 4)]
+    return np.flatnonzero(
+        np.isin(adjacency.components, largest[volumes[largest] * dim >= volumes.max()])
+        & (adjacency.degrees > 0)
+    )
+
+
+def restricted(operator: Operator, rows: Ints) -> Operator:
+    return operator if len(rows) == operator.n_nodes else Operator(operator.adjacency.subgraph(rows))
+
+
+def _minor_vectors(operator: Operator, dim: int, rng: np.random.Generator) -> Floats:
+    """Smoothed noise round a random direction for each component, so that near nodes still get near rows."""
+    numbers = operator.adjacency.components
+    block = operator.block_of(rng.standard_normal((operator.n_nodes, dim), np.float32))
+    spare = operator.empty_like(block)
+    for _ in range(_SMOOTHING_STEPS):
+        operator.step(block, spare, gain=0.5, keep=0.5)
+        block, spare = spare, block
+    return block[:, :dim] + rng.standard_normal((numbers.max() + 1, dim), np.float32)[numbers] / 2
+
+
+def embed_by_component(
+    operator: Operator, dim: int, embed: Callable[[Operator, int], Floats], rng: np.random.Generator
+) -> tuple[Floats, int]:
+    """Rows of one length, zero for isolated nodes; and how many columns the major components fill.
+
+    `embed` sees the major components alone. If there are several, each also gets a column of its own.
+    """
+    vectors, filled = np.zeros((operator.n_nodes, dim), np.float32), 0
+    major = major_rows(operator.adjacency, dim)
+    if len(major):
+        inner = restricted(operator, major)
+        numbers = inner.adjacency.components
+        own = int(numbers.max()) + 1 if numbers.any() else 0
+        rows = embed(inner, dim - own)
+        filled = own + rows.shape[1]
+        if own:
+            levels = np.sqrt(np.bincount(numbers, np.einsum("ij,ij->i", rows, rows)) / np.bincount(numbers))
+            vectors[major, numbers] = np.maximum(levels, 1e-2 * levels.max() or 1)[numbers] / 2
+        vectors[major if len(major) < len(vectors) else slice(None), own:filled] = rows
+    minor = np.setdiff1d(np.flatnonzero(operator.degrees), major, assume_unique=True)
+    if len(minor):
+        vectors[minor] = unit_rows(_minor_vectors(restricted(operator, minor), dim, rng))
+    vectors *= ROW_LENGTH * inverse_lengths(vectors)[:, None]
+    return vectors, filled
+
+
+def place_rows(adjacency: Adjacency, known: Ints, vectors: Floats) -> tuple[Floats, int]:
+    """Put each other row at the weighted mean of its placed neighbours, layer by layer.
+
+    Also returns how many rows have no path to a `known` one; they stay zero.
+    """
+    matrix, placed = adjacency.to_scipy(), np.zeros(adjacency.n_nodes, bool)
+    result = np.zeros((adjacency.n_nodes, vectors.shape[1]), vectors.dtype)
+    result[known], placed[known], layer = vectors, True, known
+    while len(layer := np.unique((reached := matrix[layer].indices)[~placed[reached]])):
+        edges = matrix[layer]
+        sources, columns = np.unique(edges.indices, return_inverse=True)
+        edges = type(edges)((edges.data, columns, edges.indptr), shape=(len(layer), len(sources)))
+        result[layer] = edges @ result[sources] / (edges @ placed[sources])[:, None]
+        placed[layer] = True
+    return result, int((~placed).sum())
