@@ -27,7 +27,7 @@ def percentages(name, splits, column="micro_f1", **options):
 
 
 def published():
-    methods = ["adadif", "ppr", "heat"]
+    methods = ["auto", "adadif", "ppr", "heat"]
     rows = (
         (
             name,
@@ -38,6 +38,47 @@ def published():
         for name, (splits, *figures) in PUBLISHED.items()
     )
     harness.table(["Graph", "Labels", *methods, "Published AdaDIF", "Best published rival"], rows)
+
+
+def other_graphs():
+    """Graphs on which neighbours need not share labels, or classes differ in size."""
+    shares = {"email-eu-core": 0.1, "lastfm-asia": 0.05, "dblp-aminer": 0.05}
+    shares |= dict.fromkeys(("chameleon", "airports-usa", "actor", "minesweeper"), 0.2)
+
+    def row(name, share):
+        split = [{"fraction": share, "trials": 10}]
+        commonest = harness.load_labels(name)["label"].value_counts(normalize=True)["proportion"].max()
+        figures = (percentages(name, split, method=method) for method in ("auto", "adadif"))
+        return f"{name}, {share:.0%}", *figures, f"{100 * commonest:.1f}"
+
+    harness.table(["Graph, labelled", "auto", "adadif", "Commonest class"], map(row, shares, shares.values()))
+
+
+def balanced():
+    published = {"ppi": "13.4 / 16.5", "blogcatalog": "23.0 / 27.0", "wikipedia": "7.7 / 9.0"}
+    methods = [{"method": "auto", "balanced": True}, {"method": "auto"}, {"method": "adadif"}]
+    rows = (
+        (name, *(percentages(name, FRACTIONS, "macro_f1", **method) for method in methods), figures)
+        for name, figures in published.items()
+    )
+    harness.table(["Macro-F1, 10% / 30%", "auto, balanced", "auto", "adadif", "Published AdaDIF"], rows)
+
+
+def calibration():
+    """Expected calibration error in 15 bins of equal width, with 10% labelled."""
+
+    def error(graph, truth, trial):
+        shown = truth.sample(fraction=0.1, seed=trial)
+        table = suffuse.classify(graph, shown).to_frame().filter(status="predicted").join(truth, on="node")
+        gaps = (table["confidence"] - (table["label"] == table["label_right"]).cast(float)).to_numpy()
+        return np.abs(np.bincount((table["confidence"].to_numpy() * 15).astype(int), gaps)).sum() / len(gaps)
+
+    def row(name):
+        graph, truth = harness.load_graph(name), harness.load_labels(name)
+        errors = [error(graph, truth, trial) for trial in range(10)]
+        return name, f"{np.mean(errors):.3f}", f"{max(errors):.3f}"
+
+    harness.table(["Graph", "Mean error of 10 draws", "Worst"], map(row, ("cora", "pubmed", "lastfm-asia")))
 
 
 def walk_length():
@@ -73,4 +114,4 @@ def bound():
 
 
 if __name__ == "__main__":
-    harness.main(published, walk_length, bound)
+    harness.main(published, other_graphs, balanced, calibration, walk_length, bound)

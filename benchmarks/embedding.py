@@ -80,7 +80,9 @@ def node2vec():
         )
         found = [np.loadtxt(path, skiprows=1) for path in (theirs, ours)]
     accuracies = [label_accuracy(each[each[:, 0].argsort(), 1:], indicator, 0.1) for each in found]
-    default = harness.timed(lambda: suffuse.classify(graph, labels).to_frame(), 2)[0]
+    default = harness.timed(
+        lambda: suffuse.classify(harness.load_graph("blogcatalog"), labels).to_frame(), 2
+    )[0]
     rows = [
         ("PecanPy's command", peer, 1.0, accuracies[0]),
         ("suffuse embed", command, peer / command, accuracies[1]),

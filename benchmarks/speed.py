@@ -37,6 +37,7 @@ def large_graph():
             lambda: DiffusionClassifier(n_iter=20).fit_predict(matrix, labels),
             1,
         ),
+        "auto, with confidences": (lambda: ours().to_frame()["label"].to_numpy(), 2),
         "adadif, scores": (lambda: ours(method="adadif").scores.argmax(axis=1), 3),
         "adadif, with confidences": (lambda: ours(method="adadif").to_frame()["label"].to_numpy(), 2),
         "adadif, tuned": (lambda: ours(method="adadif", tune=True).scores.argmax(axis=1), 1),
@@ -56,6 +57,7 @@ def file_to_file():
     ours = [*harness.SUFFUSE, "classify", edges, labels, "-o", output]
     jobs = {
         "pandas and scikit-network": [sys.executable, "-c", PEER_SCRIPT, edges, labels, output],
+        "auto": ours,
         "adadif": [*ours, "--method", "adadif"],
     }
     rows = []

@@ -19,6 +19,7 @@ from samples import (
     planted,
 )
 from scipy.linalg import expm
+from scipy.stats import rankdata
 
 import suffuse
 from suffuse.classification import landings
@@ -112,6 +113,27 @@ def test_fixed_diffusions_match_dense_oracles(weighted):
     laplacian = np.diag(matrix.sum(axis=0)) - matrix
     indicator[10:] = np.linalg.solve(laplacian[10:, 10:], matrix[10:, :10] @ indicator[:10])
     assert_close(suffuse.classify(matrix, labels, method="harmonic").scores, indicator, 1e-7)
+
+
+@pytest.mark.parametrize("method", ["zhou", "andersen-lang", "joachims"])
+def test_cut_diffusions_match_dense_solves(method):
+    matrix, truth = planted()
+    labels, degrees = first_labels(truth, 10), np.diag(matrix.sum(axis=0))
+    seeds, alpha = oracles.seed_columns(len(matrix), labels), 1 / 0.99 - 1
+    ties = np.diag(seeds.sum(axis=1)) if method == "joachims" else alpha * degrees
+    expected = np.linalg.solve(
+        degrees - matrix + ties, degrees @ seeds if method == "andersen-lang" else seeds
+    )
+    assert_close(suffuse.classify(matrix, labels, method=method).scores, expected, 1e-7)
+    by_rank = rankdata(-expected, "min", axis=0).argmin(axis=1)
+    assert list(labels_of(suffuse.classify(matrix, labels, method=method, rounding="rank")).values())[
+        10:
+    ] == list(by_rank[10:])
+    if method == "zhou":
+        pushed = suffuse.classify(matrix, labels, method=method, tau=1e-7).scores
+        assert 0 <= (expected - pushed).min() <= (expected - pushed).max() <= 4 * 1.1e-7 / 0.01 / alpha
+    if method == "joachims":
+        np.testing.assert_allclose(expected.sum(axis=1), 1)
 
 
 def test_harmonic_is_linear_on_a_long_path():

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from suffuse.errors import InputError, SuffuseWarning
 
 if TYPE_CHECKING:
+    from suffuse.api.auditing import Audit, audit
     from suffuse.api.classifying import Classification, classify
     from suffuse.api.describing import info
     from suffuse.api.embedding import eigenpairs, embed
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Audit",
     "Classification",
     "Embedding",
     "Graph",
     "InputError",
     "Ranking",
     "SuffuseWarning",
+    "audit",
     "classify",
     "eigenpairs",
     "embed",
@@ -40,6 +43,7 @@ __all__ = [
     "write_graph",
 ]
 _MODULES = {
+    "api.auditing": ["Audit", "audit"],
     "api.classifying": ["Classification", "classify"],
     "api.describing": ["info"],
     "api.embedding": ["eigenpairs", "embed"],

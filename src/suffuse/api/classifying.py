@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.api.inputs import Labels, as_graph, as_labels
+from suffuse.api.inputs import Labels, as_graph, as_labels, find_rows
 from suffuse.classification.calibration import Estimate
+from suffuse.classification.explanation import label_shares
 from suffuse.classification.model import GIVEN, STATUSES, Model, check_job_size
 from suffuse.classification.settings import Settings
 from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.search import hop_distances
 from suffuse.engine.threads import using_threads
 from suffuse.errors import InputError, check_count, check_range, counted, show, warn
 from suffuse.evaluation.labelled import LabelledRows
@@ -72,6 +74,16 @@ class Classification:
         return self._model.fit.step_weights
 
     @property
+    def outliers(self) -> list[Any]:
+        """The nodes whose labels were not diffused: `robust`'s outliers, and dropped suspects."""
+        return self.graph.ids.take(self._model.outliers).to_list()
+
+    @property
+    def trust(self) -> float | None:
+        """How far `auto` went from AdaDIF (0) to the combination of all its evidence (1)."""
+        return self._model.fit.trust
+
+    @property
     def method(self) -> str:
         return self._model.settings.method
 
@@ -113,6 +125,37 @@ class Classification:
         }
         return pl.DataFrame(columns)
 
+    def explain(self, node: Any) -> pl.DataFrame:
+        """node, label, distance, share, fraction: the labels behind a node's diffusion scores, largest first.
+
+        A class's shares sum to its score, and `fraction` is a share's part in all of them. `distance` is in edges.
+        For `auto`, the scores explained are those of the AdaDIF diffusion that it starts from.
+        """
+        if self._model.settings.tau:
+            raise InputError("Scores found by push do not split into shares. Leave out tau.")
+        row, sources = int(find_rows(self.graph.ids, [node], "node")[0]), self._model.sources
+        with using_threads(self._threads):
+            shares = label_shares(self._model, row)
+        if not shares.any():
+            warn(f"No label's diffusion reaches {show(node)}, so there is nothing to explain.")
+        elif self.trust and (diffused := shares.sum(axis=0).argmax()) != (
+            chosen := self.scores[row].argmax()
+        ):
+            warn(
+                f"The diffusion alone favours {show(self.classes[diffused])}; auto prefers "
+                f"{show(self.classes[chosen])} on other evidence, which does not split by label."
+            )
+        positions, classes = np.nonzero(shares)
+        rows, values, adjacency = sources.rows[positions], shares[positions, classes], self.graph.adjacency
+        columns = {
+            "node": self.graph.ids.take(rows),
+            "label": self._labels.classes.take(classes),
+            "distance": hop_distances(adjacency.indptr, adjacency.indices, row)[rows],
+            "share": values,
+            "fraction": (values / (np.abs(values).sum() or 1)).round(6),
+        }
+        return pl.DataFrame(columns).sort("share", descending=True, maintain_order=True)
+
     def write_graph(self, path: PathLike) -> None:
         """Write the graph as GraphML or GEXF, with `predicted`, `confidence` and `status` on its nodes.
 
@@ -140,14 +183,19 @@ def classify(
     graph: Any,
     labels: Any,
     *,
-    method: str = "adadif",
+    method: str = "auto",
     steps: int | None = None,
     smoothness: float | None = None,
     mode: str | None = None,
     ridge: float | None = None,
     damping: float | None = None,
     time: float | None = None,
+    balanced: bool = False,
+    quantile: float | None = None,
+    rounding: str | None = None,
+    tau: float | None = None,
     tune: bool = False,
+    drop_suspects: bool = False,
     min_confidence: float = 0.0,
     seed: int = 0,
     threads: int | None = None,
@@ -157,16 +205,24 @@ def classify(
     `labels` maps nodes to a label or a list of labels, or is a frame of nodes and labels, or a path.
 
     Methods, with their parameters:
-      adadif    steps (20), smoothness (15), mode ("simplex", "dictionary" or "unconstrained"), ridge;
-                with several labels a node, 10 steps and smoothness 5
-      ppr       damping (0.98); steps, to cut the series short
-      heat      time (5); steps, to cut the series short
-      harmonic  none
+      auto           balanced, to favour rare classes; and those of adadif, from which it starts
+      adadif         steps (20), smoothness (15), mode ("simplex", "dictionary" or "unconstrained"), ridge;
+                     with several labels a node, 10 steps and smoothness 5
+      robust         steps (50), ridge (1000), quantile (0.5) of the residuals that sets the penalty
+      ppr            damping (0.98); steps, to cut the series short
+      heat           time (5); steps, to cut the series short
+      harmonic       rounding ("value" or "rank")
+      joachims       rounding
+      andersen-lang  rounding, damping (0.99)
+      zhou           rounding, damping (0.99); tau, to solve by push
 
     `tune` picks the smoothness, mode, damping or time, unless given, by cross-validation.
+    `drop_suspects` does not learn from the labels that `audit` calls suspect; their nodes keep them.
     A node whose confidence is below `min_confidence` gets no label.
     """
-    settings = Settings(method, steps, smoothness, mode, ridge, damping, time)
+    settings = Settings(
+        method, steps, smoothness, mode, ridge, damping, time, balanced or None, quantile, rounding, tau
+    )
     check_range("min-confidence", min_confidence, 0, 1, ends="[]")
     check_count("seed", seed, least=0)
     with using_threads(threads):
@@ -176,5 +232,6 @@ def classify(
             warn(
                 f"There is only one class, {show(given.classes.series[0])}, so every node that it reaches gets it."
             )
-        model = Model(graph.operator, labelled_rows(graph, given, settings), settings, tune=tune, seed=seed)
+        labelled = labelled_rows(graph, given, settings)
+        model = Model(graph.operator, labelled, settings, tune=tune, drop_suspects=drop_suspects, seed=seed)
     return Classification(graph, given, model, min_confidence, threads)

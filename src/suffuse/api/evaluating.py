@@ -51,13 +51,16 @@ def evaluate(
     graph: Any,
     labels: Any,
     *,
-    method: str | Sequence[str] = ("adadif", "ppr", "heat", "harmonic"),
+    method: str | Sequence[str] = ("auto", "adadif", "ppr", "heat", "harmonic"),
     steps: int | Sequence[int] | None = None,
     smoothness: float | Sequence[float] | None = None,
     mode: str | Sequence[str] | None = None,
     damping: float | Sequence[float] | None = None,
     time: float | Sequence[float] | None = None,
+    rounding: str | Sequence[str] | None = None,
+    balanced: bool = False,
     tune: bool = False,
+    drop_suspects: bool = False,
     min_confidence: float = 0.0,
     folds: int | None = None,
     per_class: int | None = None,
@@ -72,7 +75,14 @@ def evaluate(
     nodes, with the rest held out. F1 is over the nodes that get an answer, and `abstained` is the share of
     the others. With several labels a node, each is told how many it has, but not for the `own_` columns.
     """
-    grid = {"steps": steps, "smoothness": smoothness, "mode": mode, "damping": damping, "time": time}
+    grid: dict[str, Any] = {
+        "steps": steps,
+        "smoothness": smoothness,
+        "mode": mode,
+        "damping": damping,
+        "time": time,
+    }
+    grid |= {"rounding": rounding, "balanced": balanced or None}
     candidates = _candidates(_listed(method), {name: _listed(values) for name, values in grid.items()})
     check_range("min-confidence", min_confidence, 0, 1, ends="[]")
     check_count("seed", seed, least=0)
@@ -86,7 +96,14 @@ def evaluate(
         )
         records = []
         for (index, settings), mask in track(list(product(enumerate(candidates), masks)), "Evaluating"):
-            model = Model(graph.operator, labelled.take(mask), settings, tune=tune, seed=seed)
+            model = Model(
+                graph.operator,
+                labelled.take(mask),
+                settings,
+                tune=tune,
+                drop_suspects=drop_suspects,
+                seed=seed,
+            )
             described = f"{settings.describe()} tuned".strip() if tune else model.settings.describe()
             names = {"index": index, "method": settings.method, "parameters": described or None}
             records.append(names | assess(model, labelled.take(~mask), min_confidence))

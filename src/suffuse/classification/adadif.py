@@ -11,8 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from suffuse.classification.fits import Fit
 from suffuse.classification.landings import Landings
-from suffuse.classification.settings import Fit, Settings
+from suffuse.classification.settings import Settings
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.operator import Operator
 from suffuse.engine.series import Heat, PageRank, Profile, truncated_weights
@@ -67,10 +68,15 @@ def _objective(landings: Landings, labelled: LabelledRows, mode: str | None) -> 
     return _Objective(landings, labelled, dictionary(landings.steps) if mode == "dictionary" else None)
 
 
-def fit(operator: Operator, labelled: LabelledRows, settings: Settings) -> Fit:
+def learn(operator: Operator, labelled: LabelledRows, settings: Settings) -> tuple[Floats, Landings]:
+    """The step weights, and the walk that they mix."""
     assert settings.steps is not None
     landings = Landings(operator, labelled.seeds(), settings.steps, labelled.rows, moments=True, keep=True)
-    weights = _objective(landings, labelled, settings.mode).minimize(settings)
+    return _objective(landings, labelled, settings.mode).minimize(settings), landings
+
+
+def fit(operator: Operator, labelled: LabelledRows, settings: Settings, seed: int) -> Fit:
+    weights, landings = learn(operator, labelled, settings)
     return Fit(landings.mix(weights), weights)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffuse.classification.methods import HeldOut
+from suffuse.classification.fits import HeldOut
 from suffuse.engine.arrays import Floats, row_shares
 from suffuse.engine.logistic import fit_logistic, sigmoid
 from suffuse.evaluation.labelled import LabelledRows

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from suffuse.classification.fits import Fit
 from suffuse.classification.landings import Landings, mix_steps
-from suffuse.classification.settings import Fit, Settings
+from suffuse.classification.settings import Settings
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.operator import Operator
 from suffuse.engine.series import Heat, PageRank, Profile, chebyshev_sum, chebyshev_terms, truncated_weights
@@ -19,23 +20,23 @@ _TOLERANCE = 1e-7
 _FLOAT32_TERMS = 200  # The recurrence's rounding error grows with the square of its length.
 
 
-def _profile(settings: Settings) -> Profile:
+def profile_of(settings: Settings) -> Profile:
     return PageRank(settings.damping) if settings.damping else Heat(settings.time or 0)
 
 
 def _step_weights(settings: Settings, steps: int, n_classes: int) -> Floats:
-    return np.tile(truncated_weights(_profile(settings), steps), (n_classes, 1))
+    return np.tile(truncated_weights(profile_of(settings), steps), (n_classes, 1))
 
 
 def _fit_for(operator: Operator, coefficients: Floats) -> Operator:
     return operator.in_float64() if len(coefficients) > _FLOAT32_TERMS else operator
 
 
-def fit(operator: Operator, labelled: LabelledRows, settings: Settings) -> Fit:
+def fit(operator: Operator, labelled: LabelledRows, settings: Settings, seed: int) -> Fit:
     if settings.steps is not None:
         weights = _step_weights(settings, settings.steps, labelled.n_classes)
         return Fit(mix_steps(operator, labelled.seeds(), weights), weights)
-    coefficients = _profile(settings).chebyshev(_TOLERANCE)
+    coefficients = profile_of(settings).chebyshev(_TOLERANCE)
     operator = _fit_for(operator, coefficients)
     total = chebyshev_sum(operator, operator.seed(labelled.seeds()), coefficients)
     return Fit(operator.masses(total, labelled.n_classes, signed=False))
@@ -48,7 +49,7 @@ def score_rows(
     if (steps := candidates[0].steps) is not None:
         landings = Landings(operator, labelled.seeds(), steps, rows)
         return [landings.mix_watched(_step_weights(each, steps, labelled.n_classes)) for each in candidates]
-    series = [_profile(each).chebyshev(_TOLERANCE) for each in candidates]
+    series = [profile_of(each).chebyshev(_TOLERANCE) for each in candidates]
     longest = max(series, key=len)
     operator = _fit_for(operator, longest)
     totals = [np.zeros((len(rows), labelled.n_classes)) for _ in candidates]

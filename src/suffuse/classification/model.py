@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from suffuse.classification.audit import suspect_rows
 from suffuse.classification.calibration import Calibration, Estimate, estimate_accuracy
-from suffuse.classification.methods import HeldOut, cross_validate, fit_method
+from suffuse.classification.fits import HeldOut
+from suffuse.classification.methods import cross_validate, fit_method
 from suffuse.classification.settings import Settings
 from suffuse.classification.tuning import tune_settings
 from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows
@@ -40,7 +42,8 @@ def check_job_size(n_nodes: int, n_labelled: int, n_classes: int, settings: Sett
         "Does the label column hold ids? Choose it with --label-column." if 2 * n_classes > n_labelled else ""
     )
     steps = settings.steps or 20
-    needed = n_classes * (16 * n_nodes + (4 * steps + 24) * n_labelled + 32 * steps**2)
+    per_node = 16 if settings.method in ("adadif", "robust", "ppr", "heat") else 56
+    needed = n_classes * (per_node * n_nodes + (4 * steps + 24) * n_labelled + 32 * steps**2)
     require_memory(
         needed, f"Labelling {counted(n_nodes, 'node')} with {counted(n_classes, 'class', 'classes')}", advice
     )
@@ -56,19 +59,38 @@ class Model:
         settings: Settings,
         *,
         tune: bool = False,
+        drop_suspects: bool = False,
         seed: int = 0,
     ) -> None:
         self.operator, self.labelled, self.seed = operator, labelled, seed
         # A labelled node in no edge has nowhere to send its mass.
-        self.seeded = labelled.take(operator.degrees_of(labelled.rows) > 0)
-        self.settings = settings.with_defaults(labelled.multi_label)
+        self._linked = self.seeded = labelled.take(operator.degrees_of(labelled.rows) > 0)
+        if drop_suspects and len(self.seeded):
+            self.seeded = self.seeded.without(suspect_rows(operator, self.seeded, seed))
+        self.settings, self._tuned_on = settings.with_defaults(labelled.multi_label), None
         if tune:
-            self.settings, self.held_out = tune_settings(operator, self.seeded, settings, seed)
-        self.fit = fit_method(operator, self.seeded, self.settings)
+            self.settings, self._tuned_on = tune_settings(operator, self.seeded, settings, seed)
+        self.fit = fit_method(operator, self.seeded, self.settings, seed)
+
+    @property
+    def sources(self) -> LabelledRows:
+        """The labels that were diffused."""
+        return self.seeded if self.fit.sources is None else self.fit.sources
+
+    @property
+    def outliers(self) -> Ints:
+        return np.setdiff1d(self._linked.rows, self.sources.rows)
 
     @cached_property
     def held_out(self) -> HeldOut:
-        return cross_validate(self.operator, self.seeded, [self.settings], self.seed)[0]
+        known = self.fit.held_out or self._tuned_on
+        known = known or cross_validate(self.operator, self.seeded, [self.settings], self.seed)[0]
+        # Dropped suspects count too, or dropping the hard labels would flatter the estimate.
+        dropped = np.setdiff1d(self._linked.rows, self.seeded.rows)
+        dropped = dropped[:: max(1, round(len(self.seeded) / max(1, len(known.labelled))))]
+        rows = np.append(known.labelled.rows, dropped)
+        scores = np.vstack([known.scores, self.fit.deciding[dropped]])[np.argsort(rows)]
+        return HeldOut(self._linked.take(np.isin(self._linked.rows, rows)), scores)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -97,7 +119,7 @@ class Model:
     def deciding_scores(self, rows: Ints) -> Floats:
         """What ranks the classes of reachable rows: their origin's given labels, or else its scores."""
         origins = self.origins[rows]
-        scores = self.fit.scores[origins]
+        scores = self.fit.deciding[origins]
         given, positions = self._given(origins)
         scores[given] = self.labelled.indicator[positions[given]]
         return scores

@@ -1,20 +1,28 @@
-"""A method with its parameters, and what fitting one returns."""
+"""A method with its parameters."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError, check_choice, check_count, check_range
 
 MODES = ("simplex", "dictionary", "unconstrained")
+ROUNDINGS = ("value", "rank")
 MAX_STEPS = 1000
+_ADADIF = {"steps": 20, "smoothness": 15.0, "mode": "simplex", "ridge": None}
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "adadif": {"steps": 20, "smoothness": 15.0, "mode": "simplex", "ridge": None},
+    "auto": _ADADIF | {"balanced": None},
+    "adadif": _ADADIF,
+    "robust": {"steps": 50, "ridge": 1000.0, "quantile": 0.5},
     "ppr": {"damping": 0.98, "steps": None},
     "heat": {"time": 5.0, "steps": None},
-    "harmonic": {},
+    "harmonic": {"rounding": None},
+    "zhou": {"damping": 0.99, "rounding": None, "tau": None},
+    "andersen-lang": {"damping": 0.99, "rounding": None},
+    "joachims": {"rounding": None},
 }
-_MULTI_LABEL_DEFAULTS: dict[str, dict[str, Any]] = {"adadif": {"steps": 10, "smoothness": 5.0}}
+_MULTI_LABEL_DEFAULTS: dict[str, dict[str, Any]] = {
+    method: {"steps": 10, "smoothness": 5.0} for method in ("auto", "adadif")
+}
 METHODS = tuple(_DEFAULTS)
 
 
@@ -34,6 +42,10 @@ class Settings:
     ridge: float | None = None
     damping: float | None = None
     time: float | None = None
+    balanced: bool | None = None
+    quantile: float | None = None
+    rounding: str | None = None
+    tau: float | None = None
 
     def __post_init__(self) -> None:
         allowed = parameters_of(self.method)
@@ -47,9 +59,13 @@ class Settings:
             check_count("steps", self.steps, most=MAX_STEPS)
         if self.mode is not None:
             check_choice("mode", self.mode, MODES)
+        if self.rounding is not None:
+            check_choice("rounding", self.rounding, ROUNDINGS)
+        if self.quantile is not None:
+            check_range("quantile", self.quantile, 0, 1, ends="[]")
         if self.smoothness is not None:
             check_range("smoothness", self.smoothness, 0, 1e100, ends="[)")
-        for name, high in (("ridge", 1e100), ("damping", 1), ("time", 1e9)):
+        for name, high in (("ridge", 1e100), ("damping", 1), ("time", 1e9), ("tau", 1e100)):
             if getattr(self, name) is not None:
                 check_range(name, getattr(self, name), 0, high)
 
@@ -63,14 +79,12 @@ class Settings:
         )
         return replace(self, **(defaults | self.given()))
 
+    def as_adadif(self) -> "Settings":
+        """The diffusion that `auto` starts from."""
+        return replace(self, method="adadif", balanced=None)
+
     def describe(self) -> str:
         return " ".join(
             f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
             for name, value in self.given().items()
         )
-
-
-@dataclass(frozen=True)
-class Fit:
-    scores: Floats  # nodes x classes
-    step_weights: Floats | None = None  # classes x steps

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from suffuse.classification.methods import HeldOut, cross_validate
+from suffuse.classification.fits import HeldOut
+from suffuse.classification.methods import cross_validate
 from suffuse.classification.settings import MODES, Settings, parameters_of
 from suffuse.engine.operator import Operator
 from suffuse.evaluation.labelled import LabelledRows
@@ -24,6 +25,9 @@ def tune_settings(
     operator: Operator, labelled: LabelledRows, asked: Settings, seed: int
 ) -> tuple[Settings, HeldOut]:
     """Search the parameters that `asked` leaves open. A default yields only to a gain of one standard error."""
+    if asked.method == "auto":
+        tuned, held_out = tune_settings(operator, labelled, asked.as_adadif(), seed)
+        return replace(tuned, method="auto", balanced=asked.balanced), held_out
     default = asked.with_defaults(labelled.multi_label)
     free = [name for name in parameters_of(asked.method) if name in _GRIDS and name not in asked.given()]
     grid = product(*(_GRIDS[name] for name in free))

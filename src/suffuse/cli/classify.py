@@ -1,15 +1,18 @@
-from typing import Annotated
-
-from typer import Option
+from dataclasses import asdict
 
 import suffuse
 from suffuse.cli import options
 from suffuse.cli.terminal import say
+from suffuse.errors import counted, show_some
 
 
 def summarise(result: "suffuse.Classification") -> None:
     parameters = "".join(f", {name} {value}" for name, value in result.parameters.items())
     say(f"Method: {result.method}{parameters}")
+    if result.trust is not None:
+        say(f"Weight of evidence beyond AdaDIF: {result.trust:.0%}")
+    if outliers := result.outliers:
+        say(f"Not learnt from: {counted(len(outliers), 'label')}, on {show_some(outliers)}")
     if (estimate := result.estimate) is None:
         say("No label could be held out, so confidences are uncalibrated shares of the scores.")
     else:
@@ -24,20 +27,7 @@ def classify(
     labels: options.LabelPath = None,
     *,
     output: options.Output = None,
-    method: Annotated[str, Option(help="adadif, ppr, heat or harmonic.")] = "adadif",
-    steps: Annotated[
-        int | None, Option(help="The walk's length.  [adadif: 20, or 10 if multi-label]")
-    ] = None,
-    smoothness: Annotated[
-        float | None, Option(help="More favours longer walks.  [adadif: 15, or 5 if multi-label]")
-    ] = None,
-    mode: Annotated[
-        str | None, Option(help="adadif's step weights: simplex (default), dictionary or unconstrained.")
-    ] = None,
-    ridge: Annotated[float | None, Option(help="Evens out the step weights.  [unconstrained: 0.001]")] = None,
-    damping: Annotated[float | None, Option(help="The chance of walking on.  [ppr: 0.98]")] = None,
-    time: Annotated[float | None, Option(help="The mean walk length.  [heat: 5]")] = None,
-    tune: options.Tune = False,
+    method_options: options.MethodOptions,
     min_confidence: options.MinConfidence = 0.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,
@@ -56,14 +46,7 @@ def classify(
     options.prepare_output(output, edges, labels, other_extensions=ANNOTATED_EXTENSIONS)
     result = suffuse.classify(
         *label_options.read(edges, labels, graph_options),
-        method=method,
-        steps=steps,
-        smoothness=smoothness,
-        mode=mode,
-        ridge=ridge,
-        damping=damping,
-        time=time,
-        tune=tune,
+        **asdict(method_options),
         min_confidence=min_confidence,
         seed=seed,
         threads=threads,

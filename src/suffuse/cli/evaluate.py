@@ -33,7 +33,10 @@ def evaluate(
     mode: Annotated[list[str] | None, _several("Modes of adadif")] = None,
     damping: Annotated[list[str] | None, _several("Values of ppr's damping")] = None,
     time: Annotated[list[str] | None, _several("Values of heat's time")] = None,
+    rounding: Annotated[list[str] | None, _several("Roundings, value or rank,")] = None,
+    balanced: options.Balanced = False,
     tune: options.Tune = False,
+    drop_suspects: options.DropSuspects = False,
     min_confidence: options.MinConfidence = 0.0,
     folds: Annotated[int | None, Option(help="Cross-validate with this many folds.  [default: 5]")] = None,
     per_class: Annotated[
@@ -66,11 +69,12 @@ def evaluate(
         "mode": (mode, str),
         "damping": (damping, float),
         "time": (time, float),
+        "rounding": (rounding, str),
     }
     grid: dict[str, Any] = {
         name: _parsed(name, values, convert) for name, (values, convert) in given.items() if values
     }
-    if signature and (set(grid) - {"steps"} or tune or min_confidence):
+    if signature and (set(grid) - {"steps"} or tune or balanced or drop_suspects or min_confidence):
         raise InputError(
             "--signature scores single walk lengths, so it takes no method or parameter but --steps."
         )
@@ -86,7 +90,9 @@ def evaluate(
         table = suffuse.evaluate(
             graph,
             frame,
+            balanced=balanced,
             tune=tune,
+            drop_suspects=drop_suspects,
             min_confidence=min_confidence,
             seed=seed,
             threads=threads,

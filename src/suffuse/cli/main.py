@@ -14,7 +14,19 @@ from suffuse.cli.options import with_option_groups
 from suffuse.cli.terminal import TerminalReporter, say, show_warning
 from suffuse.progress import reporter
 
-COMMANDS = ("classify", "evaluate", "rank", "embed", "links", "similar", "info", "convert", "demo")
+COMMANDS = (
+    "classify",
+    "audit",
+    "explain",
+    "evaluate",
+    "rank",
+    "embed",
+    "links",
+    "similar",
+    "info",
+    "convert",
+    "demo",
+)
 
 app = typer.Typer(
     add_completion=False,

@@ -36,6 +36,11 @@ Tune = Annotated[bool, Option("--tune", help="Pick smoothness, mode, damping or 
 MinConfidence = Annotated[
     float, Option(help="Give no label below this confidence; the status is then 'uncertain'.")
 ]
+Balanced = Annotated[bool, Option("--balanced", help="With auto, favour rare classes.")]
+DropSuspects = Annotated[
+    bool, Option("--drop-suspects", help="Do not learn from labels that audit calls suspect.")
+]
+Top = Annotated[int | None, Option(min=1, help="Write only this many rows.")]
 Dim = Annotated[int, Option(help="The embedding's dimensions.")]
 Bits = Annotated[int | None, Option(help="Use binary codes of this many bits, a multiple of 64.")]
 Directed = Annotated[bool, Option("--directed", help="Keep each row as an arc from source to target.")]
@@ -135,13 +140,49 @@ class LabelOptions:
         return graph, frame
 
 
+@dataclass(frozen=True)
+class MethodOptions:
+    method: Annotated[
+        str, Option(help="auto, adadif, robust, ppr, heat, harmonic, zhou, andersen-lang or joachims.")
+    ] = "auto"
+    steps: Annotated[
+        int | None, Option(help="The walk's length.  [auto, adadif: 20, or 10 if multi-label]")
+    ] = None
+    smoothness: Annotated[
+        float | None, Option(help="More favours longer walks.  [auto, adadif: 15, or 5 if multi-label]")
+    ] = None
+    mode: Annotated[
+        str | None, Option(help="adadif's step weights: simplex (default), dictionary or unconstrained.")
+    ] = None
+    ridge: Annotated[
+        float | None, Option(help="Evens out the step weights.  [unconstrained: 0.001; robust: 1000]")
+    ] = None
+    damping: Annotated[
+        float | None, Option(help="The chance of walking on.  [ppr: 0.98; zhou, andersen-lang: 0.99]")
+    ] = None
+    time: Annotated[float | None, Option(help="The mean walk length.  [heat: 5]")] = None
+    balanced: Balanced = False
+    quantile: Annotated[
+        float | None,
+        Option(help="Labels whose residual is above this quantile may be outliers.  [robust: 0.5]"),
+    ] = None
+    rounding: Annotated[
+        str | None, Option(help="How harmonic, zhou, andersen-lang and joachims pick a class: value or rank.")
+    ] = None
+    tau: Annotated[
+        float | None, Option(help="Solve zhou by push, to this residual for each unit of degree.")
+    ] = None
+    tune: Tune = False
+    drop_suspects: DropSuspects = False
+
+
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter as options, and give the command the dataclass."""
     own = inspect.signature(command).parameters.values()
     groups: dict[str, Any] = {each.name: each.annotation for each in own if is_dataclass(each.annotation)}
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    flat = [each for each in own if each.name not in groups] + [
-        each for group in fields.values() for each in group.values()
+    flat = [
+        field for each in own for field in (fields[each.name].values() if each.name in groups else [each])
     ]
 
     @wraps(command)

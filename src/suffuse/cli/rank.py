@@ -15,7 +15,7 @@ def rank(
     damping: Annotated[float | None, Option(help="The chance of walking on.  [ppr: 0.85]")] = None,
     time: Annotated[float | None, Option(help="The mean walk length.  [heat: 5]")] = None,
     tol: Annotated[float, Option(help="The most that the errors of all scores may sum to.")] = 1e-9,
-    top: Annotated[int | None, Option(min=1, help="Write only this many nodes.")] = None,
+    top: options.Top = None,
     directed: options.Directed = False,
     threads: options.Threads = None,
     graph_options: options.GraphOptions,

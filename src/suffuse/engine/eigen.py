@@ -175,7 +175,7 @@ def _safe_degree(operator: Operator, error: float, top: float, low: float, cut: 
     return float(np.clip(_degree_for(max(300, 200 / leak), top, low, cut), 2, _MOST_DEGREE))
 
 
-def _iterate(space: _Subspace, count: int, tolerance: float, warm: bool) -> None:
+def _iterate(space: _Subspace, count: int, tolerance: float, warm: bool, budget: int | None) -> None:
     width, products = space.block.shape[1], 0
     low, guess, top = _survey(_Subspace(space.operator, space.components, 4, space.rng), width)
     if not warm:
@@ -192,6 +192,8 @@ def _iterate(space: _Subspace, count: int, tolerance: float, warm: bool) -> None
         if residuals.max() <= goal:
             if space.skew > 1e-5:
                 space.rayleigh_ritz()
+            return
+        if budget is not None and products >= budget:
             return
         if products >= MAX_PRODUCTS:
             break
@@ -211,11 +213,18 @@ def _iterate(space: _Subspace, count: int, tolerance: float, warm: bool) -> None
 
 
 def nontrivial_spectrum(
-    operator: Operator, count: int, *, tolerance: float, rng: np.random.Generator, start: Floats | None = None
+    operator: Operator,
+    count: int,
+    *,
+    tolerance: float,
+    rng: np.random.Generator,
+    start: Floats | None = None,
+    budget: int | None = None,
 ) -> Spectrum:
     """Up to `count` leading eigenpairs other than the components' own, of a graph with no isolated node.
 
-    `start` holds vectors of the walk to begin from, such as those of a similar graph.
+    `start` holds vectors of the walk to begin from, such as those of a similar graph. With a `budget` of
+    products, rough vectors will do, and stopping short gets no warning.
     """
     components = _Components(operator)
     count = min(count, operator.n_nodes - components.count)
@@ -232,7 +241,7 @@ def nontrivial_spectrum(
         if start is not None:
             space.block[:, :known] = start[:, :known]
         space.randomise(known)
-        _iterate(space, count, tolerance, warm=start is not None)
+        _iterate(space, count, tolerance, start is not None, budget)
     order = np.argsort(-space.values[:count], kind="stable")
     if (moved := np.flatnonzero(order != np.arange(count))).size:
         space.block[:, moved] = space.block[:, order[moved]]

@@ -1,5 +1,7 @@
 """Logistic and softmax regression with a few weights, by Newton's method."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from suffuse.engine.arrays import Floats
@@ -29,3 +31,41 @@ def fit_logistic(features: Floats, truth: Floats, offset: Floats, ridge: float) 
             move /= 2
         weights, current = weights - move, lower
     return weights
+
+
+def softmax(logits: Floats) -> Floats:
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    powers /= powers.sum(axis=-1, keepdims=True)
+    return powers
+
+
+@dataclass(frozen=True)
+class SoftmaxFit:
+    weights: Floats
+    left_out: Floats  # rows x features: the weights without each row, to first order
+
+
+def fit_softmax(features: Floats, truth: Floats, start: Floats, ridge: Floats) -> SoftmaxFit:
+    """Classes share one weight for each feature (features x rows x classes). The `ridge` pulls towards `start`."""
+    counts, observed = truth.sum(axis=1), np.einsum("frc,rc->rf", features, truth)
+    flat = features.reshape(len(features), -1)
+
+    def loss_and_chances(weights: Floats) -> tuple[float, Floats]:
+        chances = softmax((weights @ flat).reshape(truth.shape))
+        return float(ridge @ (weights - start) ** 2 / 2 - (truth * np.log(chances + 1e-300)).sum()), chances
+
+    weights = start.astype(np.float64)
+    current, chances = loss_and_chances(weights)
+    for _ in range(50):
+        expected = np.einsum("frc,rc->rf", features, chances)
+        by_row = expected * counts[:, None] - observed
+        hessian = (flat * (chances * counts[:, None]).ravel()) @ flat.T - (expected.T * counts) @ expected
+        hessian += np.diag(ridge)
+        gradient = by_row.sum(axis=0) + ridge * (weights - start)
+        move = np.linalg.solve(hessian, gradient)
+        if gradient @ move < 1e-2:
+            break
+        while (tried := loss_and_chances(weights - move))[0] > current and gradient @ move > 1e-9:
+            move /= 2
+        weights, (current, chances) = weights - move, tried
+    return SoftmaxFit(weights, weights + np.linalg.solve(hessian, by_row.T).T)

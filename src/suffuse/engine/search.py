@@ -50,26 +50,35 @@ def connected_components(indptr: Ints, indices: Ints) -> Ints:
 
 
 @kernel
-def _search_outwards(indptr: Ints, indices: Ints, origin: Ints, queue: Ints, size: int) -> None:
+def _search_outwards(indptr: Ints, indices: Ints, origin: Ints, queue: Ints, size: int, rise: int) -> None:
     head = 0
     while head < size:
         node = queue[head]
         head += 1
         for edge in range(indptr[node], indptr[node + 1]):
             if origin[indices[edge]] < 0:
-                origin[indices[edge]] = origin[node]
+                origin[indices[edge]] = origin[node] + rise
                 queue[size] = indices[edge]
                 size += 1
 
 
-def nearest_source(indptr: Ints, indices: Ints, sources: Ints) -> Ints:
-    """For each row, the source fewest edges away (the earlier source on a tie), or -1."""
+def _spread_marks(indptr: Ints, indices: Ints, sources: Ints, marks: Ints, rise: int) -> Ints:
     origin = np.full(len(indptr) - 1, -1, np.int32)
-    origin[sources] = sources
+    origin[sources] = marks
     queue = np.empty_like(origin)
     queue[: len(sources)] = sources
-    _search_outwards(indptr, indices, origin, queue, len(sources))
+    _search_outwards(indptr, indices, origin, queue, len(sources), rise)
     return origin
+
+
+def nearest_source(indptr: Ints, indices: Ints, sources: Ints) -> Ints:
+    """For each row, the source fewest edges away (the earlier source on a tie), or -1."""
+    return _spread_marks(indptr, indices, sources, sources, 0)
+
+
+def hop_distances(indptr: Ints, indices: Ints, source: int) -> Ints:
+    """For each row, the fewest edges from the source, or -1."""
+    return _spread_marks(indptr, indices, np.array([source]), np.array([0]), 1)
 
 
 @kernel

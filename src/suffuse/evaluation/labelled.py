@@ -32,6 +32,16 @@ class LabelledRows:
     def class_sizes(self) -> Ints:
         return self.indicator.sum(axis=0)
 
+    @property
+    def in_company(self) -> Mask:
+        """The rows that share a class with another, and so can be held out."""
+        return np.asarray(self.indicator[:, self.class_sizes > 1].any(axis=1))
+
+    def without(self, unwanted: Mask) -> "LabelledRows":
+        """Drop rows, but not those of a class that would vanish."""
+        vanishing = ~self.indicator[~unwanted].any(axis=0)
+        return self.take(~unwanted | self.indicator[:, vanishing].any(axis=1))
+
     def take(self, selection: Ints | Mask) -> "LabelledRows":
         return LabelledRows(self.rows[selection], self.indicator[selection], self.multi_label)
 

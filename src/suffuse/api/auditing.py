@@ -1,0 +1,96 @@
+"""`audit`, and its result."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffuse.api.classifying import labelled_rows, take_or_null
+from suffuse.api.inputs import Labels, as_graph, as_labels
+from suffuse.classification.audit import Verdicts, audit_left_out, audit_sampled
+from suffuse.classification.settings import Settings
+from suffuse.engine.threads import using_threads
+from suffuse.errors import InputError, check_choice, check_count, check_range, counted, warn
+from suffuse.evaluation.labelled import LabelledRows
+from suffuse.graph.graph import Graph
+from suffuse.graph.ids import join_series
+
+_STATUSES = ("suspect", "plausible", "unassessed")
+_TOO_MANY_DISPUTED = 0.5
+
+
+class Audit:
+    """Every given label, with what the other labels say against it."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self._table = table
+
+    @property
+    def suspects(self) -> list[Any]:
+        return self._table.filter(status="suspect")["node"].to_list()
+
+    def to_frame(self) -> pl.DataFrame:
+        """node, label, suggested, suspicion, status: most suspect first, and the unassessed last."""
+        return self._table.clone()
+
+    def __repr__(self) -> str:
+        counts = (f"{(self._table['status'] == status).sum():,} {status}" for status in _STATUSES)
+        return f"Audit({counted(len(self._table), 'label')}: {', '.join(counts)})"
+
+
+def audit_table(graph: Graph, labels: Labels, labelled: LabelledRows, verdicts: Verdicts) -> pl.DataFrame:
+    suspicion, suggested = np.full(len(labels.rows), np.nan), np.full(len(labels.rows), -1)
+    statuses, judged = np.full(len(labels.rows), 2), np.isin(labels.rows, labelled.rows)
+    suspicion[judged], suggested[judged] = verdicts.suspicion, verdicts.suggested
+    statuses[judged] = np.select([verdicts.suspect, verdicts.suggested >= 0], [0, 1], 2)
+    columns = {
+        "node": join_series([graph.ids.series, labels.strays.series]).gather(labels.rows),
+        "label": labels.classes.take(labels.codes),
+        "suggested": take_or_null(labels.classes, suggested),
+        "suspicion": pl.Series(suspicion.round(6), nan_to_null=True),
+        "status": pl.Series(_STATUSES).gather(statuses),
+    }
+    return pl.DataFrame(columns)[np.argsort(-suspicion.round(6), kind="stable")]
+
+
+def audit(
+    graph: Any,
+    labels: Any,
+    *,
+    method: str = "left-out",
+    draws: int | None = None,
+    fraction: float | None = None,
+    min_accuracy: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Audit:
+    """Rank the labels by how strongly the others speak against them.
+
+    "left-out" finds scattered errors: the suspicion is one minus a label's share of what reaches its node from the
+    others. "sampled" finds errors that come in patches: it makes `draws` (50) draws of a `fraction` (0.1) of the
+    labels, keeps those that reach `min_accuracy` (0) on the rest, and averages minus the log of the label's share.
+    """
+    check_choice("method", method, ("left-out", "sampled"))
+    if method != "sampled" and (draws, fraction, min_accuracy) != (None, None, None):
+        raise InputError("draws, fraction and min-accuracy apply only to method sampled.")
+    check_count("draws", draws := 50 if draws is None else draws, most=100_000)
+    check_range("fraction", fraction := 0.1 if fraction is None else fraction, 0, 1)
+    check_range("min-accuracy", min_accuracy := min_accuracy or 0.0, 0, 1, ends="[]")
+    check_count("seed", seed, least=0)
+    with using_threads(threads):
+        graph = as_graph(graph)
+        given = as_labels(labels, graph)
+        labelled = labelled_rows(graph, given, Settings("adadif", steps=4))
+        labelled = labelled.take(graph.adjacency.degrees[labelled.rows] > 0)
+        if method == "sampled":
+            verdicts = audit_sampled(graph.operator, labelled, draws, fraction, min_accuracy, seed)
+        else:
+            verdicts = audit_left_out(graph.operator, labelled, seed)
+    assessed = verdicts.suggested >= 0
+    disputed = (verdicts.suggested != np.nonzero(labelled.indicator)[1])[assessed]
+    if len(disputed) >= 20 and disputed.mean() > _TOO_MANY_DISPUTED:
+        warn(
+            f"The other labels disagree with {disputed.mean():.0%} of the labels. Neighbours in this graph may "
+            "simply differ, in which case suspicion says little about errors."
+        )
+    return Audit(audit_table(graph, given, labelled, verdicts))

@@ -1,0 +1,28 @@
+"""What fitting a method returns."""
+
+from dataclasses import dataclass
+
+from suffuse.engine.arrays import Floats
+from suffuse.evaluation.labelled import LabelledRows
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Some of the labels, each scored by a fit that left it out."""
+
+    labelled: LabelledRows
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class Fit:
+    scores: Floats  # nodes x classes
+    step_weights: Floats | None = None  # classes x steps
+    sources: LabelledRows | None = None  # the labels that were diffused, if not all
+    held_out: HeldOut | None = None  # if the method has them anyway
+    rounded: Floats | None = None  # what picks a row's class, if not its scores
+    trust: float | None = None  # how far `auto` left AdaDIF, from 0 to 1
+
+    @property
+    def deciding(self) -> Floats:
+        return self.scores if self.rounded is None else self.rounded

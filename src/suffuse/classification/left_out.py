@@ -1,0 +1,106 @@
+"""What the other labels say at each labelled node: landing densities with the node's own label left out.
+
+Few labels are left out one at a time, exactly. By reversibility that needs only each one's chance of
+returning to itself, from a walk of half the length. Many labels are left out fold by fold.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.dense import row_chunks
+from suffuse.engine.operator import Block, Operator, Seeds
+from suffuse.evaluation.labelled import LabelledRows
+from suffuse.evaluation.splits import fold_numbers
+from suffuse.progress import track
+
+ENOUGH_HELD_OUT = 2000
+_TILE = 64
+_CHEAP_WALKS = 2e9  # edges times columns times steps: a fraction of a second
+_SMALL_WALK = 2**26  # edges times columns; beyond it, five folds do for ten
+_CANCELLATION = (
+    1e-5  # What is left of a density below this share, once a label's own part is gone, is rounding.
+)
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    labelled: LabelledRows
+    densities: Floats  # mixes x labelled rows x classes
+
+
+def walk_from(operator: Operator, seeds: Seeds, steps: int) -> Iterator[Block]:
+    """The densities after 1 to `steps` steps. Each block is overwritten two steps later."""
+    block, spare = operator.seed(seeds), operator.empty(seeds.n_columns)
+    for _ in track(range(steps), "Walking"):
+        operator.step(block, spare)
+        block, spare = spare, block
+        yield block
+
+
+def mixed_densities(operator: Operator, labelled: LabelledRows, rows: Ints, mixes: Floats) -> Floats:
+    """At `rows`, for `mixes` of shape mixes x steps x classes (or 1, if the classes share their weights)."""
+    total = np.zeros((len(mixes), len(rows), labelled.n_classes), operator.dtype)
+    for step, block in enumerate(walk_from(operator, labelled.seeds(), mixes.shape[1])):
+        densities = operator.gather(block, rows, labelled.n_classes)
+        for index in np.flatnonzero(mixes[:, step].any(axis=1)):
+            total[index] += mixes[index, step].astype(operator.dtype) * densities
+    return total
+
+
+def mixed_blocks(operator: Operator, labelled: LabelledRows, mixes: Floats) -> list[Block]:
+    """`mixed_densities` at every node."""
+    totals = [operator.zeros(labelled.n_classes) for _ in mixes]
+    for step, block in enumerate(walk_from(operator, labelled.seeds(), mixes.shape[1])):
+        for index in np.flatnonzero(mixes[:, step].any(axis=1)):
+            operator.accumulate(totals[index], block, mixes[index, step])
+    return totals
+
+
+def return_densities(operator: Operator, rows: Ints, steps: int) -> Floats:
+    """Steps by rows: the density at a row of the walk that started there."""
+    returns = np.zeros((steps + 1, len(rows)))
+    for span in track(row_chunks(len(rows), _TILE), "Leaving labels out"):
+        count = len(rows[span])
+        block = operator.seed(Seeds(rows[span], np.arange(count), np.ones(count), _TILE))
+        spare = operator.empty_like(block)
+        for step in range(0, steps, 2):
+            returns[step : step + 2, span] = operator.step(block, spare, moments=True)[:, :count]
+            block, spare = spare, block
+    return returns[:steps]
+
+
+def _one_at_a_time(operator: Operator, labelled: LabelledRows, mixes: Floats) -> LeftOut:
+    densities = mixed_densities(operator, labelled, labelled.rows, mixes)
+    positions, classes = np.nonzero(labelled.indicator)
+    returns = return_densities(operator, labelled.rows, mixes.shape[1])
+    own_mixes = np.broadcast_to(mixes, (*mixes.shape[:2], labelled.n_classes))
+    own = np.stack([(mix[:, classes] * returns[:, positions]).sum(axis=0) for mix in own_mixes])
+    sizes = labelled.class_sizes[classes]
+    others = densities[:, positions, classes] * sizes - own
+    densities[:, positions, classes] = others * (others > _CANCELLATION * own) / np.maximum(sizes - 1, 1)
+    return LeftOut(labelled, densities)
+
+
+def fold_count(operator: Operator, labelled: LabelledRows) -> int:
+    return 10 if operator.n_entries * labelled.n_classes < _SMALL_WALK else 5
+
+
+def leave_out(
+    operator: Operator, labelled: LabelledRows, mixes: Floats, seed: int, enough: float = np.inf
+) -> LeftOut:
+    """`mixed_densities` at the labelled rows, none seeing itself. Folds stop once `enough` rows are done."""
+    folds = fold_count(operator, labelled)
+    work = operator.n_entries * len(labelled) * mixes.shape[1] / 2
+    if work < _CHEAP_WALKS or len(labelled) <= 2 * folds * operator.width_for(labelled.n_classes):
+        return _one_at_a_time(operator, labelled, mixes)
+    numbers = fold_numbers(labelled, folds, np.random.default_rng(seed))
+    folds = int(min(folds, np.ceil(enough * folds / len(labelled))))
+    held = numbers < folds
+    densities = np.empty((len(mixes), held.sum(), labelled.n_classes), operator.dtype)
+    for fold in track(range(folds), "Leaving labels out"):
+        rest, rows = labelled.take(numbers != fold), labelled.rows[numbers == fold]
+        densities[:, numbers[held] == fold] = mixed_densities(operator, rest, rows, mixes)
+    return LeftOut(labelled.take(held), densities)
