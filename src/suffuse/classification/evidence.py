@@ -14,12 +14,13 @@ from suffuse.engine.ridge import Ridge, fit_ridge
 from suffuse.engine.series import PageRank, truncated_weights
 from suffuse.evaluation.labelled import LabelledRows
 
-SINGLE_STEPS = (1, 2, 3, 4, 6)
+SINGLE_STEPS = (1, 2, 3, 4, 6, 10)
 ANCHOR_FEATURES, PRIOR_FEATURE = 2, 2
 # Past these sizes, or with fewer labels, the embeddings are left out.
 MOST_NODES, MOST_EDGES, LEAST_LABELS = 100_000, 2_000_000, 50
 _MOST_ROLE_CLASSES = 128
 _ROLE_STEPS = slice(1, 4)
+_LEAST_SPREAD = 0.4
 _DIMENSIONS = 100
 _EIGEN_PRODUCTS = 150
 _embedded: WeakKeyDictionary[Operator, tuple[int, list[Floats]]] = WeakKeyDictionary()
@@ -73,6 +74,9 @@ class Evidence:
         self._role_columns: Floats | None = None
         self._ridges: list[Ridge] = []
         rows, shares = left_out.labelled.rows, self._shares(left_out.densities)
+        # On a graph that mixes fast, late steps differ little between classes, but that little is reliable.
+        spreads = np.sqrt(shares[1:].var(axis=2).sum(axis=1) / max(1, len(rows)) * labelled.n_classes)
+        self._gains = np.clip(_LEAST_SPREAD / (spreads + 1e-9), 1, 30)[:, None, None].astype(np.float32)
         if len(labelled) >= LEAST_LABELS:
             if operator.n_nodes <= MOST_NODES and operator.n_entries <= 2 * MOST_EDGES:
                 self._embeddings = _embeddings(operator, seed)
@@ -97,7 +101,12 @@ class Evidence:
         return [embedding[rows] for embedding in self._embeddings] + roles
 
     def _features(self, shares: Floats, regressions: list[Floats]) -> Floats:
-        columns = [np.log(shares[0] + 1e-3 / len(self.prior)), shares[0], np.log(self.prior), *shares[1:]]
+        columns = [
+            np.log(shares[0] + 1e-3 / len(self.prior)),
+            shares[0],
+            np.log(self.prior),
+            *(shares[1:] * self._gains),
+        ]
         for predicted in regressions:
             columns += [2 * predicted, np.log(np.maximum(predicted, 0) + 0.3 * self.prior) / 2]
         return np.stack(np.broadcast_arrays(*columns))

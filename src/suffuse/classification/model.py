@@ -42,7 +42,7 @@ def check_job_size(n_nodes: int, n_labelled: int, n_classes: int, settings: Sett
         "Does the label column hold ids? Choose it with --label-column." if 2 * n_classes > n_labelled else ""
     )
     steps = settings.steps or 20
-    per_node = 16 if settings.method in ("adadif", "robust", "ppr", "heat") else 56
+    per_node = 16 if settings.method in ("adadif", "robust", "ppr", "heat") else 60
     needed = n_classes * (per_node * n_nodes + (4 * steps + 24) * n_labelled + 32 * steps**2)
     require_memory(
         needed, f"Labelling {counted(n_nodes, 'node')} with {counted(n_classes, 'class', 'classes')}", advice

@@ -66,7 +66,7 @@ def fit(operator: Operator, labelled: LabelledRows, settings: Settings, seed: in
         if earlier - last.objective <= 1e-9 * last.objective:
             break
         earlier = last.objective
-    fitted = np.einsum("ckr,ck->rc", walks, last.weights) * np.sqrt(labelled.class_sizes)
+    fitted = np.einsum("ckr,ck->rc", walks, last.weights)
     disputed = ~labelled.indicator[np.arange(len(labelled)), fitted.argmax(axis=1)] & fitted.any(axis=1)
     kept = labelled.without((last.outlying > 0) & disputed)
     return Fit(mix_steps(operator, kept.seeds(), last.weights), last.weights, sources=kept)

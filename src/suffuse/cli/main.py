@@ -1,5 +1,7 @@
 """The entry point: registers the commands, and turns bad input into one message and exit status 2."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -69,6 +71,9 @@ def _limit_library_threads(arguments: Sequence[str]) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         _limit_library_threads(sys.argv)
+        # Collecting while Numba loads, and again on the way out, would take a fifth of a small job's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     token = reporter.set(TerminalReporter())
     try:
         with warnings.catch_warnings():
