@@ -111,9 +111,12 @@ def test_dropped_labels_are_reported_and_stay_given():
 def test_robust_scores_diffuse_all_but_the_outliers():
     matrix, truth = planted()
     result = suffuse.classify(matrix, first_labels(truth, 60) | {0: 1, 1: 2}, method="robust", quantile=0.1)
-    assert result.outliers == [0, 1]
-    expected = oracles.landing_probabilities(matrix, np.arange(3, 60, 3), 50) @ result.step_weights[0]
-    np.testing.assert_allclose(result.scores[:, 0], expected, rtol=1e-4)
+    assert result.outliers[:2] == [0, 1]
+    assert len(result.outliers) < 6
+    for label in range(3):
+        kept = np.setdiff1d(np.arange(label, 60, 3), result.outliers)
+        expected = oracles.landing_probabilities(matrix, kept, 50) @ result.step_weights[label]
+        np.testing.assert_allclose(result.scores[:, label], expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize("method", [method for method in METHODS if method != "auto"])

@@ -79,7 +79,7 @@ def test_softmax_matches_a_general_optimiser():
 def test_with_few_labels_auto_is_adadif():
     matrix, truth = planted()
     auto, adadif = (
-        suffuse.classify(matrix, first_labels(truth, 9), method=name) for name in ("auto", "adadif")
+        suffuse.classify(matrix, first_labels(truth, 6), method=name) for name in ("auto", "adadif")
     )
     assert auto.trust == 0
     np.testing.assert_allclose(auto.scores, adadif.scores / adadif.scores.sum(axis=1, keepdims=True))

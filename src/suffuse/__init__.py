@@ -8,36 +8,58 @@ from suffuse.errors import InputError, SuffuseWarning
 if TYPE_CHECKING:
     from suffuse.api.auditing import Audit, audit
     from suffuse.api.classifying import Classification, classify
+    from suffuse.api.clustering import Cluster, cluster, cluster_each, conductance, refine
     from suffuse.api.describing import info
-    from suffuse.api.embedding import eigenpairs, embed
+    from suffuse.api.embedding import eigenpairs, embed, local_eigenvectors
     from suffuse.api.embeddings import Embedding, load_embedding
     from suffuse.api.evaluating import evaluate, signature, walk_length_bound
     from suffuse.api.files import read_graph, read_labels, write_graph
     from suffuse.api.linking import evaluate_links, links
+    from suffuse.api.points import NeighbourGraph, densify, knn_graph, read_points
+    from suffuse.api.profiling import Profile, profile
+    from suffuse.api.pushing import CutGraph, LocalPageRank, cut_graph, local_pagerank
     from suffuse.api.ranking import Ranking, rank
     from suffuse.graph.graph import Graph
+    from suffuse.io.points import Points
 
 __version__ = "0.1.0"
 __all__ = [
     "Audit",
     "Classification",
+    "Cluster",
+    "CutGraph",
     "Embedding",
     "Graph",
     "InputError",
+    "LocalPageRank",
+    "NeighbourGraph",
+    "Points",
+    "Profile",
     "Ranking",
     "SuffuseWarning",
     "audit",
     "classify",
+    "cluster",
+    "cluster_each",
+    "conductance",
+    "cut_graph",
+    "densify",
     "eigenpairs",
     "embed",
     "evaluate",
     "evaluate_links",
     "info",
+    "knn_graph",
     "links",
     "load_embedding",
+    "local_eigenvectors",
+    "local_pagerank",
+    "profile",
     "rank",
     "read_graph",
     "read_labels",
+    "read_points",
+    "refine",
     "signature",
     "walk_length_bound",
     "write_graph",
@@ -45,14 +67,19 @@ __all__ = [
 _MODULES = {
     "api.auditing": ["Audit", "audit"],
     "api.classifying": ["Classification", "classify"],
+    "api.clustering": ["Cluster", "cluster", "cluster_each", "conductance", "refine"],
     "api.describing": ["info"],
-    "api.embedding": ["eigenpairs", "embed"],
+    "api.embedding": ["eigenpairs", "embed", "local_eigenvectors"],
     "api.embeddings": ["Embedding", "load_embedding"],
     "api.evaluating": ["evaluate", "signature", "walk_length_bound"],
     "api.files": ["read_graph", "read_labels", "write_graph"],
     "api.linking": ["evaluate_links", "links"],
+    "api.points": ["NeighbourGraph", "densify", "knn_graph", "read_points"],
+    "api.profiling": ["Profile", "profile"],
+    "api.pushing": ["CutGraph", "LocalPageRank", "cut_graph", "local_pagerank"],
     "api.ranking": ["Ranking", "rank"],
     "graph.graph": ["Graph"],
+    "io.points": ["Points"],
 }
 
 

@@ -7,8 +7,11 @@ import numpy as np
 import polars as pl
 
 from suffuse.api.inputs import Labels, as_graph, as_labels, find_rows
+from suffuse.api.pushing import CutGraph
 from suffuse.classification.calibration import Estimate
+from suffuse.classification.cuts import terminal_weights
 from suffuse.classification.explanation import label_shares
+from suffuse.classification.methods import CUT_METHODS
 from suffuse.classification.model import GIVEN, STATUSES, Model, check_job_size
 from suffuse.classification.settings import Settings
 from suffuse.engine.arrays import Floats, Ints
@@ -155,6 +158,16 @@ class Classification:
             "fraction": (values / (np.abs(values).sum() or 1)).round(6),
         }
         return pl.DataFrame(columns).sort("share", descending=True, maintain_order=True)
+
+    def cut_graph(self, label: Any) -> CutGraph:
+        """For the cut-based methods, the source-sink graph whose minorant is this class's scores, up to scale."""
+        if self.method not in CUT_METHODS:
+            raise InputError(f"Only these methods have a source-sink graph: {', '.join(CUT_METHODS)}.")
+        column = int(find_rows(self._labels.classes, [label], "class")[0])
+        return CutGraph(
+            self.graph,
+            *terminal_weights(self.graph.adjacency, self._model.sources, self._model.settings, column),
+        )
 
     def write_graph(self, path: PathLike) -> None:
         """Write the graph as GraphML or GEXF, with `predicted`, `confidence` and `status` on its nodes.

@@ -1,25 +1,42 @@
-"""`embed` and `eigenpairs`."""
+"""`embed`, `local_eigenvectors` and `eigenpairs`."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from suffuse.api.embeddings import Embedding
-from suffuse.api.inputs import as_graph, random_generator
+from suffuse.api.inputs import as_graph, find_rows, random_generator
 from suffuse.embedding.ase import TRANSFORMS, AseSettings, Choice, choose_similarity, embed_rows, spectrum_of
 from suffuse.embedding.codes import WORD, fit_projection
 from suffuse.embedding.components import embed_by_component
+from suffuse.embedding.diffusion_map import diffusion_map
+from suffuse.embedding.local import locally_biased, roughness
 from suffuse.embedding.spectral import weighted_rows
 from suffuse.engine.arrays import Floats
 from suffuse.engine.eigen import Spectrum, leading_eigenpairs
 from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import Operator
 from suffuse.engine.threads import using_threads
-from suffuse.errors import InputError, check_choice, check_count, check_range, counted, warn
+from suffuse.errors import InputError, check_choice, check_count, check_range, counted, show_some, warn
 from suffuse.graph.graph import Graph
 
 _MOST_DIMENSIONS = 4096
+_MOST_LOCAL = 200
+
+
+class _Method(NamedTuple):
+    dim: int
+    options: tuple[str, ...] = ()
+
+
+_METHODS = {
+    "ase": _Method(100, ("transform", "steps", "sample_size", "splits", "ridge", "raw")),
+    "spectral": _Method(100),
+    "diffusion-map": _Method(10, ("time",)),
+    "local": _Method(4, ("seeds", "kappa")),
+}
 
 
 def eigenpairs(
@@ -83,10 +100,76 @@ def _ase_settings(given: dict[str, Any], raw: bool) -> AseSettings:
     return settings
 
 
+def _diffusion_map(graph: Graph, dim: int, time: float, rng: np.random.Generator) -> tuple[Embedding, int]:
+    rows, found, values = diffusion_map(graph.operator, dim, time, rng)
+    vectors = np.zeros((graph.n_nodes, dim))
+    vectors[rows, : len(values)] = found
+    if left := graph.n_nodes - len(rows):
+        warn(
+            f"Rows of zeros were given to {counted(left, 'node')} in components too small for a diffusion map."
+        )
+    return Embedding(graph.ids, vectors, "diffusion-map", eigenvalues=values), len(values)
+
+
+def local_eigenvectors(
+    graph: Any,
+    seeds: Any,
+    *,
+    kappa: float | Sequence[float] = 0.05,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Embedding:
+    """The smoothest vectors that each keep a squared correlation of at least its `kappa` with the seeds.
+
+    They are orthonormal under D, and zero outside the seeds' components. The kappas may sum to at most 1; a larger
+    one gives a more local vector. One kappa gives the MOV vector.
+    """
+    kappas = np.ravel(kappa).tolist()
+    check_count("The number of kappas", len(kappas), most=_MOST_LOCAL)
+    for each in kappas:
+        check_range("kappa", each, 0, 1, ends="[]")
+    if sum(kappas) > 1 + 1e-12:
+        raise InputError(f"The kappas are infeasible: they sum to {sum(kappas):g}, and may sum to at most 1.")
+    with using_threads(threads):
+        graph = as_graph(graph)
+        starts = np.unique(find_rows(graph.ids, seeds))
+        if len(isolated := starts[graph.adjacency.degrees[starts] == 0]):
+            raise InputError(
+                f"The seed {show_some(graph.ids.take(isolated))} is in no edge, so it has no local vectors."
+            )
+        rows, found, gammas = locally_biased(graph.adjacency, starts, kappas, random_generator(seed))
+        vectors = np.zeros((graph.n_nodes, len(kappas)))
+        vectors[rows] = found
+        return Embedding(
+            graph.ids, vectors, "local", eigenvalues=roughness(graph.operator, vectors), gammas=gammas
+        )
+
+
+def _check_options(method: str, given: Iterable[str], bits: int | None) -> None:
+    check_choice("method", method, _METHODS)
+    for name in given:
+        if name not in _METHODS[method].options:
+            owner = next(each for each in _METHODS if name in _METHODS[each].options)
+            raise InputError(f"{name} applies only to method {owner}.")
+    if bits is not None:
+        check_count("bits", bits, WORD, _MOST_DIMENSIONS)
+        if bits % WORD:
+            raise InputError(f"bits must be a multiple of {WORD}; got {bits}.")
+
+
+def _local(graph: Graph, dim: int, seeds: Any, kappa: Any, seed: int) -> tuple[Embedding, int]:
+    if seeds is None:
+        raise InputError("Method local needs seeds. Give them with --from.")
+    kappas = np.ravel(min(0.05, 0.5 / dim) if kappa is None else kappa)
+    if len(kappas) not in (1, dim):
+        raise InputError(f"Give one kappa, or one for each of the {dim} dimensions; got {len(kappas)}.")
+    return local_eigenvectors(graph, seeds, kappa=np.resize(kappas, dim).tolist(), seed=seed), dim
+
+
 def embed(
     graph: Any,
     *,
-    dim: int = 100,
+    dim: int | None = None,
     method: str = "ase",
     transform: str | None = None,
     steps: int | None = None,
@@ -94,18 +177,23 @@ def embed(
     splits: int | None = None,
     ridge: float | None = None,
     raw: bool = False,
+    time: float | None = None,
+    seeds: Any = None,
+    kappa: float | Sequence[float] | None = None,
     bits: int | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> Embedding:
-    """A vector for each node, ready for scikit-learn.
+    """A vector for each node, ready for scikit-learn. `bits`, a multiple of 64, adds binary codes.
 
-    "ase" holds out `sample_size` (1,000) edges, `splits` times, and lets them weigh walks of up to `steps` (10)
-    steps under a `ridge` (0.01), and choose the `transform`: "linear" or "log". `raw` gives the paper's own
-    unscaled rows. "spectral" is the plain eigenvectors. `bits`, a multiple of 64, adds binary codes.
+    Methods, with their default `dim`:
+      ase (100)           holds out `sample_size` (1,000) edges, `splits` times, and lets them weigh walks of up to
+                          `steps` (10) steps under a `ridge` (0.01), and choose the `transform`: "linear" or "log".
+                          `raw` gives the paper's own unscaled rows.
+      spectral (100)      the plain eigenvectors, in rows of one length
+      diffusion-map (10)  the lazy walk's eigenvectors, times their eigenvalues to the power `time` (0)
+      local (4)           `local_eigenvectors` round `seeds`, with one `kappa` for all or one for each
     """
-    check_choice("method", method, ("ase", "spectral"))
-    check_count("dim", dim, most=_MOST_DIMENSIONS)
     options: dict[str, Any] = {
         "transform": transform,
         "steps": steps,
@@ -113,22 +201,25 @@ def embed(
         "splits": splits,
         "ridge": ridge,
     }
+    others = {"raw": raw or None, "time": time, "seeds": seeds, "kappa": kappa}
     given = {name: value for name, value in options.items() if value is not None}
-    if method != "ase" and (given or raw):
-        raise InputError(f"{next(iter(given), 'raw')} applies only to method ase.")
+    _check_options(method, [*given, *(name for name in others if others[name] is not None)], bits)
+    if dim is None:
+        dim = _METHODS[method].dim if kappa is None or np.ndim(kappa) == 0 else int(np.size(kappa))
+    check_count("dim", dim, most=_MOST_DIMENSIONS)
+    check_range("time", time := time or 0, 0, ends="[)")
     settings, rng = _ase_settings(given, raw), random_generator(seed)
-    if bits is not None:
-        check_count("bits", bits, WORD, _MOST_DIMENSIONS)
-        if bits % WORD:
-            raise InputError(f"bits must be a multiple of {WORD}; got {bits}.")
     with using_threads(threads):
         graph = as_graph(graph)
         require_memory(
             30 * graph.n_nodes * dim, f"Embedding {counted(graph.n_nodes, 'node')} in {dim} dimensions"
         )
-        embedding, filled = (
-            _ase(graph, dim, settings, raw, rng) if method == "ase" else _spectral(graph, dim, rng)
-        )
+        embedding, filled = {
+            "ase": lambda: _ase(graph, dim, settings, raw, rng),
+            "spectral": lambda: _spectral(graph, dim, rng),
+            "diffusion-map": lambda: _diffusion_map(graph, dim, time, rng),
+            "local": lambda: _local(graph, dim, seeds, kappa, seed),
+        }[method]()
         if filled < dim:
             warn(f"The graph fills only {filled} of the {dim} dimensions; the rest are padded with zeros.")
         return (

@@ -28,7 +28,8 @@ class Embedding:
     """`vectors` has a row for each of `nodes`.
 
     `step_weights` are the learnt weights of the walk lengths: from 1 on for the "linear" `transform`, and from 0 on
-    for "log". `codes` are the rows' bits in uint64 words, if bits were asked for.
+    for "log". `codes` are the rows' bits in uint64 words, if bits were asked for. `eigenvalues` are those of the
+    lazy walk for a diffusion map, and x'Lx for local eigenvectors, whose shifts are `gammas`.
     """
 
     ids: Ids
@@ -38,6 +39,7 @@ class Embedding:
     step_weights: Floats | None = None
     eigenvalues: Floats | None = None
     projection: Floats | None = None
+    gammas: Floats | None = None
 
     @cached_property
     def nodes(self) -> list[Any]:
@@ -123,7 +125,7 @@ class Embedding:
         if extension_of(path) == "npz":
             arrays = {
                 name: getattr(self, name)
-                for name in ("vectors", "step_weights", "eigenvalues", "projection", "codes")
+                for name in ("vectors", "step_weights", "eigenvalues", "gammas", "projection", "codes")
             }
             description = {"method": self.method, "transform": self.transform}
             write_archive(path, "embedding", description, {"ids": ids_as_array(self.ids, path)} | arrays)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.api.files import read_graph, read_labels
+from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, check_count, check_range, counted, show_some, warn
 from suffuse.graph.encoding import encode
@@ -145,3 +146,15 @@ def as_seeds(seeds: Any, graph: Graph) -> tuple[Ints, Floats]:
     rows, positions = np.unique(find_rows(graph.ids, list(seeds)), return_inverse=True)
     masses = np.bincount(positions, list(seeds.values()))
     return rows, masses / masses.sum()
+
+
+def largest_component(graph: Graph, done: str) -> tuple[Ints, Adjacency]:
+    """For jobs that any other component would make trivial."""
+    rows, adjacency = graph.adjacency.largest_component()
+    if len(rows) < 2:
+        raise InputError(f"The graph cannot be {done}: its largest component has one node.")
+    if len(rows) < graph.n_nodes:
+        warn(
+            f"The graph is not connected, so only its largest component, of {len(rows):,} nodes, was {done}."
+        )
+    return rows, adjacency

@@ -37,6 +37,17 @@ def ties_and_pulls(adjacency: Adjacency, labelled: LabelledRows, settings: Setti
     return ties, np.full(len(labelled), 1.0 if settings.method == "harmonic" else unit)
 
 
+def terminal_weights(
+    adjacency: Adjacency, labelled: LabelledRows, settings: Settings, column: int
+) -> tuple[Floats, Floats]:
+    """Each node's tie to the source and to the sink, for one class."""
+    ties, strengths = ties_and_pulls(adjacency, labelled, settings)
+    source, own = np.zeros(adjacency.n_nodes), labelled.indicator[:, column]
+    factor = 1 / settings.damping - 1 if settings.damping else np.inf if settings.method == "harmonic" else 1
+    source[labelled.rows[own]] = factor * strengths[own]
+    return source, np.subtract(ties, source, out=np.zeros(len(ties)), where=np.isfinite(source))
+
+
 def _zhou_by_push(adjacency: Adjacency, labelled: LabelledRows, damping: float, tau: float) -> Floats:
     scores = np.zeros((adjacency.n_nodes, labelled.n_classes))
 

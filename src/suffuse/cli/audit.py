@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 from suffuse.cli.terminal import say
 
 
@@ -25,8 +25,9 @@ def audit(
     top: options.Top = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
-    label_options: options.LabelOptions,
+    graph_options: reading.GraphOptions,
+    label_options: reading.LabelOptions,
+    source_options: reading.SourceOptions,
 ) -> None:
     """Find labels that are probably wrong.
 
@@ -36,7 +37,7 @@ def audit(
     """
     options.prepare_output(output, edges, labels)
     result = suffuse.audit(
-        *label_options.read(edges, labels, graph_options),
+        *label_options.read(edges, labels, graph_options, source_options, seed, threads),
         method=method,
         draws=draws,
         fraction=fraction,

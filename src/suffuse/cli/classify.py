@@ -1,7 +1,7 @@
 from dataclasses import asdict
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 from suffuse.cli.terminal import say
 from suffuse.errors import counted, show_some
 
@@ -31,8 +31,9 @@ def classify(
     min_confidence: options.MinConfidence = 0.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
-    label_options: options.LabelOptions,
+    graph_options: reading.GraphOptions,
+    label_options: reading.LabelOptions,
+    source_options: reading.SourceOptions,
 ) -> None:
     """Label every node from a few labels.
 
@@ -45,7 +46,7 @@ def classify(
 
     options.prepare_output(output, edges, labels, other_extensions=ANNOTATED_EXTENSIONS)
     result = suffuse.classify(
-        *label_options.read(edges, labels, graph_options),
+        *label_options.read(edges, labels, graph_options, source_options, seed, threads),
         **asdict(method_options),
         min_confidence=min_confidence,
         seed=seed,

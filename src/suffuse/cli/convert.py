@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 from suffuse.cli.terminal import say
 
 
@@ -15,7 +15,7 @@ def convert(
     *,
     directed: options.Directed = False,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
+    graph_options: reading.GraphOptions,
 ) -> None:
     """Write a graph in another format, or as a store that opens at once.
 

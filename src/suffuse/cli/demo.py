@@ -20,7 +20,6 @@ def demo(
     import numpy as np
     import polars as pl
     from sklearn.datasets import load_digits
-    from sklearn.neighbors import kneighbors_graph
 
     suffuse.errors.check_count("seed", seed, least=0)
     try:
@@ -35,7 +34,7 @@ def demo(
         [rng.choice(np.flatnonzero(digits == digit), _PER_CLASS, replace=False) for digit in range(10)], None
     )
     labels = pl.DataFrame({"node": shown, "label": digits[shown]})
-    graph = suffuse.Graph.from_scipy(kneighbors_graph(images, 10))
+    graph = suffuse.knn_graph(images, threads=threads)
     table = suffuse.classify(graph, labels, seed=seed, threads=threads).to_frame().filter(status="predicted")
     right = (table["label"].to_numpy() == digits[table["node"].to_numpy()]).sum()
     hidden = len(digits) - len(shown)

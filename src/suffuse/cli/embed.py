@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 from suffuse.cli.terminal import say
 
 
@@ -11,11 +11,19 @@ def embed(
     edges: options.Edges,
     *,
     output: options.Output = None,
-    dim: options.Dim = 100,
-    method: Annotated[str, Option(help="ase or spectral.")] = "ase",
+    dim: Annotated[
+        int | None, Option(help="The dimensions.  [default: 100; diffusion-map: 10; local: 4]")
+    ] = None,
+    method: Annotated[str, Option(help="ase, spectral, diffusion-map or local.")] = "ase",
     transform: Annotated[str | None, Option(help="ase's similarity: auto (default), linear or log.")] = None,
     steps: Annotated[int | None, Option(help="The walk's length.  [ase: 10]")] = None,
     raw: Annotated[bool, Option("--raw", help="ase's rows as in its paper, unscaled.")] = False,
+    time: Annotated[float | None, Option(help="The diffusion time.  [diffusion-map: 0]")] = None,
+    seeds: options.Seeds = None,
+    kappa: Annotated[
+        list[float] | None,
+        Option(help="local's squared correlation with the seeds; once, or for each dimension."),
+    ] = None,
     bits: options.Bits = None,
     clusters: Annotated[
         int | None, Option(help="Write node,cluster,conductance from k-means, not the vectors.")
@@ -25,7 +33,8 @@ def embed(
     ] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
+    graph_options: reading.GraphOptions,
+    source_options: reading.SourceOptions,
 ) -> None:
     """Give every node a vector.
 
@@ -35,12 +44,14 @@ def embed(
     """
     from suffuse.api.embeddings import EMBEDDING_EXTENSIONS
 
-    if extend is not None and (transform or steps or raw or bits or method != "ase" or dim != 100):
+    if extend is not None and (
+        transform or steps or raw or bits or method != "ase" or dim or time or seeds or kappa
+    ):
         raise suffuse.InputError(
             "--extend keeps the saved embedding's method and size, so it takes no options for them."
         )
     options.prepare_output(output, edges, other_extensions=EMBEDDING_EXTENSIONS if clusters is None else ())
-    graph = graph_options.read(edges)
+    graph = source_options.read(edges, graph_options, seed, threads)[0]
     if extend is not None:
         result = suffuse.load_embedding(extend).extend(graph)
     else:
@@ -51,6 +62,9 @@ def embed(
             transform=transform,
             steps=steps,
             raw=raw,
+            time=time,
+            seeds=seeds or None,
+            kappa=kappa[0] if kappa and len(kappa) == 1 else kappa or None,
             bits=bits,
             seed=seed,
             threads=threads,

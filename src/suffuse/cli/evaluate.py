@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 from suffuse.cli.terminal import say
 from suffuse.errors import InputError, show
 
@@ -53,8 +53,9 @@ def evaluate(
     ] = False,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
-    label_options: options.LabelOptions,
+    graph_options: reading.GraphOptions,
+    label_options: reading.LabelOptions,
+    source_options: reading.SourceOptions,
 ) -> None:
     """Compare methods and parameters on held-out labels.
 
@@ -79,7 +80,7 @@ def evaluate(
             "--signature scores single walk lengths, so it takes no method or parameter but --steps."
         )
     options.prepare_output(output, edges, labels)
-    graph, frame = label_options.read(edges, labels, graph_options)
+    graph, frame = label_options.read(edges, labels, graph_options, source_options, seed, threads)
     split: dict[str, Any] = {"folds": folds, "per_class": per_class, "fraction": fraction, "trials": trials}
     if signature:
         table = suffuse.signature(

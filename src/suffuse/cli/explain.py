@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 from suffuse.cli.terminal import say
 from suffuse.errors import show
 
@@ -19,8 +19,9 @@ def explain(
     method_options: options.MethodOptions,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
-    label_options: options.LabelOptions,
+    graph_options: reading.GraphOptions,
+    label_options: reading.LabelOptions,
+    source_options: reading.SourceOptions,
 ) -> None:
     """Show the labelled nodes behind one prediction.
 
@@ -33,7 +34,7 @@ def explain(
     from suffuse.api.inputs import find_rows
 
     options.prepare_output(output, edges, labels)
-    graph, frame = label_options.read(edges, labels, graph_options)
+    graph, frame = label_options.read(edges, labels, graph_options, source_options, seed, threads)
     find_rows(graph.ids, [node], "node")
     table = suffuse.classify(graph, frame, **asdict(method_options), seed=seed, threads=threads).explain(node)
     totals = table.group_by("label", maintain_order=True).agg(pl.col("share", "fraction").sum())

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 
 
 def info(
@@ -14,7 +14,7 @@ def info(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     output: options.Output = None,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
+    graph_options: reading.GraphOptions,
 ) -> None:
     """Count a graph's nodes, edges and components, and say how its file was read."""
     import polars as pl

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 
 if TYPE_CHECKING:
     import polars as pl
 
 
 def _read_times(
-    edges: str, time: str, given: options.GraphOptions
-) -> tuple["pl.DataFrame", options.GraphOptions]:
+    edges: str, time: str, given: reading.GraphOptions
+) -> tuple["pl.DataFrame", reading.GraphOptions]:
     """The times of the edges, and options under which their column is not taken for weights."""
     from suffuse.graph.edge_tables import EdgeColumns
     from suffuse.io.headers import edge_kind
@@ -50,7 +50,7 @@ def links(
     dim: options.Dim = 100,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
+    graph_options: reading.GraphOptions,
 ) -> None:
     """Predict missing edges.
 

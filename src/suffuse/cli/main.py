@@ -2,17 +2,19 @@
 
 import atexit
 import gc
+import inspect
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass
+from functools import wraps
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import suffuse
-from suffuse.cli.options import with_option_groups
 from suffuse.cli.terminal import TerminalReporter, say, show_warning
 from suffuse.progress import reporter
 
@@ -22,9 +24,12 @@ COMMANDS = (
     "explain",
     "evaluate",
     "rank",
+    "cluster",
+    "profile",
     "embed",
     "links",
     "similar",
+    "knn",
     "info",
     "convert",
     "demo",
@@ -52,6 +57,28 @@ def _root(
     ] = False,
 ) -> None:
     """Learning on graphs by diffusion. Start with: suffuse demo"""
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as options, and give the command the dataclass."""
+    own = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {each.name: each.annotation for each in own if is_dataclass(each.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    flat = [
+        field for each in own for field in (fields[each.name].values() if each.name in groups else [each])
+    ]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        built = {
+            name: group(**{field: values.pop(field) for field in fields[name]})
+            for name, group in groups.items()
+        }
+        command(**values, **built)
+
+    run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in flat}
+    return run
 
 
 for _name in COMMANDS:

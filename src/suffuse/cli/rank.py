@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 
 
 def rank(
@@ -18,7 +18,7 @@ def rank(
     top: options.Top = None,
     directed: options.Directed = False,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
+    graph_options: reading.GraphOptions,
 ) -> None:
     """Score every node by its closeness to seed nodes.
 

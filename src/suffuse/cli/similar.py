@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, reading
 
 
 def similar(
@@ -16,7 +16,7 @@ def similar(
     bits: options.Bits = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    graph_options: options.GraphOptions,
+    graph_options: reading.GraphOptions,
 ) -> None:
     """Find the nodes whose vectors are nearest to one node's.
 

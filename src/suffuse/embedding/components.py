@@ -12,10 +12,10 @@ ROW_LENGTH = 2  # suits scikit-learn's default regularisation
 _SMOOTHING_STEPS = 4
 
 
-def major_rows(adjacency: Adjacency, dim: int) -> Ints:
-    """The rows of the components that are large enough to earn a dimension: up to a quarter of `dim` of them."""
+def major_rows(adjacency: Adjacency, dim: int, most: int | None = None) -> Ints:
+    """The rows of the components that are large enough to earn a dimension: by default, at most `dim` / 4."""
     volumes = adjacency.component_volumes
-    largest = np.argsort(-volumes, kind="stable")[: max(1, dim // 4)]
+    largest = np.argsort(-volumes, kind="stable")[: most or max(1, dim // 4)]
     return np.flatnonzero(
         np.isin(adjacency.components, largest[volumes[largest] * dim >= volumes.max()])
         & (adjacency.degrees > 0)

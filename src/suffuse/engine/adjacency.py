@@ -93,3 +93,8 @@ class Adjacency:
 
     def transposed(self) -> "Adjacency":
         return Adjacency.from_canonical(self.to_scipy().T.tocsr(), weighted=self.weights is not None)
+
+    def largest_component(self) -> tuple[Ints, "Adjacency"]:
+        """Its rows, and the graph on them. The largest is that of most volume."""
+        rows = np.flatnonzero(self.components == self.component_volumes.argmax())
+        return rows, self if len(rows) == self.n_nodes else self.subgraph(rows)

@@ -101,3 +101,17 @@ def label_kind(
         return is_node is not None and any(is_node(row[0]) for row in body[:32])
 
     return TableKind(names_columns, is_header, "--label-")
+
+
+def point_kind(*wanted: Column | None) -> TableKind:
+    gives = _gives(wanted)
+
+    def is_header(first: Cells, body: list[Cells]) -> bool:
+        # Wavelengths or pandas' own numbers may name the features; the column of ids then gives the header away.
+        names_ids = simplified(first[0]) in ("", *NODE_NAMES) and not is_number(first[0])
+        counts = first == [str(number) for number in range(len(first))] and any(
+            not cell.isdigit() for row in body for cell in row
+        )
+        return names_ids or words_over_numbers(first, body) or (counts and len(first) > 1)
+
+    return TableKind(gives, is_header, least_width=1)

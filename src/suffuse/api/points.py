@@ -1,0 +1,147 @@
+"""From feature vectors to a graph: `read_points`, `knn_graph` and `densify`."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from suffuse.api.inputs import as_graph, random_generator
+from suffuse.engine.arrays import Floats
+from suffuse.engine.threads import using_threads
+from suffuse.errors import InputError, check_choice, check_count, check_range, counted
+from suffuse.graph.affinities import WEIGHTINGS, link_neighbours, local_widths
+from suffuse.graph.columns import Column
+from suffuse.graph.densifying import densified
+from suffuse.graph.graph import Graph
+from suffuse.graph.ids import series_of
+from suffuse.graph.neighbours import SEARCHES, find_neighbours
+from suffuse.graph.points import METRICS, Space, space_of
+from suffuse.graph.tables import is_frame, table_of_frame
+from suffuse.io.files import PathLike
+from suffuse.io.layout import TextOptions
+from suffuse.io.points import PointColumns, Points, points_of, points_of_table, read_point_file
+
+
+class NeighbourGraph(Graph):
+    """A graph of points. `recall` is the share of true neighbours found in a sample; None for an exact search."""
+
+    recall: float | None
+    space: Space
+    widths: Floats | None
+
+
+def read_points(
+    path: PathLike,
+    *,
+    id_column: Column | None = None,
+    label_column: Column | None = None,
+    ignore: Sequence[Column] = (),
+    format: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> Points:
+    """Read a row for each point from a table, from `.npz`, or from `.npy`, which is mapped rather than loaded.
+
+    Ids come from `id_column`, from a column named like one, or from a first column of text; else rows count from 0.
+    A column named like labels is kept apart from the features. In `.npz`, the arrays are X, ids and y.
+    """
+    options = TextOptions(delimiter=delimiter, header=header, encoding=encoding, decimal=decimal)
+    return read_point_file(
+        path, format, options, PointColumns(id=id_column, label=label_column, ignore=ignore)
+    )
+
+
+def _as_points(points: Any, ids: Iterable[Any] | None, id_column: Column | None) -> Points:
+    is_table = isinstance(points, str | os.PathLike) or is_frame(points)
+    if (id_column is not None and not is_table) or (
+        ids is not None and (is_table or isinstance(points, Points))
+    ):
+        raise InputError("ids goes with an array of points, and id_column with a frame or a file.")
+    if isinstance(points, Points):
+        return points
+    if is_frame(points):
+        return points_of_table(table_of_frame(points), PointColumns(id=id_column))
+    if is_table:
+        return read_points(points, id_column=id_column)
+    if hasattr(points, "toarray"):
+        raise InputError(
+            "Points must be dense. Reduce a sparse matrix first, for instance by a truncated SVD."
+        )
+    try:
+        values = np.asarray(points)
+        values = values.astype(np.float64) if values.dtype == object else values
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Points must be rows of numbers of one length: {error}") from error
+    return points_of(values, Points.origin, None if ids is None else series_of(ids))
+
+
+def knn_graph(
+    points: Any,
+    k: int = 10,
+    *,
+    weights: str | None = None,
+    width: float | None = None,
+    metric: str = "euclidean",
+    standardize: bool = False,
+    search: str = "auto",
+    ids: Iterable[Any] | None = None,
+    id_column: Column | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> NeighbourGraph:
+    """Link each point to its `k` nearest others, or to all if there are fewer. `points` is an array, frame or path.
+
+    `weights` are exp(-distance^2 / (e_i e_j)). For "self-tuning", the default, e is the distance to neighbour k/2;
+    for "fixed", e is `width`, or the median of those distances; "none" gives weight 1. "cosine" is the distance
+    between unit rows. `search` is "exact", "approximate" (the ann extra), or by size.
+    """
+    check_count("k", k)
+    check_choice("weights", weights := weights or ("self-tuning" if width is None else "fixed"), WEIGHTINGS)
+    check_choice("metric", metric, METRICS)
+    check_choice("search", search, SEARCHES)
+    if width is not None:
+        check_range("width", width, 0)
+        if weights != "fixed":
+            raise InputError("width applies only to fixed weights.")
+    with using_threads(threads):
+        points = _as_points(points, ids, id_column)
+        space = space_of(
+            points.values,
+            metric=metric,
+            standardize=standardize,
+            origin=points.origin,
+            place=points.place,
+            columns=points.columns,
+        )
+        found = find_neighbours(space, k := min(k, len(space) - 1), search, random_generator(seed))
+        widths = local_widths(found.distances)
+        widths = np.full(len(widths), width or np.median(widths)) if weights == "fixed" else widths
+        notes = [
+            *points.notes,
+            f"{counted(space.width, 'feature')}, {k:,} nearest by {metric} distance",
+            "no weights" if weights == "none" else f"{weights} weights",
+            "exact search"
+            if found.recall is None
+            else f"approximate search, recall {found.recall:.3f} on a sample",
+        ]
+        used = None if weights == "none" else widths
+        graph = NeighbourGraph(points.ids, link_neighbours(found, used), notes=notes)
+    graph.recall, graph.space, graph.widths = found.recall, space, used
+    return graph
+
+
+def densify(graph: Any, steps: int, *, keep: int | None = None, threads: int | None = None) -> Graph:
+    """A + A^2 + ... + A^steps without the diagonal; with `keep`, only that many heaviest neighbours of each node.
+
+    The size is estimated first, and one that would not fit in memory is refused.
+    """
+    check_count("densify's steps", steps, most=100)
+    if keep is not None:
+        check_count("keep", keep)
+    with using_threads(threads):
+        graph = as_graph(graph)
+        notes = [*graph.notes, f"densified by paths of up to {counted(steps, 'step')}"]
+        return Graph(graph.ids, densified(graph.adjacency, steps, keep), notes=notes)

@@ -1,0 +1,198 @@
+"""Options that say how to read graphs, points and labels, and the reading itself."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import suffuse
+from suffuse.cli.terminal import say
+from suffuse.errors import InputError, counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from suffuse.io import layout
+
+
+def _column(purpose: str) -> Any:
+    return Option(metavar="COLUMN", help=f"The column of {purpose}, by name or by number from 1.")
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    format: Annotated[
+        str | None, Option(help="The file's format, if its extension does not say: text, parquet, ...")
+    ] = None
+    delimiter: Annotated[str | None, Option(help="A character, or tab, space, comma, semicolon or pipe.")] = (
+        None
+    )
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
+    ] = None
+    encoding: Annotated[str | None, Option(help="The text encoding.  [default: utf-8]")] = None
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark, '.' or ','.")] = None
+
+    def layout(self) -> "layout.TextOptions":
+        from suffuse.io import layout
+
+        return layout.TextOptions(
+            delimiter=self.delimiter, header=self.header, encoding=self.encoding, decimal=self.decimal
+        )
+
+
+@dataclass(frozen=True)
+class GraphOptions(TextOptions):
+    source: Annotated[str | None, _column("one end of the edges")] = None
+    target: Annotated[str | None, _column("the other end")] = None
+    weight: Annotated[str | None, _column("weights")] = None
+    unweighted: Annotated[bool, Option("--unweighted", help="Ignore any weights.")] = False
+    duplicates: Annotated[
+        str | None,
+        Option(metavar="RULE", help="How a pair's two directions merge: max (default), sum, mean or min."),
+    ] = None
+
+    def read(self, path: str, *, directed: bool = False) -> "suffuse.Graph":
+        graph = suffuse.read_graph(path, directed=directed, **asdict(self))
+        edges = (
+            counted(graph.n_edges, "arc")
+            if directed
+            else f"{counted(graph.n_edges, 'edge')}, read as undirected"
+        )
+        say(f"{path}: {counted(graph.n_nodes, 'node')}, {edges} ({'; '.join(graph.notes)})")
+        return graph
+
+
+@dataclass(frozen=True)
+class PointOptions:
+    k: Annotated[int | None, Option("--k", "-k", help="The neighbours of each point.  [default: 10]")] = None
+    weights: Annotated[
+        str | None, Option(metavar="KIND", help="Of neighbours: self-tuning (default), fixed or none.")
+    ] = None
+    width: Annotated[
+        float | None, Option(help="The width of fixed weights.  [default: the typical distance]")
+    ] = None
+    metric: Annotated[str | None, Option(help="euclidean (default) or cosine.")] = None
+    standardize: Annotated[bool, Option("--standardize", help="Give all features the same scale.")] = False
+    search: Annotated[str | None, Option(help="exact or approximate.  [default: by size]")] = None
+    densify: Annotated[
+        int | None, Option(metavar="K", help="Also link points by paths of up to K steps.")
+    ] = None
+    keep: Annotated[
+        int | None, Option(help="With --densify, keep this many heaviest neighbours of each point.")
+    ] = None
+    id_column: Annotated[str | None, _column("the points' ids")] = None
+    ignore: Annotated[list[str] | None, _column("something that is no feature")] = None
+
+    def read_points(
+        self, path: str, text: TextOptions, seed: int, threads: int | None, label_column: str | None = None
+    ) -> tuple["suffuse.Graph", "pl.DataFrame | None"]:
+        """The points' graph, and any labels that their file holds."""
+        if self.keep is not None and self.densify is None:
+            raise InputError("--keep applies only with --densify.")
+        layout = {each.name: getattr(text, each.name) for each in fields(TextOptions)}
+        points = suffuse.read_points(
+            path, id_column=self.id_column, label_column=label_column, ignore=self.ignore or (), **layout
+        )
+        names = ("k", "weights", "width", "metric", "standardize", "search")
+        given = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        if getattr(text, "unweighted", False):
+            given["weights"] = "none"
+        graph: suffuse.Graph = suffuse.knn_graph(points, **given, seed=seed, threads=threads)
+        if self.densify is not None:
+            graph = suffuse.densify(graph, self.densify, keep=self.keep, threads=threads)
+        say(
+            f"{path}: {counted(graph.n_nodes, 'point')}, {counted(graph.n_edges, 'edge')} ({'; '.join(graph.notes)})"
+        )
+        return graph, points.labels
+
+
+@dataclass(frozen=True)
+class SourceOptions(PointOptions):
+    points: Annotated[
+        bool,
+        Option(
+            "--points", help="EDGES is a table of feature vectors; link each to its nearest, as knn does."
+        ),
+    ] = False
+
+    def read(
+        self,
+        path: str,
+        graph_options: GraphOptions,
+        seed: int,
+        threads: int | None,
+        label_column: str | None = None,
+    ) -> tuple["suffuse.Graph", "pl.DataFrame | None"]:
+        if not self.points:
+            if given := [name for name, value in asdict(self).items() if value not in (None, False)]:
+                raise InputError(f"--{given[0].replace('_', '-')} applies only with --points.")
+            return graph_options.read(path), None
+        if graph_options.source or graph_options.target or graph_options.weight or graph_options.duplicates:
+            raise InputError("--source, --target, --weight and --duplicates apply to edges, not to --points.")
+        return self.read_points(path, graph_options, seed, threads, label_column)
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    node_column: Annotated[str | None, _column("nodes in LABELS")] = None
+    label_column: Annotated[str | None, _column("labels in LABELS")] = None
+    label_attribute: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The node attribute that holds labels, in GraphML, GEXF, GML or .mat."),
+    ] = None
+    label_delimiter: Annotated[str | None, Option(help="As --delimiter, for LABELS.")] = None
+    label_header: Annotated[
+        bool | None, Option("--label-header/--no-label-header", help="As --header, for LABELS.")
+    ] = None
+    label_encoding: Annotated[
+        str | None, Option(help="As --encoding, for LABELS.  [default: that of EDGES]")
+    ] = None
+
+    def read(
+        self,
+        edges: str,
+        labels: str | None,
+        graph_options: GraphOptions,
+        source: SourceOptions | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> tuple["suffuse.Graph", "pl.DataFrame"]:
+        """The graph and its labels."""
+        source = source or SourceOptions()
+        if not (labels or self.label_attribute or source.points or edges.lower().endswith(".mat")):
+            raise InputError("Give a LABELS file, or --label-attribute if the graph file holds the labels.")
+        if edges == "-" == (labels or edges):
+            raise InputError("The graph and the labels cannot both come from stdin.")
+        if labels is not None:
+            from suffuse.io.files import check_readable
+
+            check_readable(labels)
+        graph, inner = source.read(edges, graph_options, seed, threads, None if labels else self.label_column)
+        if labels is None and source.points:
+            if inner is None:
+                raise InputError(
+                    "Give a LABELS file, or --label-column if the points' file holds the labels."
+                )
+            frame = inner.drop_nulls()
+        else:
+            frame = self._read_file(edges, labels, graph, graph_options)
+        nodes, classes = frame["node"].n_unique(), counted(frame["label"].n_unique(), "class", "classes")
+        kind = ", multi-label" if frame.n_unique() > nodes else ""
+        say(f"{labels or edges}: {counted(nodes, 'labelled node')}, {classes}{kind}")
+        return graph, frame
+
+    def _read_file(
+        self, edges: str, labels: str | None, graph: "suffuse.Graph", graph_options: GraphOptions
+    ) -> "pl.DataFrame":
+        return suffuse.read_labels(
+            labels or edges,
+            graph=graph,
+            format=None if labels else graph_options.format,
+            delimiter=self.label_delimiter,
+            header=self.label_header,
+            encoding=self.label_encoding or graph_options.encoding,
+            node_column=self.node_column,
+            label_column=self.label_column,
+            attribute=self.label_attribute,
+        )

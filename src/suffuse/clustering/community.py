@@ -1,0 +1,199 @@
+"""The community round some seeds: a diffusion, a sweep over its densities, and perhaps a refinement."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from suffuse.clustering.diffusions import evolving_sets, local_heat, nibble_walk
+from suffuse.clustering.refinement import REFINEMENTS, refine_set
+from suffuse.clustering.sweep import Sweep, best_size, densities_of, sweep_in_order
+from suffuse.embedding.local import locally_biased
+from suffuse.engine.adjacency import Adjacency
+from suffuse.engine.local import Sparse, Workspace
+from suffuse.errors import InputError, check_choice, check_count, check_range
+
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "auto": {},
+    "push": {"damping": 0.99, "tau": None, "rho": 0.0},
+    "heat": {"time": 10.0, "tau": None},
+    "nibble": {"steps": 40, "tau": None},
+    "evolving": {"steps": 100},
+    "mov": {"kappa": 0.05},
+}
+_AUTO_DAMPING = 0.95
+_REACH = 1700  # A diffusion may spread over this many times the seeds' volume.
+_LEAST_VOLUME = 5  # mean weights
+_AUTO_SIZE = 1000
+_SIZE_PENALTY = 0.1
+_LEAST_GAIN = 0.1
+LIMIT_SLACK = 1e-6  # With rho = 1, push converges only in the limit.
+
+
+@dataclass(frozen=True)
+class ClusterSettings:
+    """A parameter is None where it is not given."""
+
+    method: str
+    damping: float | None = None
+    tau: float | None = None
+    rho: float | None = None
+    time: float | None = None
+    steps: int | None = None
+    kappa: float | None = None
+    size: int | None = None
+    max_size: int | None = None
+    refine: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, _DEFAULTS)
+        for name in self.given():
+            users = [method for method in _DEFAULTS if name in _DEFAULTS[method]]
+            if users and self.method not in users:
+                raise InputError(
+                    f"{name} does not apply to method {self.method}, only to: {', '.join(users)}."
+                )
+        ranges = (
+            ("damping", 1, "()"),
+            ("tau", np.inf, "()"),
+            ("rho", 1, "[]"),
+            ("time", 1e4, "(]"),
+            ("kappa", 1, "(]"),
+        )
+        for name, high, ends in ranges:
+            if getattr(self, name) is not None:
+                check_range(name, getattr(self, name), 0, high, ends=ends)
+        for name in ("steps", "size", "max_size"):
+            if getattr(self, name) is not None:
+                check_count(name.replace("_", "-"), getattr(self, name))
+        if self.size and self.size > (self.max_size or self.size):
+            raise InputError(f"size {self.size} is above max-size {self.max_size}.")
+        if self.refine is not None:
+            check_choice("refine", self.refine, REFINEMENTS)
+
+    def given(self) -> dict[str, Any]:
+        return {
+            each.name: value for each in fields(self)[1:] if (value := getattr(self, each.name)) is not None
+        }
+
+    def with_defaults(self) -> "ClusterSettings":
+        return replace(self, **(_DEFAULTS[self.method] | self.given()))
+
+
+def seeds_first(space: Workspace, seeds: Sparse, scores: Sparse, most: int | None) -> Sweep:
+    """The seeds, then the rest by falling score. Rounding to float32 keeps ties whatever the weights' unit."""
+    lookup = scores.in_row_order()
+    places = np.searchsorted(lookup.rows, seeds.rows)
+    scored = np.append(lookup.rows, -1)[places] == seeds.rows
+    own = np.where(scored, np.append(lookup.values, 0)[places], 0)
+    keys = -(lookup.values * space.unit).astype(np.float32)
+    keys[places[scored]] = np.inf
+    others = lookup.where(np.argsort(keys, kind="stable")[: len(keys) - scored.sum()][:most])
+    return sweep_in_order(space, Sparse(np.append(seeds.rows, others.rows), np.append(own, others.values)))
+
+
+def _diffusions(
+    adjacency: Adjacency,
+    space: Workspace,
+    seeds: Sparse,
+    settings: ClusterSettings,
+    density: float,
+    seed: int,
+) -> Iterator[Sparse]:
+    """The scores to sweep. By default a diffusion ignores densities below about `density`."""
+    if settings.method == "heat":
+        yield densities_of(space, local_heat(space, seeds, settings.time or 0, settings.tau or density))
+    elif settings.method == "nibble":
+        for mass in nibble_walk(space, seeds, settings.steps or 0, settings.tau or density / 10):
+            yield densities_of(space, mass)
+    elif settings.method == "evolving":
+        for _, members in evolving_sets(
+            adjacency, space, seeds, settings.steps or 0, np.random.default_rng(seed)
+        ):
+            yield members
+            if space.degrees[members.rows].sum() * density > 10:
+                return
+    elif settings.method == "mov":
+        rows, vectors, _ = locally_biased(
+            adjacency, seeds.rows, [settings.kappa or 0], np.random.default_rng(seed)
+        )
+        yield Sparse(rows, vectors[:, 0])
+    else:
+        damping, rho = settings.damping or _AUTO_DAMPING, settings.rho or 0.0
+        tau = settings.tau or (1 - damping) * density
+        yield densities_of(space, space.push(seeds, damping, tau, rho, LIMIT_SLACK * (rho == 1)).scores)
+
+
+def _natural_size(sweep: Sweep, total: float, least: int, most: int) -> int:
+    """The prefix that best holds a step of the walk, beyond chance, with a mild preference for small sets.
+
+    Least conductance alone runs on into ever larger sets.
+    """
+    gains = (1 - sweep.cuts / sweep.volumes - sweep.volumes / total)[least - 1 : most]
+    sizes = least + np.arange(len(gains))
+    if gains.max() < _LEAST_GAIN and not sweep.cuts[sizes[-1] - 1]:
+        return int(sizes[-1])  # A small component with no structure is one community.
+    quality = gains / sizes**_SIZE_PENALTY
+    return int(sizes[(quality >= quality.max() - 1e-9).argmax()])
+
+
+def _best_prefix(
+    adjacency: Adjacency,
+    space: Workspace,
+    seeds: Sparse,
+    settings: ClusterSettings,
+    density: float,
+    seed: int,
+) -> tuple[Sparse, int]:
+    """The chosen set, and the most rows that any sweep held."""
+    total = float(adjacency.component_volumes[np.unique(adjacency.components[seeds.rows])].sum())
+    least, most = len(seeds.rows), settings.size or settings.max_size
+    if settings.method == "auto":
+        most = most or max(_AUTO_SIZE, 20 * least)
+    best, lowest, longest = Sparse(seeds.rows, np.zeros(least)), (True, np.inf), least
+    for scores in _diffusions(adjacency, space, seeds, settings, density, seed):
+        sweep = seeds_first(space, seeds, scores, most)
+        conductances, longest = sweep.conductances(total), max(longest, len(scores.rows))
+        if settings.size:
+            size = min(settings.size, len(conductances))
+        elif settings.method == "auto" and most:
+            size = _natural_size(sweep, total, least, most)
+        else:
+            size = best_size(conductances, least, most)
+        if (standing := (size < (settings.size or 0), conductances[size - 1] * (1 + 1e-9))) <= lowest:
+            best, lowest = sweep.prefix(size), (standing[0], conductances[size - 1])
+    return best, longest
+
+
+def find_community(
+    adjacency: Adjacency, space: Workspace, seeds: Sparse, settings: ClusterSettings, seed: int
+) -> Sparse:
+    """Rows with their scores, seeds first. `seeds` are in row order, and have edges."""
+    if not space.prefix_cuts(seeds.rows)[-1]:
+        return densities_of(space, seeds)
+    volume = max(float(space.degrees[seeds.rows].sum()), _LEAST_VOLUME * space.unit)
+    density = 1 / (_REACH * volume)
+    wanted = (
+        2 * settings.size
+        if settings.size
+        else (settings.max_size or 0) * ((settings.max_size or 0) > _AUTO_SIZE)
+    )
+    found, reached = _best_prefix(adjacency, space, seeds, settings, density, seed)
+    if settings.tau is None and settings.method not in ("evolving", "mov"):
+        while reached < wanted and space.prefix_cuts(found.rows)[-1] and density * space.volume > 1e-12:
+            density /= 8
+            found, reached = _best_prefix(adjacency, space, seeds, settings, density, seed)
+    return found if settings.refine is None else refined(adjacency, space, found, settings, seeds)
+
+
+def refined(
+    adjacency: Adjacency, space: Workspace, found: Sparse, settings: ClusterSettings, seeds: Sparse | None
+) -> Sparse:
+    """Rows that the flow adds come last, with score 0. If it would add too many, it may only take away."""
+    pinned = None if seeds is None else seeds.rows
+    rows = refine_set(adjacency, space, found.rows, settings.refine or "mqi", pinned=pinned)
+    if len(rows) > (settings.max_size or len(rows)):
+        rows = refine_set(adjacency, space, found.rows, "mqi", pinned=pinned)
+    kept, added = found.where(np.isin(found.rows, rows, kind="sort")), np.setdiff1d(rows, found.rows)
+    return Sparse(np.append(kept.rows, added), np.append(kept.values, np.zeros(len(added))))

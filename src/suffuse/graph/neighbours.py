@@ -1,0 +1,174 @@
+"""Each point's nearest others: exactly, or through an inverted-file index whose recall is measured."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.dense import row_chunks, serial_blas
+from suffuse.engine.memory import require_memory
+from suffuse.engine.threads import run_tasks, thread_count
+from suffuse.errors import counted, import_extra, warn
+from suffuse.graph.points import Space
+from suffuse.progress import track
+
+SEARCHES = ("auto", "exact", "approximate")
+_TREE_WIDTH = 8  # Up to this many columns, a k-d tree is exact and fast at any size.
+_EXACT_WORK = 4e11  # pairs times columns, counting at least 100 columns
+_SPARE = 8  # candidates beyond k, in case rounding has misranked the last
+_SAMPLE = 256  # queries that tune the index, and as many others that measure its recall
+_GOAL, _LEAST_RECALL = 0.97, 0.9
+_MOST_SKETCH = 256
+_TASKS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Nearest first, ties by row. `recall` is None if the search was exact."""
+
+    rows: Ints
+    distances: Floats
+    recall: float | None = None
+
+
+def _in_batches(function: Any, chunks: list[slice], description: str) -> list[Any]:
+    starts = track(range(0, len(chunks), _TASKS_AT_ONCE), description)
+    return [part for start in starts for part in run_tasks(function, chunks[start : start + _TASKS_AT_ONCE])]
+
+
+def _smallest(scores: Floats, count: int) -> Ints:
+    return np.argpartition(scores, min(count, scores.shape[1]) - 1, axis=1)[:, :count]
+
+
+def _scan(space: Space, queries: Floats, count: int) -> Ints:
+    """The nearest `count` to each query, unordered, by matrix products over all points."""
+
+    def nearest_in(span: slice) -> tuple[Floats, Ints]:
+        block = space.rows(span)
+        scores = (-2 * queries) @ block.T
+        scores += np.einsum("ij,ij->i", block, block)
+        best = _smallest(scores, count)
+        return np.take_along_axis(scores, best, 1), best + span.start
+
+    size = max(1024, 2**22 // max(space.width, len(queries)))
+    scores, rows = map(np.hstack, zip(*run_tasks(nearest_in, row_chunks(len(space), size)), strict=True))
+    return np.take_along_axis(rows, _smallest(scores, count), 1)
+
+
+def _rank(space: Space, queries: Space, rows: Ints, candidates: Ints, k: int) -> tuple[Ints, Floats]:
+    """The best k candidates by true distance. A point is not its own neighbour, and -1 is no candidate."""
+    spans = row_chunks(len(rows), max(1, 2**17 // (candidates.shape[1] * space.width)))
+    squares = np.vstack([space.squared_distances(queries, rows[span], candidates[span]) for span in spans])
+    squares[(candidates < 0) | ((candidates == rows[:, None]) & (queries is space))] = np.inf
+    order = np.lexsort((candidates, squares))[:, :k]
+    distances = np.sqrt(np.take_along_axis(squares, order, 1), dtype=np.float64) * space.unit
+    return np.take_along_axis(candidates, order, 1).astype(np.int32), distances
+
+
+def _rank_all(space: Space, queries: Space, candidates_of: Any, k: int) -> Neighbours:
+    def rank(span: slice) -> tuple[Ints, Floats]:
+        return _rank(space, queries, np.arange(span.start, span.stop), candidates_of(span), k)
+
+    parts = _in_batches(rank, row_chunks(len(queries), 512), "Finding neighbours")
+    return Neighbours(*map(np.vstack, zip(*parts, strict=True)))  # type: ignore[arg-type]
+
+
+def exact_neighbours(space: Space, queries: Space, k: int) -> Neighbours:
+    count = min(k + 1 + _SPARE, len(space))
+    with serial_blas():
+        if space.width > _TREE_WIDTH:
+            return _rank_all(space, queries, lambda span: _scan(space, queries.rows(span), count), k)
+        from scipy.spatial import KDTree
+
+        tree = KDTree(space.rows(slice(None)))
+        found = tree.query(queries.rows(slice(None)), count, workers=thread_count())[1].reshape(-1, count)
+        return _rank_all(space, queries, found.__getitem__, k)
+
+
+def _sketch(space: Space, rng: np.random.Generator) -> Floats:
+    """The points on their leading principal axes, which a randomised SVD of a sample finds."""
+    sample = space.rows(np.sort(rng.choice(len(space), min(len(space), 4096), replace=False)))
+    sample -= sample.mean(axis=0)
+    axes = rng.standard_normal((space.width, min(space.width, _MOST_SKETCH))).astype(sample.dtype)
+    for _ in range(2):
+        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+    _, strengths, rotation = np.linalg.svd(sample @ axes, full_matrices=False)
+    enough = np.searchsorted(np.cumsum(strengths**2), 0.995 * (strengths**2).sum())
+    axes = axes @ rotation[: 16 * (enough // 16 + 1)].T
+    require_memory(9 * len(space) * axes.shape[1], f"An index of {counted(len(space), 'point')}")
+    sketch = np.empty((len(space), axes.shape[1]), np.float32)
+    _in_batches(
+        lambda span: np.matmul(space.rows(span), axes, out=sketch[span]), space.chunks(), "Projecting"
+    )
+    return sketch
+
+
+class _Index:
+    """Faiss runs on one thread in each of Suffuse's, so that the thread count changes no result."""
+
+    def __init__(self, faiss: Any, sketch: Floats, rng: np.random.Generator) -> None:
+        self._faiss, self.cells = faiss, max(1, min(int(2 * len(sketch) ** 0.5), len(sketch) // 40))
+        self._index = faiss.index_factory(sketch.shape[1], f"IVF{self.cells},Flat")
+        settings = self._index.cp
+        settings.seed, settings.max_points_per_centroid = int(rng.integers(2**31)), 40
+        settings.min_points_per_centroid = 1
+        faiss.omp_set_num_threads(1)
+        self._index.train(sketch)
+        self._index.add(sketch)
+
+    def search(self, queries: Floats, count: int, probes: int) -> Ints:
+        self._faiss.omp_set_num_threads(1)
+        return self._index.search(queries, count, params=self._faiss.SearchParametersIVF(nprobe=probes))[1]
+
+
+def _approximate(faiss: Any, space: Space, k: int, rng: np.random.Generator) -> Neighbours:
+    sample = rng.choice(len(space), min(2 * _SAMPLE, len(space)), replace=False)
+    limits = _rank(space, space, sample, _scan(space, space.rows(sample), k + 1 + _SPARE), k)[1][:, -1:] * (
+        1 + 1e-6
+    )
+    sketch, half = _sketch(space, rng), len(sample) // 2
+    index = _Index(faiss, sketch, rng)
+
+    def recall(count: int, probes: int) -> float:
+        distances = _rank(space, space, sample[:half], index.search(sketch[sample[:half]], count, probes), k)[
+            1
+        ]
+        return float((distances <= limits[:half]).mean())
+
+    count, probes = k + 1 + _SPARE // 2, min(2, index.cells)
+    while recall(count, probes) < _GOAL:
+        options = [(count, min(2 * probes, index.cells))] * (probes < index.cells)
+        options += [(2 * count, probes)] * (count < 32 * k)
+        if not options:
+            break
+        count, probes = max(options, key=lambda option: recall(*option))
+    found = _rank_all(space, space, lambda span: index.search(sketch[span], count, probes), k)
+    for short in np.array_split(
+        lacking := np.flatnonzero(np.isinf(found.distances[:, -1])), 1 + len(lacking) // 512
+    ):
+        if len(short):
+            candidates = index.search(sketch[short], count, index.cells)
+            found.rows[short], found.distances[short] = _rank(space, space, short, candidates, k)
+    return Neighbours(
+        found.rows, found.distances, float((found.distances[sample[half:]] <= limits[half:]).mean())
+    )
+
+
+def find_neighbours(space: Space, k: int, search: str, rng: np.random.Generator) -> Neighbours:
+    require_memory(150 * len(space) * k, f"Linking {counted(len(space), 'point')} to {k:,} neighbours each")
+    small = space.width <= _TREE_WIDTH or len(space) ** 2 * max(space.width, 100) <= _EXACT_WORK
+    if search == "exact" or (search == "auto" and small):
+        return exact_neighbours(space, space, k)
+    faiss = import_extra("faiss", "ann")
+    threads = faiss.omp_get_max_threads()
+    try:
+        with serial_blas():
+            found = _approximate(faiss, space, k, rng)
+    finally:
+        faiss.omp_set_num_threads(threads)
+    if (found.recall or 0) < _LEAST_RECALL:
+        warn(
+            f"The approximate search found only {found.recall:.0%} of the true neighbours. --search exact finds all."
+        )
+    return found

@@ -1,0 +1,44 @@
+"""Lists of seeds: an id on each line."""
+
+import csv
+import re
+
+from suffuse.errors import InputError, show
+from suffuse.graph.columns import NODE_NAMES, simplified
+from suffuse.graph.ids import Ids
+from suffuse.io.delimited import read_lines
+from suffuse.io.files import PathLike, open_text, origin_of
+
+_HEADERS = (*NODE_NAMES, "seed", "seeds", "nodes", "ids", "from")
+_MOST_TITLES = 10
+
+
+def _spellings(text: str) -> list[str]:
+    """A line as it stands, then without the quotes and empty cells that a spreadsheet adds."""
+    bare = text.strip(",;|\t ")
+    return [text, bare, next(csv.reader([bare]))[0].strip() if re.fullmatch(r'"([^"]|"")*"', bare) else bare]
+
+
+def read_seeds(path: PathLike, ids: Ids, encoding: str | None) -> list[str]:
+    """The graph's own `ids` tell a seed from a comment, and from a header with any titles above it."""
+    origin = origin_of(path)
+    seeds: list[str] = []
+    strays: list[tuple[int, str]] = []
+    with open_text(path, encoding) as stream:
+        for line, text in enumerate(read_lines(stream, origin), 1):
+            spellings = _spellings(text.strip())
+            if (
+                known := next((each for each in spellings if ids.find_each([each])[0] >= 0), None)
+            ) is not None:
+                seeds.append(known)
+            elif not seeds and len(strays) <= _MOST_TITLES and simplified(spellings[-1]) in _HEADERS:
+                strays.clear()
+            elif spellings[-1] and not text.lstrip().startswith(("#", "%")):
+                strays.append((line, spellings[-1]))
+    if strays:
+        raise InputError(
+            f"{origin}, line {strays[0][0]}: unknown seed {show(strays[0][1])}. Give one node's id on each line."
+        )
+    if not seeds:
+        raise InputError(f"{origin} holds no seeds.")
+    return seeds
