@@ -121,6 +121,18 @@ def run_process(command, **environment):
     return tuple(map(float, done.stdout.split()))
 
 
+def watch_process(command):
+    """A command's output, and its peak gigabytes without mapped files, sampled a hundred times a second."""
+    process, peak = psutil.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True), 0
+    while process.poll() is None:
+        memory = process.memory_info()
+        peak = max(peak, memory.rss - memory.shared)
+        time.sleep(0.01)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed")
+    return process.stdout.read(), peak / 1e9
+
+
 def table(header, rows):
     """Print Markdown, row by row as they are measured."""
     print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")

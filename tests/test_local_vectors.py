@@ -70,7 +70,7 @@ def test_mov_is_pagerank_and_its_sweep_obeys_cheeger():
     pagerank = np.linalg.solve(
         np.eye(120) - damping * oracles.walk_matrix(matrix), (1 - damping) * np.eye(120)[0]
     )
-    expected = pagerank / degrees - 1 / degrees.sum()
+    expected = (pagerank / degrees - 1 / degrees.sum()) * np.sign(1 - damping)
     np.testing.assert_allclose(result.vectors[:, 0], expected / np.sqrt(expected**2 @ degrees), atol=1e-8)
     assert suffuse.cluster(matrix, 0, kappa=0.8).conductance <= np.sqrt(2 * result.eigenvalues[0])
 

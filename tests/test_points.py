@@ -76,7 +76,7 @@ def test_duplicate_points(equal, search):
 
 
 @pytest.mark.parametrize("options", [{}, {"k": 1}, {"width": 1.0}])
-@pytest.mark.parametrize("method", ["auto", "adadif", "harmonic", "zhou"])
+@pytest.mark.parametrize("method", ["auto", "ppr", "harmonic", "zhou"])
 def test_far_points_do_not_underflow(options, method):
     graph = suffuse.knn_graph([[0], [100], [150]], **options)
     assert labels_of(suffuse.classify(graph, {0: "X", 1: "Y"}, method=method))[2] == "Y"

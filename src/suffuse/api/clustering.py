@@ -25,10 +25,10 @@ _QUERIES_AT_ONCE = 256
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cluster:
-    """`nodes` are the seeds, then the other members by falling `scores`. `rows` are their places in `graph.nodes`.
+    """`nodes` are the seeds, then the other members by falling `scores`: the diffusion over the degree.
 
-    `conductance` is the weight that leaves the set, over the smaller of its volume and the rest's. A cut with no
-    seed also has the Laplacian's second `eigenvalue`.
+    `rows` are their places in `graph.nodes`. `conductance` is the weight that leaves the set, over the smaller of
+    its volume and the rest's. A cut with no seed also has the Laplacian's second `eigenvalue`.
     """
 
     graph: Graph

@@ -7,7 +7,7 @@ AdaDIF's shares.
 
 import numpy as np
 
-from suffuse.classification import adadif
+from suffuse.classification import adadif, fixed
 from suffuse.classification.evidence import ANCHOR_FEATURES, PRIOR_FEATURE, Evidence, step_mixes
 from suffuse.classification.fits import Fit, HeldOut
 from suffuse.classification.left_out import ENOUGH_HELD_OUT, leave_out, mixed_blocks
@@ -21,6 +21,7 @@ from suffuse.evaluation.labelled import LabelledRows
 
 _RIDGE, _ANCHOR_RIDGE = 6.0, 0.1
 _NO_TRUST, _FULL_TRUST = 2.5, 5.0  # the gain in log-likelihood, in standard errors
+_LONE_DAMPING = 0.95
 _BALANCE = 0.75  # the power of the class sizes that `balanced` divides by
 _LARGE_GRAPH = 2**22  # entries; beyond it, only `ENOUGH_HELD_OUT` labels are left out
 _MOST_CELLS = 2**20
@@ -66,9 +67,11 @@ def _score_all(
 
 
 def fit(operator: Operator, labelled: LabelledRows, settings: Settings, seed: int) -> Fit:
-    step_weights, landings = adadif.learn(operator, labelled, settings)
     if not labelled.in_company.any():
-        return Fit(row_shares(landings.mix(step_weights)), step_weights, trust=0.0)
+        # With one label a class, AdaDIF could only learn to walk back to it.
+        plain = fixed.fit(operator, labelled, Settings("ppr", settings.steps, damping=_LONE_DAMPING), seed)
+        return Fit(row_shares(plain.scores), plain.step_weights, trust=0.0)
+    step_weights, landings = adadif.learn(operator, labelled, settings)
     mixes = step_mixes(step_weights)
     enough = ENOUGH_HELD_OUT if operator.n_entries > _LARGE_GRAPH else np.inf
     left_out = leave_out(operator, labelled, mixes, seed, enough)

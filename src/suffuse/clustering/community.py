@@ -11,6 +11,7 @@ from suffuse.clustering.refinement import REFINEMENTS, refine_set
 from suffuse.clustering.sweep import Sweep, best_size, densities_of, sweep_in_order
 from suffuse.embedding.local import locally_biased
 from suffuse.engine.adjacency import Adjacency
+from suffuse.engine.arrays import Ints
 from suffuse.engine.local import Sparse, Workspace
 from suffuse.errors import InputError, check_choice, check_count, check_range
 
@@ -83,13 +84,15 @@ class ClusterSettings:
 
 def seeds_first(space: Workspace, seeds: Sparse, scores: Sparse, most: int | None) -> Sweep:
     """The seeds, then the rest by falling score. Rounding to float32 keeps ties whatever the weights' unit."""
-    lookup = scores.in_row_order()
-    places = np.searchsorted(lookup.rows, seeds.rows)
-    scored = np.append(lookup.rows, -1)[places] == seeds.rows
-    own = np.where(scored, np.append(lookup.values, 0)[places], 0)
-    keys = -(lookup.values * space.unit).astype(np.float32)
-    keys[places[scored]] = np.inf
-    others = lookup.where(np.argsort(keys, kind="stable")[: len(keys) - scored.sum()][:most])
+    places = np.searchsorted(seeds.rows, scores.rows).clip(max=len(seeds.rows) - 1)
+    is_seed, own = seeds.rows[places] == scores.rows, np.zeros(len(seeds.rows))
+    own[places[is_seed]] = scores.values[is_seed]
+    others = scores.where(~is_seed)
+    # One integer that sorts by score and then by row is several times faster than a stable sort.
+    bits = (others.values / -(np.abs(others.values).max(initial=0) or 1)).astype(np.float32).view(np.int32)
+    others = others.where(
+        np.argsort((bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | others.rows)[:most]
+    )
     return sweep_in_order(space, Sparse(np.append(seeds.rows, others.rows), np.append(own, others.values)))
 
 
@@ -125,7 +128,7 @@ def _diffusions(
         yield densities_of(space, space.push(seeds, damping, tau, rho, LIMIT_SLACK * (rho == 1)).scores)
 
 
-def _natural_size(sweep: Sweep, total: float, least: int, most: int) -> int:
+def _natural_prefix(sweep: Sweep, total: float, least: int, most: int) -> tuple[Ints, float]:
     """The prefix that best holds a step of the walk, beyond chance, with a mild preference for small sets.
 
     Least conductance alone runs on into ever larger sets.
@@ -133,9 +136,32 @@ def _natural_size(sweep: Sweep, total: float, least: int, most: int) -> int:
     gains = (1 - sweep.cuts / sweep.volumes - sweep.volumes / total)[least - 1 : most]
     sizes = least + np.arange(len(gains))
     if gains.max() < _LEAST_GAIN and not sweep.cuts[sizes[-1] - 1]:
-        return int(sizes[-1])  # A small component with no structure is one community.
+        return sweep.order.rows[: sizes[-1]], np.inf  # A small component with no structure is one community.
     quality = gains / sizes**_SIZE_PENALTY
-    return int(sizes[(quality >= quality.max() - 1e-9).argmax()])
+    best = (quality >= quality.max() - 1e-9).argmax()
+    return sweep.order.rows[: sizes[best]], float(quality[best])
+
+
+def _natural_set(space: Workspace, seeds: Sparse, sweep: Sweep, total: float, most: int) -> Sparse:
+    """A diffusion flatters the seeds' own neighbours. Ranking by ties to the set's core takes those out again."""
+    best, highest = _natural_prefix(sweep, total, len(seeds.rows), most)
+    rows = best[: max(1, len(best) // 2)]
+    for _ in range(2):
+        ties = densities_of(space, space.spread(Sparse(rows, np.ones(len(rows))), np.zeros(len(rows))))
+        again = seeds_first(space, seeds, ties, min(most, 4 * len(rows) + 20))
+        rows, quality = _natural_prefix(again, total, len(seeds.rows), most)
+        if highest + 1e-9 < quality < np.inf:
+            best, highest = rows, quality
+    return _members(sweep.order, best)
+
+
+def _members(order: Sparse, rows: Ints) -> Sparse:
+    """`rows` in this order. Those that it lacks come last, with score 0."""
+    rows = np.sort(rows)
+    places = np.searchsorted(rows, order.rows).clip(max=len(rows) - 1)
+    inside = rows[places] == order.rows
+    added = np.delete(rows, places[inside])
+    return Sparse(np.append(order.rows[inside], added), np.append(order.values[inside], np.zeros(len(added))))
 
 
 def _best_prefix(
@@ -154,13 +180,12 @@ def _best_prefix(
     best, lowest, longest = Sparse(seeds.rows, np.zeros(least)), (True, np.inf), least
     for scores in _diffusions(adjacency, space, seeds, settings, density, seed):
         sweep = seeds_first(space, seeds, scores, most)
+        if settings.method == "auto" and most and not settings.size:
+            return _natural_set(space, seeds, sweep, total, most), len(scores.rows)
         conductances, longest = sweep.conductances(total), max(longest, len(scores.rows))
-        if settings.size:
-            size = min(settings.size, len(conductances))
-        elif settings.method == "auto" and most:
-            size = _natural_size(sweep, total, least, most)
-        else:
-            size = best_size(conductances, least, most)
+        size = (
+            min(settings.size, len(conductances)) if settings.size else best_size(conductances, least, most)
+        )
         if (standing := (size < (settings.size or 0), conductances[size - 1] * (1 + 1e-9))) <= lowest:
             best, lowest = sweep.prefix(size), (standing[0], conductances[size - 1])
     return best, longest
@@ -190,10 +215,9 @@ def find_community(
 def refined(
     adjacency: Adjacency, space: Workspace, found: Sparse, settings: ClusterSettings, seeds: Sparse | None
 ) -> Sparse:
-    """Rows that the flow adds come last, with score 0. If it would add too many, it may only take away."""
+    """If the flow would add too many rows, it may only take away."""
     pinned = None if seeds is None else seeds.rows
     rows = refine_set(adjacency, space, found.rows, settings.refine or "mqi", pinned=pinned)
     if len(rows) > (settings.max_size or len(rows)):
         rows = refine_set(adjacency, space, found.rows, "mqi", pinned=pinned)
-    kept, added = found.where(np.isin(found.rows, rows, kind="sort")), np.setdiff1d(rows, found.rows)
-    return Sparse(np.append(kept.rows, added), np.append(kept.values, np.zeros(len(added))))
+    return _members(found, rows)

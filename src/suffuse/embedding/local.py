@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suffuse.embedding.biased_problems import solve_diagonal, solve_tridiagonal
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.dense import serial_blas
@@ -22,7 +23,6 @@ from suffuse.errors import InputError, counted, warn
 _TOLERANCE = 1e-8
 _MOST_STEPS = 3000
 _FIRST_STEPS = 40
-_UNSEEN = 1e-18  # a squared correlation that is only rounding
 
 
 class _Solution(NamedTuple):
@@ -35,76 +35,34 @@ class _Eigenpairs(NamedTuple):
     vectors: Floats  # rows
 
 
-def _solve_one(values: Floats, seed: Floats, kappa: float) -> tuple[Floats, float]:
-    """The unit y of least y' diag(values) y with (y'seed)^2 >= kappa, and its gamma. `values` rise."""
-    from scipy.optimize import brentq
+def _solve_small(
+    run: Lanczos, known: _Eigenpairs, seed: Floats, kappas: Sequence[float]
+) -> tuple[Floats, Floats]:
+    """Coefficients on the Lanczos vectors, then on the `known` eigenvectors; `seed` is its overlaps with those."""
+    from scipy.linalg import block_diag, eigh_tridiagonal
 
-    lowest, reach = values - values[0] < 1e-11, seed @ seed
-    gaps = np.where(lowest, 0, values - values[0])
-    within = float(seed[lowest] @ seed[lowest])
-    first = seed * lowest / np.sqrt(within) if within > _UNSEEN else np.eye(1, len(seed))[0]
-    if within >= kappa:
-        return first, values[0]
-    if kappa >= reach * (1 - 1e-10):
-        return seed / np.sqrt(reach), -np.inf
-
-    def surplus(log_shift: float) -> float:
-        vector = seed / (gaps + np.exp(log_shift))
-        return float((vector @ seed) ** 2 / (vector @ vector) - kappa)
-
-    if within <= _UNSEEN:
-        rest = np.divide(seed, gaps, out=np.zeros(len(seed)), where=~lowest)
-        rest *= np.sqrt(kappa) / (rest @ seed)
-        if rest @ rest <= 1:
-            return rest + np.sqrt(1 - rest @ rest) * first, values[0]
-    shift = np.exp(brentq(surplus, -60, 30, xtol=1e-13)) if surplus(-60) < 0 else np.exp(-60)
-    vector = seed / (gaps + shift)
-    return vector / np.linalg.norm(vector), values[0] - shift
-
-
-def _solve_all(values: Floats, seed: Floats, kappas: Sequence[float]) -> tuple[Floats, Floats]:
-    """The vectors as columns, and their gammas. Each is sought in the orthogonal complement of the earlier ones."""
-    from scipy.linalg import eigh
-
-    basis, vectors, gammas = np.eye(len(values)), [], []
-    for number, kappa in enumerate(kappas, 1):
-        if kappa > (left := float(seed @ seed)) + 1e-9:
-            raise InputError(
-                f"kappa {kappa:g} is infeasible for vector {number}: the earlier vectors leave only {left:.6g} of "
-                "the seeds' squared correlation. Lower the kappas."
-            )
-        vector, gamma = _solve_one(values, seed, min(kappa, left))
-        vectors.append(basis @ vector)
-        gammas.append(gamma)
-        if number < len(kappas):
-            # Projecting the vector out, and giving it the eigenvalue 3, puts it last.
-            image = values * vector
-            cross = np.outer(vector, image - (3 + vector @ image) / 2 * vector)
-            values, rotation = eigh(np.diag(values) - cross - cross.T, driver="evd", check_finite=False)
-            values, basis, seed = values[:-1], basis @ rotation[:, :-1], seed @ rotation[:, :-1]
-    return np.stack(vectors, axis=1), np.array(gammas)
+    diagonal, beside = 1 - np.array(run.diagonal), -np.array(run.beside[:-1])
+    if not len(seed) and (found := solve_tridiagonal(diagonal, beside, kappas)):
+        return found
+    ritz, rotation = eigh_tridiagonal(diagonal, beside) if run.steps else (diagonal, np.empty((0, 0)))
+    values, overlaps = np.append(ritz, 1 - known.values), np.append(run.length * rotation[:1], seed)
+    order = np.argsort(values, kind="stable")
+    vectors, gammas = solve_diagonal(values[order], overlaps[order], kappas[: len(values)])
+    return block_diag(rotation, np.eye(len(seed)))[:, order] @ vectors, gammas
 
 
 def _converge(run: Lanczos, known: _Eigenpairs, seed: Floats, kappas: Sequence[float]) -> _Solution:
-    """Extend the run until the vectors' residuals vanish. `seed` holds its overlaps with the `known` eigenvectors."""
-    from scipy.linalg import block_diag
-
     goal, earlier = max(_FIRST_STEPS, 2 * len(kappas)), (0, 1.0)
     while True:
         run.extend(goal)
-        ritz, rotation = run.ritz_pairs()
-        values = 1 - np.append(ritz, known.values)
-        order = np.argsort(values, kind="stable")
-        overlaps = np.append(run.length * rotation[:1], seed)
-        found, gammas = _solve_all(values[order], overlaps[order], kappas[: len(values)])
-        found = block_diag(rotation, np.eye(len(seed)))[:, order] @ found
+        found, gammas = _solve_small(run, known, seed, kappas)
         residual = np.abs(found[run.steps - 1]).max() * run.coupling
         if residual <= _TOLERANCE or run.steps >= _MOST_STEPS:
             break
         # Residuals fall about geometrically, which tells how far there is to go.
         rate = np.log(earlier[1] / residual) / (run.steps - earlier[0])
         more = np.log(residual / _TOLERANCE) / rate if rate > 0 else np.inf
-        earlier, goal = (run.steps, residual), int(min(run.steps + more + 4, 3 * run.steps, _MOST_STEPS))
+        earlier, goal = (run.steps, residual), int(min(run.steps + more + 4, 1.5 * run.steps, _MOST_STEPS))
     if residual > _TOLERANCE:
         warn(
             f"The local eigenvectors stopped short, at residual {residual:.2g}. Larger kappas converge sooner."

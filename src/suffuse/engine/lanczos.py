@@ -16,8 +16,8 @@ class Lanczos:
 
     def __init__(self, operator: Operator, start: Floats, locked: Floats) -> None:
         self._operator, self._locked, self._weighted = operator, locked, locked * operator.degrees
-        self._diagonal: list[float] = []
-        self._beside: list[float] = []
+        self.diagonal: list[float] = []
+        self.beside: list[float] = []
         self._vectors = np.array(start)[None]
         self.length = self.coupling = self._normalise(self._vectors[0])
         # A random mix of the vectors shows lost orthogonality in one product, so that most steps skip the cleaning.
@@ -25,7 +25,7 @@ class Lanczos:
 
     @property
     def steps(self) -> int:
-        return len(self._diagonal)
+        return len(self.diagonal)
 
     @property
     def exhausted(self) -> bool:
@@ -44,10 +44,10 @@ class Lanczos:
         while (step := self.steps) < steps and not self.exhausted:
             current, new = vectors[step], vectors[step + 1]
             new[:] = vectors[step - 1] if step else 0
-            self._diagonal.append(
+            self.diagonal.append(
                 self._operator.step(current[:, None], new[:, None], recall=-self.coupling, moments=True)[0, 0]
             )
-            new -= self._diagonal[-1] * current
+            new -= self.diagonal[-1] * current
             self._sketch += np.cos(step * step) * degrees * current
             self.coupling = self._normalise(new)
             drifted = abs(self._sketch @ new) > _DRIFT or self.coupling < 1e-4
@@ -56,14 +56,7 @@ class Lanczos:
                 self.coupling *= self._normalise(new)
                 self.coupling *= self.coupling > _EXHAUSTED
             self._clean_next = drifted and not self._clean_next  # The recurrence has two terms.
-            self._beside.append(self.coupling)
-
-    def ritz_pairs(self) -> tuple[Floats, Floats]:
-        from scipy.linalg import eigh_tridiagonal
-
-        if not self.steps:
-            return np.empty(0), np.empty((0, 0))
-        return eigh_tridiagonal(np.array(self._diagonal), np.array(self._beside[:-1]), check_finite=False)
+            self.beside.append(self.coupling)
 
     def combine(self, coefficients: Floats) -> Floats:
         """A row for each column of coefficients."""
