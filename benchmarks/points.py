@@ -24,14 +24,14 @@ def load_points(name):
 
 
 def draw(classes, per_class, trial, noisy=False):
-    """Labelled rows and their labels. If `noisy`, one row in each class's draw belongs to another."""
+    """Labelled rows and their labels. If `noisy`, one in each class's draw gets a random other label."""
     rng, count = np.random.default_rng(trial), classes.max() + 1
     rows = np.array(
         [rng.choice(np.flatnonzero(classes == each), per_class, replace=False) for each in range(count)]
     )
-    for each in range(count * noisy):
-        rows[each, 0] = rng.choice(np.setdiff1d(np.flatnonzero(classes != each), rows))
-    return rows.ravel(), np.repeat(np.arange(count), per_class)
+    labels = np.repeat(np.arange(count), per_class)
+    labels[::per_class] += noisy * rng.integers(1, count, count)
+    return rows.ravel(), labels % count
 
 
 def predict(graph, rows, labels, **options):

@@ -14,12 +14,22 @@ if TYPE_CHECKING:
     from suffuse.api.embeddings import Embedding, load_embedding
     from suffuse.api.evaluating import evaluate, signature, walk_length_bound
     from suffuse.api.files import read_graph, read_labels, write_graph
+    from suffuse.api.interactions import read_interactions
     from suffuse.api.linking import evaluate_links, links
     from suffuse.api.points import NeighbourGraph, densify, knn_graph, read_points
     from suffuse.api.profiling import Profile, profile
     from suffuse.api.pushing import CutGraph, LocalPageRank, cut_graph, local_pagerank
     from suffuse.api.ranking import Ranking, rank
+    from suffuse.api.recommending import (
+        Recommendations,
+        Recommender,
+        evaluate_recommender,
+        fit_recommender,
+        load_recommender,
+        recommend,
+    )
     from suffuse.graph.graph import Graph
+    from suffuse.io.interactions import Interactions
     from suffuse.io.points import Points
 
 __version__ = "0.1.0"
@@ -31,11 +41,14 @@ __all__ = [
     "Embedding",
     "Graph",
     "InputError",
+    "Interactions",
     "LocalPageRank",
     "NeighbourGraph",
     "Points",
     "Profile",
     "Ranking",
+    "Recommendations",
+    "Recommender",
     "SuffuseWarning",
     "audit",
     "classify",
@@ -48,17 +61,22 @@ __all__ = [
     "embed",
     "evaluate",
     "evaluate_links",
+    "evaluate_recommender",
+    "fit_recommender",
     "info",
     "knn_graph",
     "links",
     "load_embedding",
+    "load_recommender",
     "local_eigenvectors",
     "local_pagerank",
     "profile",
     "rank",
     "read_graph",
+    "read_interactions",
     "read_labels",
     "read_points",
+    "recommend",
     "refine",
     "signature",
     "walk_length_bound",
@@ -73,12 +91,22 @@ _MODULES = {
     "api.embeddings": ["Embedding", "load_embedding"],
     "api.evaluating": ["evaluate", "signature", "walk_length_bound"],
     "api.files": ["read_graph", "read_labels", "write_graph"],
+    "api.interactions": ["read_interactions"],
     "api.linking": ["evaluate_links", "links"],
     "api.points": ["NeighbourGraph", "densify", "knn_graph", "read_points"],
     "api.profiling": ["Profile", "profile"],
     "api.pushing": ["CutGraph", "LocalPageRank", "cut_graph", "local_pagerank"],
     "api.ranking": ["Ranking", "rank"],
+    "api.recommending": [
+        "Recommendations",
+        "Recommender",
+        "evaluate_recommender",
+        "fit_recommender",
+        "load_recommender",
+        "recommend",
+    ],
     "graph.graph": ["Graph"],
+    "io.interactions": ["Interactions"],
     "io.points": ["Points"],
 }
 

@@ -132,7 +132,7 @@ def find_rows(ids: Ids, nodes: Any, what: str = "seed") -> Ints:
     rows = ids.find_each(wanted) if len(wanted) < 1000 else ids.find(series_of(wanted))
     if rows.min() < 0:
         unknown = show_some(node for node, row in zip(wanted, rows, strict=True) if row < 0)
-        raise InputError(f"Unknown {what}: {unknown}. The graph has ids such as {show_some(ids.series, 3)}")
+        raise InputError(f"Unknown {what}: {unknown}. Known ids look like {show_some(ids.series, 3)}")
     return rows
 
 

@@ -30,6 +30,7 @@ COMMANDS = (
     "links",
     "similar",
     "knn",
+    "recommend",
     "info",
     "convert",
     "demo",

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from suffuse.io import layout
 
 
-def _column(purpose: str) -> Any:
+def column_option(purpose: str) -> Any:
     return Option(metavar="COLUMN", help=f"The column of {purpose}, by name or by number from 1.")
 
 
@@ -43,9 +43,9 @@ class TextOptions:
 
 @dataclass(frozen=True)
 class GraphOptions(TextOptions):
-    source: Annotated[str | None, _column("one end of the edges")] = None
-    target: Annotated[str | None, _column("the other end")] = None
-    weight: Annotated[str | None, _column("weights")] = None
+    source: Annotated[str | None, column_option("one end of the edges")] = None
+    target: Annotated[str | None, column_option("the other end")] = None
+    weight: Annotated[str | None, column_option("weights")] = None
     unweighted: Annotated[bool, Option("--unweighted", help="Ignore any weights.")] = False
     duplicates: Annotated[
         str | None,
@@ -81,8 +81,8 @@ class PointOptions:
     keep: Annotated[
         int | None, Option(help="With --densify, keep this many heaviest neighbours of each point.")
     ] = None
-    id_column: Annotated[str | None, _column("the points' ids")] = None
-    ignore: Annotated[list[str] | None, _column("something that is no feature")] = None
+    id_column: Annotated[str | None, column_option("the points' ids")] = None
+    ignore: Annotated[list[str] | None, column_option("something that is no feature")] = None
 
     def read_points(
         self, path: str, text: TextOptions, seed: int, threads: int | None, label_column: str | None = None
@@ -135,8 +135,8 @@ class SourceOptions(PointOptions):
 
 @dataclass(frozen=True)
 class LabelOptions:
-    node_column: Annotated[str | None, _column("nodes in LABELS")] = None
-    label_column: Annotated[str | None, _column("labels in LABELS")] = None
+    node_column: Annotated[str | None, column_option("nodes in LABELS")] = None
+    label_column: Annotated[str | None, column_option("labels in LABELS")] = None
     label_attribute: Annotated[
         str | None,
         Option(metavar="NAME", help="The node attribute that holds labels, in GraphML, GEXF, GML or .mat."),

@@ -21,6 +21,13 @@ _DOUBTFUL_END_WORDS = {
     ("subject", "object"), ("ego", "alter"), ("user", "friend"), ("bait", "prey"), ("first", "second"),
 }  # fmt: skip
 NODE_NAMES = ("node", "nodeid", "id", "vertex", "vertexid", "name", "nodename")
+USER_NAMES, ITEM_NAMES = (
+    tuple(name + ending for name in names.split() for ending in ("id", "", "name"))
+    for names in (
+        "user customer visitor member client reviewer account person session u",
+        "item product movie book song track artist article game film sku title i",
+    )
+)
 LABEL_NAMES = (
     "label",
     "labels",

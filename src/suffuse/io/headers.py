@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from suffuse.graph.columns import (
+    ITEM_NAMES,
     LABEL_NAMES,
     NODE_NAMES,
+    USER_NAMES,
     Column,
     end_pairs,
     matching,
@@ -115,3 +117,18 @@ def point_kind(*wanted: Column | None) -> TableKind:
         return names_ids or words_over_numbers(first, body) or (counts and len(first) > 1)
 
     return TableKind(gives, is_header, least_width=1)
+
+
+def interaction_kind(*wanted: Column | None) -> TableKind:
+    gives = _gives(wanted)
+
+    def names_columns(cells: Cells) -> bool:
+        return gives(cells) or None not in (named(cells, USER_NAMES), named(cells, ITEM_NAMES))
+
+    def is_header(first: Cells, body: list[Cells]) -> bool:
+        if any(row[:1] == first[:1] or row[1:2] == first[1:2] for row in body):
+            return False
+        knows_a_name = _all_words(first) and named(first, USER_NAMES + ITEM_NAMES) is not None
+        return knows_a_name or words_over_numbers(first, body) or _is_saved_index(first, body)
+
+    return TableKind(names_columns, is_header)

@@ -1,0 +1,1 @@
+"""Top-N recommendation by walks on an item graph."""
