@@ -22,7 +22,6 @@ from scipy.linalg import expm
 from scipy.stats import rankdata
 
 import suffuse
-from suffuse.classification import landings
 from suffuse.classification.adadif import dictionary
 from suffuse.classification.settings import METHODS
 
@@ -88,7 +87,7 @@ def test_unconstrained_mode_reaches_below_the_simplex():
 def test_walking_again_gives_the_same_scores(monkeypatch, mode, blocks):
     matrix, truth = planted()
     kept = suffuse.classify(matrix, first_labels(truth, 15), method="adadif", mode=mode, smoothness=1).scores
-    monkeypatch.setattr(landings, "_KEPT_BYTES", blocks * 120 * 16)
+    monkeypatch.setattr("suffuse.engine.operator._KEPT_BYTES", blocks * 120 * 16)
     again = suffuse.classify(matrix, first_labels(truth, 15), method="adadif", mode=mode, smoothness=1).scores
     np.testing.assert_array_equal(again, kept)
 

@@ -7,7 +7,8 @@ from suffuse.errors import InputError, SuffuseWarning
 
 if TYPE_CHECKING:
     from suffuse.api.auditing import Audit, audit
-    from suffuse.api.classifying import Classification, classify
+    from suffuse.api.classifications import Classification
+    from suffuse.api.classifying import classify
     from suffuse.api.clustering import Cluster, cluster, cluster_each, conductance, refine
     from suffuse.api.describing import info
     from suffuse.api.embedding import eigenpairs, embed, local_eigenvectors
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from suffuse.api.files import read_graph, read_labels, write_graph
     from suffuse.api.interactions import read_interactions
     from suffuse.api.linking import evaluate_links, links
+    from suffuse.api.partitioned import PartitionedClassification, PartitionedRanking
     from suffuse.api.points import NeighbourGraph, densify, knn_graph, read_points
     from suffuse.api.profiling import Profile, profile
     from suffuse.api.pushing import CutGraph, LocalPageRank, cut_graph, local_pagerank
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
         load_recommender,
         recommend,
     )
+    from suffuse.distributed.graph import PartitionedGraph
     from suffuse.graph.graph import Graph
     from suffuse.io.interactions import Interactions
     from suffuse.io.points import Points
@@ -44,6 +47,9 @@ __all__ = [
     "Interactions",
     "LocalPageRank",
     "NeighbourGraph",
+    "PartitionedClassification",
+    "PartitionedGraph",
+    "PartitionedRanking",
     "Points",
     "Profile",
     "Ranking",
@@ -84,7 +90,8 @@ __all__ = [
 ]
 _MODULES = {
     "api.auditing": ["Audit", "audit"],
-    "api.classifying": ["Classification", "classify"],
+    "api.classifications": ["Classification"],
+    "api.classifying": ["classify"],
     "api.clustering": ["Cluster", "cluster", "cluster_each", "conductance", "refine"],
     "api.describing": ["info"],
     "api.embedding": ["eigenpairs", "embed", "local_eigenvectors"],
@@ -93,6 +100,7 @@ _MODULES = {
     "api.files": ["read_graph", "read_labels", "write_graph"],
     "api.interactions": ["read_interactions"],
     "api.linking": ["evaluate_links", "links"],
+    "api.partitioned": ["PartitionedClassification", "PartitionedRanking"],
     "api.points": ["NeighbourGraph", "densify", "knn_graph", "read_points"],
     "api.profiling": ["Profile", "profile"],
     "api.pushing": ["CutGraph", "LocalPageRank", "cut_graph", "local_pagerank"],
@@ -105,6 +113,7 @@ _MODULES = {
         "load_recommender",
         "recommend",
     ],
+    "distributed.graph": ["PartitionedGraph"],
     "graph.graph": ["Graph"],
     "io.interactions": ["Interactions"],
     "io.points": ["Points"],

@@ -3,7 +3,9 @@
 import importlib
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from numbers import Integral, Real
 from types import ModuleType
@@ -17,8 +19,25 @@ class SuffuseWarning(UserWarning):
     """The job went on, but its result may not be what was meant."""
 
 
+_collected: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, SuffuseWarning, stacklevel=3)
+    if (collected := _collected.get()) is None:
+        warnings.warn(message, SuffuseWarning, stacklevel=3)
+    else:
+        collected.append(message)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Keep this thread's warnings, to be voiced somewhere else."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
 
 
 def show(value: object) -> str:

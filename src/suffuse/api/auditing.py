@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.api.classifying import labelled_rows, take_or_null
+from suffuse.api.classifications import take_or_null
+from suffuse.api.classifying import labelled_rows
 from suffuse.api.inputs import Labels, as_graph, as_labels
 from suffuse.classification.audit import Verdicts, audit_left_out, audit_sampled
 from suffuse.classification.settings import Settings

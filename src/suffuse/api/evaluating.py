@@ -10,7 +10,7 @@ import polars as pl
 from suffuse.api.classifying import labelled_rows
 from suffuse.api.inputs import as_graph, as_labels
 from suffuse.classification.assessment import assess, training_masks
-from suffuse.classification.model import Model
+from suffuse.classification.model import LocalModel
 from suffuse.classification.settings import Settings, parameters_of
 from suffuse.classification.walk_length import step_accuracies, step_bound
 from suffuse.engine.threads import using_threads
@@ -96,7 +96,7 @@ def evaluate(
         )
         records = []
         for (index, settings), mask in track(list(product(enumerate(candidates), masks)), "Evaluating"):
-            model = Model(
+            model = LocalModel(
                 graph.operator,
                 labelled.take(mask),
                 settings,

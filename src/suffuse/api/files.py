@@ -1,7 +1,11 @@
 """Graphs and labels from files, and back."""
 
+from typing import Any
+
 import polars as pl
 
+from suffuse.distributed.graph import PartitionedGraph, read_partitioned
+from suffuse.engine.memory import limit_of, using_memory
 from suffuse.graph.columns import Column
 from suffuse.graph.edge_tables import EdgeColumns
 from suffuse.graph.edges import EdgeRules
@@ -27,23 +31,31 @@ def read_graph(
     directed: bool = False,
     unweighted: bool = False,
     duplicates: str | None = None,
-) -> Graph:
+    memory: int | str | None = None,
+    client: Any = None,
+) -> Any:
     """Read a graph from a file, or from stdin for "-". `graph.notes` says how it was read.
 
     The format goes by the extension, and the layout of a table is worked out from its first lines; the
-    options settle either. Columns go by name, or by number from 1. See `Graph` for the last three options.
+    options settle either. Columns go by name, or by number from 1. A folder, or a pattern such as
+    "edges/*.parquet", is read as the parts of one table. See `Graph` for `directed`, `unweighted` and `duplicates`.
+
+    `memory`, such as "6GB", limits the whole process. Returns a `Graph`; or, with a Dask `client`, a
+    `PartitionedGraph`.
     """
     options = TextOptions(delimiter=delimiter, header=header, encoding=encoding, decimal=decimal)
     rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
-    return read_graph_file(
-        path, format, options, EdgeColumns(source=source, target=target, weight=weight), rules
-    )
+    columns = EdgeColumns(source=source, target=target, weight=weight)
+    with using_memory(limit_of(memory)):
+        if client is not None:
+            return read_partitioned(client, path, format, options, columns, rules)
+        return read_graph_file(path, format, options, columns, rules)
 
 
 def read_labels(
     path: PathLike,
     *,
-    graph: Graph | None = None,
+    graph: Graph | PartitionedGraph | None = None,
     format: str | None = None,
     delimiter: str | None = None,
     header: bool | None = None,

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.api.files import read_graph, read_labels
+from suffuse.distributed.graph import PartitionedGraph
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, check_count, check_range, counted, show_some, warn
@@ -28,6 +29,8 @@ def as_graph(value: Any, *, directed: bool | None = False) -> Graph:
         if directed and not value.directed:
             raise InputError("This graph was built undirected. Build it again with directed=True.")
         return value.undirected() if directed is False else value
+    if isinstance(value, PartitionedGraph):
+        raise InputError("Only classify and rank run on a cluster. Read the graph without a client.")
     if isinstance(value, str | os.PathLike):
         return read_graph(value, directed=bool(directed))
     if is_frame(value):
@@ -42,7 +45,7 @@ def as_graph(value: Any, *, directed: bool | None = False) -> Graph:
     )
 
 
-def _label_frame(labels: Any, graph: Graph) -> pl.DataFrame:
+def _label_frame(labels: Any, graph: Graph | PartitionedGraph) -> pl.DataFrame:
     if isinstance(labels, str | os.PathLike):
         return read_labels(labels, graph=graph)
     if is_frame(labels):
@@ -89,7 +92,7 @@ def _warn_of_case(classes: Ids) -> None:
             )
 
 
-def as_labels(labels: Any, graph: Graph) -> Labels:
+def as_labels(labels: Any, graph: Graph | PartitionedGraph) -> Labels:
     frame = _label_frame(labels, graph)
     rows, (classes, codes) = graph.ids.find(frame["node"]), encode(frame["label"])
     known = rows >= 0
@@ -136,7 +139,7 @@ def find_rows(ids: Ids, nodes: Any, what: str = "seed") -> Ints:
     return rows
 
 
-def as_seeds(seeds: Any, graph: Graph) -> tuple[Ints, Floats]:
+def as_seeds(seeds: Any, graph: Graph | PartitionedGraph) -> tuple[Ints, Floats]:
     """Distinct rows and their masses, which sum to 1. A mapping gives each seed its own weight."""
     if not isinstance(seeds, Mapping):
         rows = np.unique(find_rows(graph.ids, seeds))

@@ -6,8 +6,11 @@ import numpy as np
 import polars as pl
 
 from suffuse.api.inputs import as_graph, as_seeds
+from suffuse.api.partitioned import PartitionedRanking, as_partitioned
 from suffuse.clustering.ranking import rank_from_seeds
+from suffuse.distributed.graph import PartitionedGraph
 from suffuse.engine.arrays import Floats
+from suffuse.engine.memory import limit_of, require_memory, using_memory
 from suffuse.engine.operator import Seeds
 from suffuse.engine.series import Heat, PageRank, Profile
 from suffuse.engine.threads import using_threads
@@ -29,6 +32,9 @@ class Ranking:
         """node, score: highest first."""
         order = np.argsort(-self.scores, kind="stable")
         return pl.DataFrame({"node": self.graph.ids.take(order), "score": self.scores[order]})
+
+    def top(self, count: int) -> pl.DataFrame:
+        return self.to_frame().head(count)
 
     def __repr__(self) -> str:
         return f"Ranking({counted(len(self.scores), 'node')}, led by {show_some(self.to_frame()['node'], 3)})"
@@ -55,19 +61,31 @@ def rank(
     tol: float = 1e-9,
     directed: bool | None = None,
     threads: int | None = None,
-) -> Ranking:
+    memory: int | str | None = None,
+    client: Any = None,
+) -> Any:
     """Score every node by personalised PageRank (`damping`, 0.85) or the heat kernel (`time`, 5).
 
     `seeds` is an id, several, or a mapping from id to weight. The errors of all scores sum to at most `tol`.
     Arcs are followed if the graph was built `directed`; a node with no way out sends its mass back to the seeds.
+    Returns a `Ranking`; or a `PartitionedRanking`, with `memory` and `client` as in `classify`.
     """
     profile = _profile(method, damping, time)
     check_range("tol", tol, 1e-13, 1, ends="[)")
-    with using_threads(threads):
-        graph = as_graph(graph, directed=directed)
-        rows, masses = as_seeds(seeds, graph)
-        start = Seeds(rows, np.zeros_like(rows), masses, 1)
-        return Ranking(
-            graph,
-            rank_from_seeds(graph.operator, start, profile, tolerance=tol, directed=graph.directed)[:, 0],
+    on_cluster = client is not None or isinstance(graph, PartitionedGraph)
+    with using_threads(threads), using_memory(limit_of(memory)):
+        graph = (
+            as_partitioned(graph, client, directed=directed)
+            if on_cluster
+            else as_graph(graph, directed=directed)
         )
+        rows, masses = as_seeds(seeds, graph)
+        if not on_cluster:
+            # Following arcs takes a transposed copy of the matrix.
+            require_memory(
+                90 * graph.n_nodes + 28 * graph.n_edges * graph.directed,
+                f"Ranking {counted(graph.n_nodes, 'node')}",
+            )
+        start = Seeds(rows, np.zeros_like(rows), masses, 1)
+        scores = rank_from_seeds(graph.operator, start, profile, tolerance=tol, directed=graph.directed)
+    return PartitionedRanking(graph, scores) if on_cluster else Ranking(graph, scores[:, 0])

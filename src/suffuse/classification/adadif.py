@@ -15,9 +15,9 @@ from suffuse.classification.fits import Fit
 from suffuse.classification.landings import Landings
 from suffuse.classification.settings import Settings
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.operator import Operator
 from suffuse.engine.series import Heat, PageRank, Profile, truncated_weights
 from suffuse.engine.simplex import minimize_on_simplex, minimize_with_unit_sum
+from suffuse.engine.walk import Walk
 from suffuse.evaluation.labelled import LabelledRows
 
 _DEFAULT_RIDGE = 1e-3  # times the mean of Q's diagonal
@@ -68,20 +68,20 @@ def _objective(landings: Landings, labelled: LabelledRows, mode: str | None) -> 
     return _Objective(landings, labelled, dictionary(landings.steps) if mode == "dictionary" else None)
 
 
-def learn(operator: Operator, labelled: LabelledRows, settings: Settings) -> tuple[Floats, Landings]:
+def learn(operator: Walk, labelled: LabelledRows, settings: Settings) -> tuple[Floats, Landings]:
     """The step weights, and the walk that they mix."""
     assert settings.steps is not None
     landings = Landings(operator, labelled.seeds(), settings.steps, labelled.rows, moments=True, keep=True)
     return _objective(landings, labelled, settings.mode).minimize(settings), landings
 
 
-def fit(operator: Operator, labelled: LabelledRows, settings: Settings, seed: int) -> Fit:
+def fit(operator: Walk, labelled: LabelledRows, settings: Settings, seed: int) -> Fit:
     weights, landings = learn(operator, labelled, settings)
     return Fit(landings.mix(weights), weights)
 
 
 def score_rows(
-    operator: Operator, labelled: LabelledRows, rows: Ints, candidates: Sequence[Settings]
+    operator: Walk, labelled: LabelledRows, rows: Ints, candidates: Sequence[Settings]
 ) -> list[Floats]:
     """Scores at `rows` for settings that share their `steps`, from one walk."""
     assert candidates[0].steps is not None

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from suffuse.classification.model import PREDICTED, Model
+from suffuse.classification.labelling import PREDICTED
+from suffuse.classification.model import LocalModel
 from suffuse.engine.arrays import Mask, nonzero_rows
 from suffuse.errors import InputError, check_count, check_range
 from suffuse.evaluation.labelled import LabelledRows
@@ -43,7 +44,7 @@ def training_masks(
     return masks
 
 
-def assess(model: Model, test: LabelledRows, min_confidence: float = 0.0) -> dict[str, float]:
+def assess(model: LocalModel, test: LabelledRows, min_confidence: float = 0.0) -> dict[str, float]:
     """F1 over the test rows that get an answer, each told how many labels it has; NaN if none does.
 
     With several labels a node, the `own` figures let the model choose that number.

@@ -16,6 +16,7 @@ from suffuse.engine.arrays import Floats, Mask, nonzero_rows, row_shares
 from suffuse.engine.dense import row_chunks, serial_blas
 from suffuse.engine.logistic import SoftmaxFit, fit_softmax, softmax
 from suffuse.engine.operator import Operator
+from suffuse.engine.scratch import large_empty, release, windows
 from suffuse.engine.threads import run_tasks
 from suffuse.evaluation.labelled import LabelledRows
 
@@ -26,6 +27,7 @@ _BALANCE = 0.75  # the power of the class sizes that `balanced` divides by
 _LARGE_GRAPH = 2**22  # entries; beyond it, only `ENOUGH_HELD_OUT` labels are left out
 _MOST_CELLS = 2**20
 _CELLS_AT_ONCE = 2**15
+_CHUNKS_RESIDENT = 32
 
 
 def _combine(features: Floats, truth: Mask) -> tuple[SoftmaxFit, float]:
@@ -54,7 +56,7 @@ def _score_all(
     operator: Operator, labelled: LabelledRows, mixes: Floats, evidence: Evidence, weights: Floats
 ) -> Floats:
     blocks, present = mixed_blocks(operator, labelled, mixes), labelled.class_sizes > 0
-    scores = np.empty((operator.n_nodes, labelled.n_classes))
+    scores = large_empty((operator.n_nodes, labelled.n_classes))
 
     def score(rows: slice) -> None:
         densities = np.stack([block[rows, : labelled.n_classes] for block in blocks])
@@ -62,7 +64,17 @@ def _score_all(
         logits = np.tensordot(weights.astype(features.dtype), features, 1)
         scores[rows] = _chances(logits, nonzero_rows(densities[-1]), present)
 
-    run_tasks(score, row_chunks(operator.n_nodes, max(64, _CELLS_AT_ONCE // labelled.n_classes)))
+    chunks = row_chunks(operator.n_nodes, max(64, _CELLS_AT_ONCE // labelled.n_classes))
+    for start in range(0, len(chunks), _CHUNKS_RESIDENT):
+        run_tasks(score, chunks[start : start + _CHUNKS_RESIDENT])
+        for array in (scores, *blocks):
+            release(array)
+    return scores
+
+
+def _as_shares(scores: Floats) -> Floats:
+    for rows in windows(scores):
+        scores[rows] = row_shares(scores[rows])
     return scores
 
 
@@ -70,7 +82,7 @@ def fit(operator: Operator, labelled: LabelledRows, settings: Settings, seed: in
     if not labelled.in_company.any():
         # With one label a class, AdaDIF could only learn to walk back to it.
         plain = fixed.fit(operator, labelled, Settings("ppr", settings.steps, damping=_LONE_DAMPING), seed)
-        return Fit(row_shares(plain.scores), plain.step_weights, trust=0.0)
+        return Fit(_as_shares(plain.scores), plain.step_weights, trust=0.0)
     step_weights, landings = adadif.learn(operator, labelled, settings)
     mixes = step_mixes(step_weights)
     enough = ENOUGH_HELD_OUT if operator.n_entries > _LARGE_GRAPH else np.inf
@@ -87,7 +99,7 @@ def fit(operator: Operator, labelled: LabelledRows, settings: Settings, seed: in
         combined, trust = _combine(features, held.indicator)
         if not trust:
             held_out = HeldOut(held, row_shares(left_out.densities[0, kept]))
-            return Fit(row_shares(landings.mix(step_weights)), step_weights, held_out=held_out, trust=trust)
+            return Fit(_as_shares(landings.mix(step_weights)), step_weights, held_out=held_out, trust=trust)
         del landings
         shift = np.eye(len(features))[PRIOR_FEATURE] * _BALANCE * trust * bool(settings.balanced)
         scores = _score_all(operator, labelled, mixes, evidence, combined.weights - shift)

@@ -10,14 +10,14 @@ from suffuse.classification.cuts import ties_and_pulls
 from suffuse.classification.fixed import profile_of
 from suffuse.classification.left_out import walk_from
 from suffuse.classification.methods import CUT_METHODS
-from suffuse.classification.model import Model
+from suffuse.classification.model import LocalModel
 from suffuse.engine.arrays import Floats
 from suffuse.engine.operator import Seeds
 from suffuse.engine.series import chebyshev_sum
 from suffuse.engine.terminals import solve_grounded
 
 
-def _grounded_shares(model: Model, row: int) -> Floats:
+def _grounded_shares(model: LocalModel, row: int) -> Floats:
     adjacency, sources = model.operator.adjacency, model.sources
     ties, strengths = ties_and_pulls(adjacency, sources, model.settings)
     if np.isinf(ties[row]):
@@ -29,7 +29,7 @@ def _grounded_shares(model: Model, row: int) -> Floats:
     return adjacency.to_scipy()[sources.rows] @ response if fixed else response[sources.rows] * strengths
 
 
-def label_shares(model: Model, row: int) -> Floats:
+def label_shares(model: LocalModel, row: int) -> Floats:
     """The model's sources by classes. A column sums to the row's diffusion score for that class."""
     operator, sources, weights = model.operator.in_float64(), model.sources, model.fit.step_weights
     if not operator.degrees[row]:

@@ -7,14 +7,14 @@ differences between late steps, which the objective needs, would cancel to noise
 import numpy as np
 
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.memory import free_bytes
-from suffuse.engine.operator import Block, Operator, Seeds, Stationary
+from suffuse.engine.operator import Seeds, Stationary
+from suffuse.engine.scratch import joined_tiles
+from suffuse.engine.walk import AnyBlock, Walk
 from suffuse.progress import track
 
 # A step's rounding error, in units of the float's epsilon times the stationary density.
 _NOISE_PER_STEP = 16
-# Past this, touching fresh memory costs about as much as walking again.
-_KEPT_BYTES = 2**28
+MIXING_BLOCKS = 4  # Mixing takes three; its float64 scores and the walk that validates them take two each.
 
 
 class Landings:
@@ -26,7 +26,7 @@ class Landings:
 
     def __init__(
         self,
-        operator: Operator,
+        operator: Walk,
         seeds: Seeds,
         steps: int,
         watched: Ints,
@@ -35,24 +35,30 @@ class Landings:
         keep: bool = False,
     ) -> None:
         self.operator, self.seeds, self.steps = operator, seeds, steps
-        self.stationary = operator.stationary(seeds)
-        self.levels = operator.levels_at(self.stationary, watched)
+        self.levels = operator.levels_at(operator.stationary(seeds), watched)
         self.degrees = operator.degrees_of(watched)
-        self.densities = np.empty((steps, len(watched), seeds.n_columns), operator.dtype)
+        # Filled now, so that the tiles are chosen with this memory taken.
+        self.densities = np.full((steps, len(watched), seeds.n_columns), 0, operator.dtype)
         self.moments = np.zeros((2 * steps + 3, seeds.n_columns))
-        early = min(_KEPT_BYTES, free_bytes() // 4) // operator.block_bytes(seeds.n_columns) if keep else 0
-        self._blocks = {0: operator.seed(seeds, minus=self.stationary)}
-        for step in track(range(1, steps + moments + 1), "Walking"):
+        self._blocks: dict[int, AnyBlock] = {}
+        keep = keep and len(operator.tiles(seeds.n_columns, MIXING_BLOCKS)) == 1
+        for tile in operator.tiles(seeds.n_columns, 2):
+            self._walk(tile, watched, moments, operator.spare_blocks(seeds.n_columns) if keep else 0)
+            if not keep:
+                self._blocks.clear()
+
+    def _walk(self, tile: slice, watched: Ints, moments: bool, early: int) -> None:
+        operator, seeds = self.operator, self.seeds.tile(tile)
+        self._blocks[0] = operator.seed(seeds, minus=operator.stationary(seeds))
+        for step in track(range(1, self.steps + moments + 1), "Walking"):
             recycled = step - 2 if step == 2 or step - 2 > early else None
             target = self._blocks.pop(recycled) if recycled is not None else operator.empty(seeds.n_columns)
             sums = operator.step(self._blocks[step - 1], target, moments=moments)
             self._blocks[step] = target
             if moments:
-                self.moments[2 * step - 1 : 2 * step + 1] = sums[:, : seeds.n_columns]
-            if step <= steps:
-                self.densities[step - 1] = operator.gather(target, watched, seeds.n_columns)
-        if not keep:
-            self._blocks.clear()
+                self.moments[2 * step - 1 : 2 * step + 1, tile] = sums[:, : seeds.n_columns]
+            if step <= self.steps:
+                self.densities[step - 1, :, tile] = operator.gather(target, watched, seeds.n_columns)
 
     def mix_watched(self, weights: Floats, selection: slice = slice(None)) -> Floats:
         """Scores at the watched rows, for weights of shape classes x steps."""
@@ -66,23 +72,30 @@ class Landings:
         return mix_steps(self.operator, self.seeds, weights, self._blocks)
 
 
-def _noise(operator: Operator, weights: Floats) -> float:
+def _noise(operator: Walk, weights: Floats) -> float:
     mean_step = (np.abs(weights) @ np.arange(1, weights.shape[1] + 1)).max()
     return float(_NOISE_PER_STEP * np.finfo(operator.dtype).eps * mean_step)
 
 
 def mix_steps(
-    operator: Operator, seeds: Seeds, weights: Floats, blocks: dict[int, Block] | None = None
+    operator: Walk, seeds: Seeds, weights: Floats, blocks: dict[int, AnyBlock] | None = None
 ) -> Floats:
     """The sum over k of weights[:, k - 1] p_k at every node. Steps that are not in `blocks` are walked."""
-    stationary = operator.stationary(seeds)
-    total = _sum_steps(operator, seeds, stationary, weights, blocks or {})
-    return operator.masses(total, seeds.n_columns, plus=stationary, noise=_noise(operator, weights))
+    noise = _noise(operator, weights)
+
+    def mix(tile: slice) -> Floats:
+        some = seeds.tile(tile)
+        stationary = operator.stationary(some)
+        total = _sum_steps(operator, some, stationary, weights[tile], blocks or {})
+        return operator.masses(total, some.n_columns, plus=stationary, noise=noise)
+
+    whole = [slice(0, seeds.n_columns)]
+    return joined_tiles(whole if blocks else operator.tiles(seeds.n_columns, MIXING_BLOCKS), mix)
 
 
 def _sum_steps(
-    operator: Operator, seeds: Seeds, stationary: Stationary, weights: Floats, blocks: dict[int, Block]
-) -> Block:
+    operator: Walk, seeds: Seeds, stationary: Stationary, weights: Floats, blocks: dict[int, AnyBlock]
+) -> AnyBlock:
     needed = {int(step) + 1 for step in np.flatnonzero(weights.any(axis=0))}
     missing = needed - blocks.keys()
     start = max((step for step in blocks if step < min(missing, default=0)), default=0)

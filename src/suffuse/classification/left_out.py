@@ -12,6 +12,8 @@ import numpy as np
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.dense import row_chunks
 from suffuse.engine.operator import Block, Operator, Seeds
+from suffuse.engine.scratch import fill_tile, scratch_array
+from suffuse.engine.walk import Walk
 from suffuse.evaluation.labelled import LabelledRows
 from suffuse.evaluation.splits import fold_numbers
 from suffuse.progress import track
@@ -43,32 +45,56 @@ def walk_from(operator: Operator, seeds: Seeds, steps: int) -> Iterator[Block]:
 def mixed_densities(operator: Operator, labelled: LabelledRows, rows: Ints, mixes: Floats) -> Floats:
     """At `rows`, for `mixes` of shape mixes x steps x classes (or 1, if the classes share their weights)."""
     total = np.zeros((len(mixes), len(rows), labelled.n_classes), operator.dtype)
-    for step, block in enumerate(walk_from(operator, labelled.seeds(), mixes.shape[1])):
-        densities = operator.gather(block, rows, labelled.n_classes)
-        for index in np.flatnonzero(mixes[:, step].any(axis=1)):
-            total[index] += mixes[index, step].astype(operator.dtype) * densities
+
+    def add_steps(tile: slice) -> None:
+        seeds, weights = labelled.seeds().tile(tile), _tile_of(mixes, tile).astype(operator.dtype)
+        for step, block in enumerate(walk_from(operator, seeds, mixes.shape[1])):
+            densities = operator.gather(block, rows, seeds.n_columns)
+            for index in np.flatnonzero(weights[:, step].any(axis=1)):
+                total[index, :, tile] += weights[index, step] * densities
+
+    for tile in operator.tiles(labelled.n_classes, 2):
+        add_steps(tile)
     return total
 
 
-def mixed_blocks(operator: Operator, labelled: LabelledRows, mixes: Floats) -> list[Block]:
-    """`mixed_densities` at every node."""
-    totals = [operator.zeros(labelled.n_classes) for _ in mixes]
-    for step, block in enumerate(walk_from(operator, labelled.seeds(), mixes.shape[1])):
-        for index in np.flatnonzero(mixes[:, step].any(axis=1)):
-            operator.accumulate(totals[index], block, mixes[index, step])
-    return totals
+def _tile_of(mixes: Floats, tile: slice) -> Floats:
+    return mixes if mixes.shape[2] == 1 else mixes[:, :, tile]
+
+
+def mixed_blocks(operator: Operator, labelled: LabelledRows, mixes: Floats) -> list[Floats]:
+    """`mixed_densities` at every node, perhaps with spare columns."""
+
+    def walk(tile: slice) -> list[Block]:
+        seeds, weights = labelled.seeds().tile(tile), _tile_of(mixes, tile)
+        totals = [operator.zeros(seeds.n_columns) for _ in mixes]
+        for step, block in enumerate(walk_from(operator, seeds, mixes.shape[1])):
+            for index in np.flatnonzero(weights[:, step].any(axis=1)):
+                operator.accumulate(totals[index], block, weights[index, step])
+        return totals
+
+    tiles = operator.tiles(labelled.n_classes, len(mixes) + 2)
+    if len(tiles) == 1:
+        return walk(tiles[0])
+    wholes = [scratch_array((operator.n_nodes, labelled.n_classes), operator.dtype) for _ in mixes]
+    for tile in tiles:
+        totals = walk(tile)
+        for whole in reversed(wholes):
+            fill_tile(whole, tile, totals.pop())
+    return wholes
 
 
 def return_densities(operator: Operator, rows: Ints, steps: int) -> Floats:
     """Steps by rows: the density at a row of the walk that started there."""
-    returns = np.zeros((steps + 1, len(rows)))
-    for span in track(row_chunks(len(rows), _TILE), "Leaving labels out"):
+    returns, width = np.zeros((steps + 1, len(rows))), operator.tiles(_TILE, 2)[0].stop
+    for span in track(row_chunks(len(rows), width), "Leaving labels out"):
         count = len(rows[span])
-        block = operator.seed(Seeds(rows[span], np.arange(count), np.ones(count), _TILE))
+        block = operator.seed(Seeds(rows[span], np.arange(count), np.ones(count), width))
         spare = operator.empty_like(block)
         for step in range(0, steps, 2):
             returns[step : step + 2, span] = operator.step(block, spare, moments=True)[:, :count]
             block, spare = spare, block
+        del block, spare
     return returns[:steps]
 
 
@@ -84,7 +110,7 @@ def _one_at_a_time(operator: Operator, labelled: LabelledRows, mixes: Floats) ->
     return LeftOut(labelled, densities)
 
 
-def fold_count(operator: Operator, labelled: LabelledRows) -> int:
+def fold_count(operator: Walk, labelled: LabelledRows) -> int:
     return 10 if operator.n_entries * labelled.n_classes < _SMALL_WALK else 5
 
 

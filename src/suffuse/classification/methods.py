@@ -10,7 +10,7 @@ from suffuse.classification.fits import Fit, HeldOut
 from suffuse.classification.left_out import ENOUGH_HELD_OUT, fold_count
 from suffuse.classification.settings import Settings
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.operator import Operator
+from suffuse.engine.walk import Walk
 from suffuse.evaluation.labelled import LabelledRows
 from suffuse.evaluation.splits import fold_numbers
 
@@ -26,12 +26,12 @@ _MODULES: dict[str, ModuleType] = {
 _MODULES |= dict.fromkeys(CUT_METHODS, cuts)
 
 
-def fit_method(operator: Operator, labelled: LabelledRows, settings: Settings, seed: int) -> Fit:
+def fit_method(operator: Walk, labelled: LabelledRows, settings: Settings, seed: int) -> Fit:
     return _MODULES[settings.method].fit(operator, labelled, settings, seed)
 
 
 def _score_rows(
-    operator: Operator, labelled: LabelledRows, rows: Ints, candidates: Sequence[Settings], seed: int
+    operator: Walk, labelled: LabelledRows, rows: Ints, candidates: Sequence[Settings], seed: int
 ) -> list[Floats]:
     module = _MODULES[candidates[0].method]
     if hasattr(module, "score_rows"):
@@ -40,7 +40,7 @@ def _score_rows(
 
 
 def cross_validate(
-    operator: Operator, labelled: LabelledRows, candidates: Sequence[Settings], seed: int
+    operator: Walk, labelled: LabelledRows, candidates: Sequence[Settings], seed: int
 ) -> list[HeldOut]:
     """Hold out fold after fold, until enough labels have been. A class's only label is never held out."""
     folds = fold_count(operator, labelled)

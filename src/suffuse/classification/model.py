@@ -1,60 +1,55 @@
 """A fitted method, and the labels that follow from its scores."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from suffuse.classification.audit import suspect_rows
 from suffuse.classification.calibration import Calibration, Estimate, estimate_accuracy
 from suffuse.classification.fits import HeldOut
+from suffuse.classification.labelling import Labeller, Predictions, scored_rows
 from suffuse.classification.methods import cross_validate, fit_method
 from suffuse.classification.settings import Settings
 from suffuse.classification.tuning import tune_settings
-from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows
+from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.memory import require_memory
-from suffuse.engine.operator import Operator
+from suffuse.engine.operator import RESULT_BYTES, Operator
+from suffuse.engine.scratch import release
 from suffuse.engine.search import nearest_source
-from suffuse.engine.threads import run_tasks
+from suffuse.engine.walk import Walk
 from suffuse.errors import counted
 from suffuse.evaluation.labelled import LabelledRows
 
-STATUSES = ("given", "predicted", "uncertain", "unreachable")
-GIVEN, PREDICTED, UNCERTAIN, UNREACHABLE = range(4)
-_CELLS_AT_ONCE = 2**18
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """An entry for each label of each row, by row and then by falling confidence.
-
-    An abstention has class -1, and an unreachable row has NaN for its confidence too.
-    """
-
-    rows: Ints
-    classes: Ints
-    confidence: Floats
-    statuses: Ints
+_TILED_METHODS = ("auto", "adadif", "ppr", "heat")
+AnyWalk = TypeVar("AnyWalk", bound=Walk)
 
 
 def check_job_size(n_nodes: int, n_labelled: int, n_classes: int, settings: Settings) -> None:
-    advice = (
-        "Does the label column hold ids? Choose it with --label-column." if 2 * n_classes > n_labelled else ""
+    """`n_nodes` counts the nodes whose scores this process holds."""
+    steps, tiled = settings.steps or 20, settings.method in _TILED_METHODS
+    needed = n_classes * ((4 * steps + 24) * n_labelled + 32 * steps**2) + RESULT_BYTES * n_nodes
+    advice = "" if tiled else f"These methods take less: {', '.join(_TILED_METHODS)}."
+    if 2 * n_classes > n_labelled:
+        # Tiles would get through such a job, but only after hours, and it is surely a mistake.
+        tiled, advice = False, "Does the label column hold ids? Choose it with --label-column."
+    needed += (
+        0
+        if tiled
+        else n_classes * n_nodes * (16 if settings.method in ("adadif", "robust", "ppr", "heat") else 60)
     )
-    steps = settings.steps or 20
-    per_node = 16 if settings.method in ("adadif", "robust", "ppr", "heat") else 60
-    needed = n_classes * (per_node * n_nodes + (4 * steps + 24) * n_labelled + 32 * steps**2)
+    labels = f"{counted(n_labelled, 'label')} of {counted(n_classes, 'class', 'classes')}"
     require_memory(
-        needed, f"Labelling {counted(n_nodes, 'node')} with {counted(n_classes, 'class', 'classes')}", advice
+        needed, f"Spreading {labels}" + f" over {counted(n_nodes, 'node')}" * bool(n_nodes), advice
     )
 
 
-class Model:
+class Model(Generic[AnyWalk]):
     """Scores are computed at once. The cross-validation behind confidences waits until they are asked for."""
 
     def __init__(
         self,
-        operator: Operator,
+        operator: AnyWalk,
         labelled: LabelledRows,
         settings: Settings,
         *,
@@ -66,6 +61,7 @@ class Model:
         # A labelled node in no edge has nowhere to send its mass.
         self._linked = self.seeded = labelled.take(operator.degrees_of(labelled.rows) > 0)
         if drop_suspects and len(self.seeded):
+            assert isinstance(operator, Operator)
             self.seeded = self.seeded.without(suspect_rows(operator, self.seeded, seed))
         self.settings, self._tuned_on = settings.with_defaults(labelled.multi_label), None
         if tune:
@@ -100,11 +96,15 @@ class Model:
     def estimate(self) -> Estimate | None:
         return estimate_accuracy(self.held_out, self.seeded)
 
+
+class LocalModel(Model[Operator]):
+    """A model whose graph and scores are in this process."""
+
     @cached_property
     def origins(self) -> Ints:
         """The row whose scores or labels decide each row: itself, the nearest scored row, or -1 if unreachable."""
         adjacency = self.operator.adjacency
-        scored = nonzero_rows(self.fit.scores)
+        scored = scored_rows(self.fit.scores)
         scored[self.labelled.rows] = True
         reachable = np.zeros(len(adjacency.component_volumes), bool)
         reachable[adjacency.components[self.labelled.rows]] = True
@@ -112,54 +112,15 @@ class Model:
             return np.where(scored, np.arange(len(scored), dtype=np.int32), -1)
         return nearest_source(adjacency.indptr, adjacency.indices, np.flatnonzero(scored))
 
-    def _given(self, rows: Ints) -> tuple[Mask, Ints]:
-        positions = np.searchsorted(self.labelled.rows, rows).clip(max=len(self.labelled) - 1)
-        return self.labelled.rows[positions] == rows, positions
-
-    def deciding_scores(self, rows: Ints) -> Floats:
-        """What ranks the classes of reachable rows: their origin's given labels, or else its scores."""
-        origins = self.origins[rows]
-        scores = self.fit.deciding[origins]
-        given, positions = self._given(origins)
-        scores[given] = self.labelled.indicator[positions[given]]
+    def _scores_at(self, rows: Ints) -> Floats:
+        scores = self.fit.deciding[rows]
+        release(self.fit.deciding)
         return scores
 
+    def deciding_scores(self, rows: Ints) -> Floats:
+        return Labeller(self.labelled, self._scores_at).deciding_scores(self.origins[rows])
+
     def predict(self, rows: Ints, min_confidence: float = 0.0) -> Predictions:
-        calibration, size = self.calibration, max(1, _CELLS_AT_ONCE // self.labelled.n_classes)
-        reachable = self.origins[rows] >= 0
-
-        def run(start: int) -> tuple[np.ndarray, ...]:
-            span = slice(start, start + size)
-            return self._predict_part(rows[span], reachable[span], calibration, min_confidence)
-
-        return Predictions(
-            *map(np.concatenate, zip(*run_tasks(run, range(0, max(len(rows), 1), size)), strict=True))
+        return Labeller(self.labelled, self._scores_at).predict(
+            rows, self.origins[rows], self.operator.degrees[rows], self.calibration, min_confidence
         )
-
-    def _predict_part(
-        self, rows: Ints, reachable: Mask, calibration: Calibration, least: float
-    ) -> tuple[np.ndarray, ...]:
-        scores = self.deciding_scores(rows)
-        best, given = scores.argmax(axis=1), self._given(rows)[0]
-        chances = calibration.chances(scores, np.where(reachable & ~given, self.operator.degrees_of(rows), 1))
-        # A class borrowed from the nearest scored node is trusted no more than a blind guess.
-        borrowed = self.origins[rows] != rows
-        chances[borrowed] = np.minimum(chances[borrowed], 1 / max(2, scores.shape[1]))
-        chances[given] = 1
-        if self.labelled.multi_label:
-            chosen = np.where(
-                given[:, None], scores > 0, (chances >= max(calibration.threshold, least)) & (scores > 0)
-            )
-            chosen[borrowed] = False
-            lacking = ~chosen.any(axis=1) | ~borrowed & (chances[np.arange(len(rows)), best] >= least)
-            chosen[lacking, best[lacking]] = True
-            entries, classes = np.nonzero(chosen)
-            order = np.lexsort((-chances[entries, classes], entries))
-            entries, classes = entries[order], classes[order]
-            confidence = chances[entries, classes]
-        else:
-            entries, classes, confidence = np.arange(len(rows)), best, chances[:, 0]
-        cases = [~reachable[entries], given[entries], confidence < least]
-        statuses = np.select(cases, [UNREACHABLE, GIVEN, UNCERTAIN], PREDICTED).astype(np.int8)
-        classes = np.where(statuses >= UNCERTAIN, -1, classes).astype(np.int32)
-        return rows[entries], classes, np.where(statuses == UNREACHABLE, np.nan, confidence), statuses

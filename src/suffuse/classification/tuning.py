@@ -9,7 +9,7 @@ import numpy as np
 from suffuse.classification.fits import HeldOut
 from suffuse.classification.methods import cross_validate
 from suffuse.classification.settings import MODES, Settings, parameters_of
-from suffuse.engine.operator import Operator
+from suffuse.engine.walk import Walk
 from suffuse.evaluation.labelled import LabelledRows
 from suffuse.evaluation.metrics import hits_by_row
 
@@ -22,7 +22,7 @@ _GRIDS: dict[str, tuple[Any, ...]] = {
 
 
 def tune_settings(
-    operator: Operator, labelled: LabelledRows, asked: Settings, seed: int
+    operator: Walk, labelled: LabelledRows, asked: Settings, seed: int
 ) -> tuple[Settings, HeldOut]:
     """Search the parameters that `asked` leaves open. A default yields only to a gain of one standard error."""
     if asked.method == "auto":

@@ -1,12 +1,12 @@
 from dataclasses import asdict
 
 import suffuse
-from suffuse.cli import options, reading
+from suffuse.cli import options, reading, scale
 from suffuse.cli.terminal import say
-from suffuse.errors import counted, show_some
+from suffuse.errors import InputError, counted, show_some
 
 
-def summarise(result: "suffuse.Classification") -> None:
+def summarise(result: "suffuse.Classification | suffuse.PartitionedClassification") -> None:
     parameters = "".join(f", {name} {value}" for name, value in result.parameters.items())
     say(f"Method: {result.method}{parameters}")
     if result.trust is not None:
@@ -22,6 +22,24 @@ def summarise(result: "suffuse.Classification") -> None:
         )
 
 
+def _say_statuses(counts: dict[str, int], multi_label: bool) -> None:
+    listed = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
+    say(f"{'Labels' if multi_label else 'Nodes'}: {listed}")
+
+
+def _write(result: "suffuse.Classification", output: str | None) -> None:
+    from suffuse.io.exports import ANNOTATED_EXTENSIONS
+    from suffuse.io.files import extension_of
+
+    if output is not None and extension_of(output) in ANNOTATED_EXTENSIONS:
+        result.write_graph(output)
+        say(f"Wrote the graph with its predictions to {output}")
+        return
+    table = result.to_frame()
+    _say_statuses(dict(table["status"].value_counts().iter_rows()), result.multi_label)
+    options.write(table, output)
+
+
 def classify(
     edges: options.Edges,
     labels: options.LabelPath = None,
@@ -31,6 +49,7 @@ def classify(
     min_confidence: options.MinConfidence = 0.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scale_options: scale.ScaleOptions,
     graph_options: reading.GraphOptions,
     label_options: reading.LabelOptions,
     source_options: reading.SourceOptions,
@@ -38,28 +57,31 @@ def classify(
     """Label every node from a few labels.
 
     Writes node,label,confidence,status. With -o FILE.graphml or .gexf, writes the graph with these as attributes.
+    EDGES may be a folder or a pattern of files. A cluster runs adadif (its default), ppr and heat.
 
     Example: suffuse classify edges.csv labels.csv -o out.csv
     """
+    from suffuse.api.partitioned import cluster_method
     from suffuse.io.exports import ANNOTATED_EXTENSIONS
-    from suffuse.io.files import extension_of
 
-    options.prepare_output(output, edges, labels, other_extensions=ANNOTATED_EXTENSIONS)
-    result = suffuse.classify(
-        *label_options.read(edges, labels, graph_options, source_options, seed, threads),
-        **asdict(method_options),
-        min_confidence=min_confidence,
-        seed=seed,
-        threads=threads,
-    )
-    summarise(result)
-    if output is not None and extension_of(output) in ANNOTATED_EXTENSIONS:
-        result.write_graph(output)
-        say(f"Wrote the graph with its predictions to {output}")
-        return
-    table = result.to_frame()
-    counts = table["status"].value_counts().sort("status").rows()
-    say(
-        f"{'Labels' if result.multi_label else 'Nodes'}: {', '.join(f'{count:,} {status}' for status, count in counts)}"
-    )
-    options.write(table, output)
+    if scale_options.on_cluster:
+        cluster_method(method_options.method, method_options.drop_suspects)
+        if source_options.points:
+            raise InputError("--points does not run on a cluster. Make the graph with suffuse knn first.")
+        scale.prepare_folder(output, edges, labels)
+    else:
+        options.prepare_output(output, edges, labels, other_extensions=ANNOTATED_EXTENSIONS)
+    with scale_options.client(threads) as client:
+        result = suffuse.classify(
+            *label_options.read(edges, labels, graph_options, source_options, seed, threads, client),
+            **asdict(method_options),
+            min_confidence=min_confidence,
+            seed=seed,
+            threads=threads,
+        )
+        summarise(result)
+        if client is None:
+            _write(result, output)
+        else:
+            _say_statuses(result.status_counts(), result.multi_label)
+            scale.write_folder(result, output)

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument
 
 import suffuse
-from suffuse.cli import options, reading
+from suffuse.cli import options, reading, scale
 from suffuse.cli.terminal import say
 
 
@@ -15,6 +15,7 @@ def convert(
     *,
     directed: options.Directed = False,
     threads: options.Threads = None,
+    memory: scale.Memory = None,
     graph_options: reading.GraphOptions,
 ) -> None:
     """Write a graph in another format, or as a store that opens at once.
@@ -27,5 +28,6 @@ def convert(
     from suffuse.io.exports import GRAPH_EXTENSIONS
 
     options.prepare_output(output, edges, other_extensions=GRAPH_EXTENSIONS)
-    suffuse.write_graph(graph_options.read(edges, directed=directed), output)
+    with scale.ScaleOptions(memory).client(threads):
+        suffuse.write_graph(graph_options.read(edges, directed=directed), output)
     say(f"Wrote {output}")

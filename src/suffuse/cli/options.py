@@ -48,8 +48,9 @@ Directed = Annotated[bool, Option("--directed", help="Keep each row as an arc fr
 @dataclass(frozen=True)
 class MethodOptions:
     method: Annotated[
-        str, Option(help="auto, adadif, robust, ppr, heat, harmonic, zhou, andersen-lang or joachims.")
-    ] = "auto"
+        str | None,
+        Option(help="auto (default), adadif, robust, ppr, heat, harmonic, zhou, andersen-lang or joachims."),
+    ] = None
     steps: Annotated[
         int | None, Option(help="The walk's length.  [auto, adadif: 20, or 10 if multi-label]")
     ] = None

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 import suffuse
-from suffuse.cli import options, reading
+from suffuse.cli import options, reading, scale
 
 
 def rank(
@@ -18,6 +18,7 @@ def rank(
     top: options.Top = None,
     directed: options.Directed = False,
     threads: options.Threads = None,
+    scale_options: scale.ScaleOptions,
     graph_options: reading.GraphOptions,
 ) -> None:
     """Score every node by its closeness to seed nodes.
@@ -26,7 +27,14 @@ def rank(
 
     Example: suffuse rank edges.csv --from alice --top 10
     """
-    options.prepare_output(output, edges)
-    graph = graph_options.read(edges, directed=directed)
-    result = suffuse.rank(graph, seeds, method=method, damping=damping, time=time, tol=tol, threads=threads)
-    options.write(result.to_frame()[:top], output)
+    in_parts = scale_options.on_cluster and top is None
+    (scale.prepare_folder if in_parts else options.prepare_output)(output, edges)
+    with scale_options.client(threads) as client:
+        graph = graph_options.read(edges, directed=directed, client=client)
+        result = suffuse.rank(
+            graph, seeds, method=method, damping=damping, time=time, tol=tol, threads=threads
+        )
+        if in_parts:
+            scale.write_folder(result, output)
+        else:
+            options.write(result.to_frame() if top is None else result.top(top), output)

@@ -52,8 +52,8 @@ class GraphOptions(TextOptions):
         Option(metavar="RULE", help="How a pair's two directions merge: max (default), sum, mean or min."),
     ] = None
 
-    def read(self, path: str, *, directed: bool = False) -> "suffuse.Graph":
-        graph = suffuse.read_graph(path, directed=directed, **asdict(self))
+    def read(self, path: str, *, directed: bool = False, client: Any = None) -> "suffuse.Graph":
+        graph = suffuse.read_graph(path, directed=directed, client=client, **asdict(self))
         edges = (
             counted(graph.n_edges, "arc")
             if directed
@@ -123,11 +123,12 @@ class SourceOptions(PointOptions):
         seed: int,
         threads: int | None,
         label_column: str | None = None,
+        client: Any = None,
     ) -> tuple["suffuse.Graph", "pl.DataFrame | None"]:
         if not self.points:
             if given := [name for name, value in asdict(self).items() if value not in (None, False)]:
                 raise InputError(f"--{given[0].replace('_', '-')} applies only with --points.")
-            return graph_options.read(path), None
+            return graph_options.read(path, client=client), None
         if graph_options.source or graph_options.target or graph_options.weight or graph_options.duplicates:
             raise InputError("--source, --target, --weight and --duplicates apply to edges, not to --points.")
         return self.read_points(path, graph_options, seed, threads, label_column)
@@ -157,6 +158,7 @@ class LabelOptions:
         source: SourceOptions | None = None,
         seed: int = 0,
         threads: int | None = None,
+        client: Any = None,
     ) -> tuple["suffuse.Graph", "pl.DataFrame"]:
         """The graph and its labels."""
         source = source or SourceOptions()
@@ -168,7 +170,9 @@ class LabelOptions:
             from suffuse.io.files import check_readable
 
             check_readable(labels)
-        graph, inner = source.read(edges, graph_options, seed, threads, None if labels else self.label_column)
+        graph, inner = source.read(
+            edges, graph_options, seed, threads, None if labels else self.label_column, client
+        )
         if labels is None and source.points:
             if inner is None:
                 raise InputError(

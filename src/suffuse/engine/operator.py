@@ -13,6 +13,7 @@ import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, aligned_empty
+from suffuse.engine.memory import NEGLIGIBLE, fits, free_bytes, require_memory
 from suffuse.engine.threads import run_ranges
 from suffuse.engine.walk_kernels import kernels_for, restore_mass, spread_rows
 
@@ -23,6 +24,9 @@ _REGISTER_BYTES = 256
 _CHUNK_WORK = 2**14  # Chunks never depend on the thread count, so neither do sums.
 _ROW_WORK = 4  # A row costs about as much as this many edges.
 _FLOAT32_RANGE = 1e-12  # Lighter weights, relative to the mean, would overflow float32 densities.
+# Past this, touching fresh memory costs about as much as walking again.
+_KEPT_BYTES = 2**28
+RESULT_BYTES = 80  # what a table of results takes for each node
 _NO_SUMS = np.empty((0, 0, 0))
 
 
@@ -39,6 +43,15 @@ class Seeds:
     def uniform(cls, rows: Ints, columns: Ints, n_columns: int) -> "Seeds":
         return cls(rows, columns, 1 / np.bincount(columns, minlength=n_columns)[columns], n_columns)
 
+    def tile(self, columns: slice) -> "Seeds":
+        kept = (self.columns >= columns.start) & (self.columns < columns.stop)
+        return Seeds(
+            self.rows[kept],
+            self.columns[kept] - columns.start,
+            self.masses[kept],
+            columns.stop - columns.start,
+        )
+
 
 @dataclass(frozen=True)
 class Stationary:
@@ -46,6 +59,33 @@ class Stationary:
 
     components: Ints
     levels: Floats  # components x columns
+
+    @classmethod
+    def of(cls, seeds: Seeds, components: Ints, volumes: Floats) -> "Stationary":
+        """From the component of each seed, and that component's volume."""
+        distinct, slots = np.unique(components, return_inverse=True)
+        levels = np.zeros((len(distinct), seeds.n_columns))
+        np.add.at(levels, (slots, seeds.columns), seeds.masses / volumes)
+        return cls(distinct, levels)
+
+    def table(self) -> Floats:
+        """The levels with a last row of zeros, for the other components."""
+        return np.vstack([self.levels, np.zeros(self.levels.shape[1])])
+
+    def slots(self, components: Ints) -> Ints:
+        """The row of `table` for each component."""
+        places = np.searchsorted(self.components, components)
+        found = np.append(self.components, -1)[places] == components
+        return np.where(found, places, len(self.components)).astype(np.int32)
+
+
+def needs_float64(least_weight: float, mean_weight: float) -> bool:
+    return least_weight < _FLOAT32_RANGE * mean_weight
+
+
+def padded_width(n_columns: int, dtype: np.dtype[Any]) -> int:
+    lanes = _lanes_for(n_columns, dtype.itemsize)
+    return -(-n_columns // lanes) * lanes
 
 
 def _lanes_for(n_columns: int, itemsize: int) -> int:
@@ -67,14 +107,21 @@ class Operator:
         precise: bool = False,
         scale: Floats | None = None,
         degrees: Floats | None = None,
+        unit: float | None = None,
     ) -> None:
         self.adjacency = adjacency
         self.n_nodes, self.n_entries = adjacency.n_nodes, len(adjacency.indices)
-        weights, unit = adjacency.weights, adjacency.mean_weight
-        precise = precise or (weights is not None and weights.min(initial=unit) < _FLOAT32_RANGE * unit)
+        weights, self.unit = adjacency.weights, unit or adjacency.mean_weight
+        precise = precise or (
+            weights is not None and needs_float64(weights.min(initial=self.unit), self.unit)
+        )
         self.dtype: np.dtype[Any] = np.dtype(np.float64 if precise else np.float32)
-        self._weights = None if weights is None else (weights / unit).astype(self.dtype, copy=False)
-        self.degrees = adjacency.degrees / unit if degrees is None else degrees
+        self._weights = (
+            None if weights is None else np.divide(weights, self.unit, out=np.empty(len(weights), self.dtype))
+        )
+        if degrees is None:
+            degrees = adjacency.degrees if weights is None else adjacency.degrees / self.unit
+        self.degrees = degrees
         if scale is None:
             scale = np.divide(1, self.degrees, out=np.zeros(self.n_nodes), where=self.degrees > 0)
         self.scale, self.volume = scale, float(self.degrees.sum())
@@ -84,14 +131,32 @@ class Operator:
         self._cuts = np.searchsorted(work, marks)
 
     def width_for(self, n_columns: int) -> int:
-        lanes = _lanes_for(n_columns, self.dtype.itemsize)
-        return -(-n_columns // lanes) * lanes
+        return padded_width(n_columns, self.dtype)
 
     def lanes_of(self, block: Block) -> int:
         return _lanes_for(block.shape[1], self.dtype.itemsize)
 
     def block_bytes(self, n_columns: int) -> int:
         return self.n_nodes * self.width_for(n_columns) * self.dtype.itemsize
+
+    def tiles(self, n_columns: int, blocks: int) -> list[slice]:
+        """Runs of columns, as wide as they can be with `blocks` blocks in memory. No result depends on them."""
+        whole = self.block_bytes(n_columns)
+        if fits(
+            max(blocks * whole, 2 * whole + RESULT_BYTES * self.n_nodes) if blocks > 2 else blocks * whole
+        ):
+            return [slice(0, n_columns)]
+        require_memory(blocks * self.block_bytes(1), "Walking one class at a time")
+        affordable = max(
+            1, min(max(free_bytes(), NEGLIGIBLE) // (blocks * self.block_bytes(1)), n_columns - 1)
+        )
+        width = 1 << affordable.bit_length() - 1
+        return [slice(start, min(start + width, n_columns)) for start in range(0, n_columns, width)]
+
+    def spare_blocks(self, n_columns: int) -> int:
+        """How many blocks are worth keeping, to save walking again."""
+        size = self.block_bytes(n_columns)
+        return min(_KEPT_BYTES, max(0, free_bytes() - 4 * size) // 2) // size
 
     def empty(self, n_columns: int) -> Block:
         return aligned_empty(self.n_nodes, self.width_for(n_columns), self.dtype)
@@ -114,6 +179,19 @@ class Operator:
     def _precise(self) -> "Operator":
         return Operator(self.adjacency, precise=True)
 
+    def along_arcs(self) -> "Operator":
+        """The float64 walk that follows arcs. A node with no way out counts as having degree 1."""
+        degrees = np.where(self.degrees > 0, self.degrees, 1)
+        return Operator(self.adjacency.transposed(), precise=True, degrees=degrees)
+
+    def stranded(self, block: Block) -> float:
+        """The first column's mass on nodes with no way out, for a block of `along_arcs`."""
+        return float(block[self._dead_ends, 0].sum())
+
+    @cached_property
+    def _dead_ends(self) -> Ints:
+        return np.flatnonzero(self.degrees == 0)
+
     def block_of(self, values: Floats) -> Block:
         block = self.empty(values.shape[1])
         block[:, : values.shape[1]] = values
@@ -124,11 +202,8 @@ class Operator:
         return self.degrees[rows]
 
     def stationary(self, seeds: Seeds) -> Stationary:
-        components, slots = np.unique(self.adjacency.components[seeds.rows], return_inverse=True)
-        levels = np.zeros((len(components), seeds.n_columns))
-        np.add.at(levels, (slots, seeds.columns), seeds.masses)
-        volumes = self.adjacency.component_volumes[components] / self.adjacency.mean_weight
-        return Stationary(components, levels / volumes[:, None])
+        components = self.adjacency.components[seeds.rows]
+        return Stationary.of(seeds, components, self.adjacency.component_volumes[components] / self.unit)
 
     def levels_at(self, stationary: Stationary, rows: Ints) -> Floats:
         table, slots = self._level_table(stationary, rows)
@@ -219,14 +294,15 @@ class Operator:
         return scores
 
     def _level_table(self, stationary: Stationary, rows: Ints | slice) -> tuple[Floats, Ints]:
-        """The levels with a last row of zeros, and the row of that table for each node in `rows`."""
-        count = len(stationary.components)
-        table = np.vstack([stationary.levels, np.zeros(stationary.levels.shape[1])])
-        if not count:
-            return table, np.zeros(self.n_nodes, np.int32)[rows]
-        slots = np.full(len(self.adjacency.component_volumes), count, np.int32)
-        slots[stationary.components] = np.arange(count)
-        return table, slots[self.adjacency.components[rows]]
+        """The table of levels, and its row for each node in `rows`."""
+        if not len(stationary.components):
+            return stationary.table(), np.zeros(self.n_nodes, np.int32)[rows]
+        return stationary.table(), self._slots(stationary, rows)
+
+    def _slots(self, stationary: Stationary, rows: Ints | slice) -> Ints:
+        slots = np.full(len(self.adjacency.component_volumes), len(stationary.components), np.int32)
+        slots[stationary.components] = np.arange(len(stationary.components))
+        return slots[self.adjacency.components[rows]]
 
     def _run(self, name: str, block: Block, arguments: tuple[Any, ...], first_column: int = 0) -> None:
         width, chunks = block.shape[1], len(self._cuts) - 1

@@ -35,6 +35,25 @@ def _join(indptr: Ints, indices: Ints, parent: Ints, skipped: int, most: int) ->
         parent[row] = parent[parent[row]]
 
 
+@kernel
+def join_block(indptr: Ints, indices: Ints, first_row: int, first_column: int, parent: Ints) -> None:
+    """Add a block of a larger matrix to a forest in which each component's root is its first row."""
+    for row in range(len(indptr) - 1):
+        for edge in range(indptr[row], indptr[row + 1]):
+            first, second = _root(parent, first_row + row), _root(parent, first_column + indices[edge])
+            parent[max(first, second)] = min(first, second)
+
+
+@kernel
+def join_forests(parent: Ints, other: Ints) -> None:
+    """Add another such forest, and point every row at its root."""
+    for row in range(len(parent)):
+        first, second = _root(parent, row), _root(parent, np.int64(other[row]))
+        parent[max(first, second)] = min(first, second)
+    for row in range(len(parent)):
+        parent[row] = parent[parent[row]]
+
+
 def connected_components(indptr: Ints, indices: Ints) -> Ints:
     """Number the components of a symmetric graph, in the order of their first rows.
 

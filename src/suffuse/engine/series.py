@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffuse.engine.arrays import Floats
-from suffuse.engine.operator import Block, Operator
+from suffuse.engine.walk import AnyBlock, Walk
 from suffuse.errors import InputError
 from suffuse.progress import track
 
@@ -81,8 +81,8 @@ def truncated_weights(profile: Profile, steps: int) -> Floats:
 
 
 def chebyshev_terms(
-    operator: Operator, block: Block, coefficients: Floats, total: Block | None = None
-) -> Iterator[Block]:
+    operator: Walk, block: AnyBlock, coefficients: Floats, total: AnyBlock | None = None
+) -> Iterator[AnyBlock]:
     """Yield T_k(walk) block for k = 0, 1, ..., adding each, times its coefficient, to `total`.
 
     `block` is overwritten, and so is each yielded block two terms later.
@@ -99,7 +99,7 @@ def chebyshev_terms(
         yield block
 
 
-def chebyshev_sum(operator: Operator, block: Block, coefficients: Floats) -> Block:
+def chebyshev_sum(operator: Walk, block: AnyBlock, coefficients: Floats) -> AnyBlock:
     total = operator.zeros_like(block)
     for _ in chebyshev_terms(operator, block, coefficients, total):
         pass

@@ -1,15 +1,17 @@
 """From a table of edges to ids and an adjacency matrix."""
 
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.columns import Column, end_pairs, named, simplified, words_of
-from suffuse.graph.edges import EdgeBatch, EdgeRules, build_adjacency
+from suffuse.graph.edge_buffer import EdgeBuffer
+from suffuse.graph.edges import EdgeBatch, EdgeRules
 from suffuse.graph.encoding import IdEncoder
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.limits import check_weights
@@ -116,62 +118,135 @@ def _look_like_times(weights: Floats) -> bool:
     return bool(epochs or dates) and bool((weights % 1000).any() or low != high)
 
 
-def _warn_of_header(table: Table, ids: Ids, adjacency: Adjacency, columns: list[int]) -> None:
-    """Second thoughts on the first row, now that the whole graph is known."""
-    row = table.header or table.sample[0]
-    names = [row[column] for column in columns[:2]]
-    rows = ids.find_each(names)
-    if table.header is not None and (rows >= 0).all():
+@dataclass(frozen=True)
+class Reading:
+    """How one table of edges was read."""
+
+    origin: str
+    rows: int
+    zeros: int
+    weighted: bool
+    dtype: pl.DataType | None  # of its ids, if it has any
+    layout: list[str]
+    columns: list[str]
+    doubtful_names: list[str]  # the ends in the first row, if that may or may not be a header
+    has_header: bool
+
+
+def _read_table(
+    table: Table, wanted: EdgeColumns, rules: EdgeRules, encoder: IdEncoder, edges: EdgeBuffer
+) -> Reading:
+    columns = choose_edge_columns(table, wanted, unweighted=rules.unweighted)
+    weighted, before, zeros, dtype = len(columns) > 2, edges.count, 0, None
+    times = weighted and wanted.weight is None and table.header is None
+    for batch in table.read(columns):
+        weights = read_weights(table, batch) if weighted else None
+        edges.append(EdgeBatch(*encode_ends(table, batch, encoder), weights))
+        dtype = encoder.dtype
+        if weights is not None:
+            zeros, times = zeros + int((weights == 0).sum()), times and _look_like_times(weights)
+    if times and edges.count > before:
         warn(
-            f"{table.origin}: the first row was read as a header, but {show_some(names)} are nodes too. "
-            "Pass --header or --no-header to settle it."
+            f"{table.origin}: column 3 was read as weights, but looks like timestamps. --unweighted ignores it."
         )
-    elif table.header is None and table.header_in_doubt and len(adjacency.indices) > 2:
-        touching = (
-            np.isin(adjacency.indices, rows).sum()
-            + (adjacency.indptr[rows + 1] - adjacency.indptr[rows]).sum()
-        )
-        if touching <= 4 and rows[0] != rows[1]:
+    described = [
+        f"from {table.describe(columns[0])} to {table.describe(columns[1])}",
+        f"weights from {table.describe(columns[2])}" if weighted else "no weights",
+    ]
+    if unused := [
+        (table.header or range(1, table.width + 1))[i] for i in range(table.width) if i not in columns
+    ]:
+        described.append(f"unused columns: {show_some(unused)} (--weight picks one as weights)")
+    doubtful = [(table.header or table.sample[0])[at] for at in columns[:2]] if table.header_in_doubt else []
+    return Reading(
+        table.origin,
+        edges.count - before,
+        zeros,
+        weighted,
+        dtype,
+        table.notes,
+        described,
+        doubtful,
+        bool(table.header),
+    )
+
+
+def read_edges(
+    tables: Iterable[AbstractContextManager[Table]],
+    wanted: EdgeColumns,
+    rules: EdgeRules,
+    encoder: IdEncoder,
+    edges: EdgeBuffer,
+) -> list[Reading]:
+    """Open each table in turn, and add its edges, by their codes, to `edges`."""
+    readings = []
+    for opening in tables:
+        with opening as table:
+            readings.append(_read_table(table, wanted, rules, encoder, edges))
+    return readings
+
+
+def check_alike(readings: Sequence[Reading], origin: str) -> None:
+    """Refuse tables that are no parts of one graph."""
+    filled = [reading for reading in readings if reading.rows]
+    for other in filled[1:]:
+        pair = f"The parts {filled[0].origin} and {other.origin} of {origin} differ"
+        if other.dtype != filled[0].dtype:
+            raise InputError(f"{pair} in the type of their ids: {filled[0].dtype} and {other.dtype}.")
+        if other.weighted != filled[0].weighted:
+            raise InputError(f"{pair}: only one has weights. Correct that, or pass --unweighted.")
+
+
+def notes_of(readings: Sequence[Reading]) -> list[str]:
+    first, files = readings[0], len({reading.origin for reading in readings})
+    rows, zeros = sum(each.rows for each in readings), sum(each.zeros for each in readings)
+    return [
+        *[f"{files:,} files"] * (files > 1),
+        *first.layout,
+        f"{counted(rows, 'row')}, {first.columns[0]}",
+        *first.columns[1:],
+        *[f"{counted(zeros, 'row')} of weight 0 dropped"] * bool(zeros),
+    ]
+
+
+def warn_of_headers(readings: Sequence[Reading], ids: Ids, are_alone: Callable[[Ints], bool]) -> None:
+    """Second thoughts on first rows, now that the whole graph is known."""
+    for reading in (each for each in readings if each.doubtful_names):
+        rows, names = ids.find_each(reading.doubtful_names), show_some(reading.doubtful_names)
+        if reading.has_header and (rows >= 0).all():
             warn(
-                f"{table.origin}: the first row ({show_some(names)}) was read as an edge, but could be a header, "
+                f"{reading.origin}: the first row was read as a header, but {names} are nodes too. "
+                "Pass --header or --no-header to settle it."
+            )
+        elif not reading.has_header and len(ids) > 2 and rows[0] != rows[1] and are_alone(rows):
+            warn(
+                f"{reading.origin}: the first row ({names}) was read as an edge, but could be a header, "
                 "since neither name occurs again. Pass --header or --no-header to settle it."
             )
 
 
-def read_edge_table(
-    table: Table, wanted: EdgeColumns, rules: EdgeRules, *, nodes: pl.Series | None = None
-) -> tuple[Ids, Adjacency]:
-    """Build a graph, and add to the table's notes how. `nodes` may list nodes that are in no edge."""
-    columns = choose_edge_columns(table, wanted, unweighted=rules.unweighted)
-    encoder, batches = IdEncoder(), []
-    for batch in table.read(columns):
-        weights = read_weights(table, batch) if len(columns) > 2 else None
-        batches.append(EdgeBatch(*encode_ends(table, batch, encoder), weights))
+def read_edge_tables(
+    tables: Iterable[AbstractContextManager[Table]],
+    origin: str,
+    wanted: EdgeColumns,
+    rules: EdgeRules,
+    *,
+    nodes: pl.Series | None = None,
+) -> tuple[Ids, Adjacency, list[str]]:
+    """One graph from all the tables, and notes on how. `nodes` may list nodes that are in no edge."""
+    encoder, edges = IdEncoder(), EdgeBuffer(rules)
+    readings = read_edges(tables, wanted, rules, encoder, edges)
+    check_alike(readings, origin)
     if nodes is not None:
         encoder.encode(nodes)
     ids, rows = encoder.finish()
-    del encoder
     if not len(ids):
-        raise InputError(f"{table.origin} holds no edges.")
-    listed = sum(len(batch.sources) for batch in batches)
-    weighted = [batch.weights for batch in batches if batch.weights is not None]
-    if wanted.weight is None and table.header is None and weighted and all(map(_look_like_times, weighted)):
-        warn(
-            f"{table.origin}: column 3 was read as weights, but looks like timestamps. --unweighted ignores it."
-        )
-    zeros = sum(int((weights == 0).sum()) for weights in weighted)
-    del weighted
-    adjacency = build_adjacency(rows, batches, rules)
-    if table.header_in_doubt:
-        _warn_of_header(table, ids, adjacency, columns)
-    table.notes.append(
-        f"{counted(listed, 'row')}, from {table.describe(columns[0])} to {table.describe(columns[1])}"
-    )
-    table.notes.append(f"weights from {table.describe(columns[2])}" if len(columns) > 2 else "no weights")
-    if zeros:
-        table.notes.append(f"{counted(zeros, 'row')} of weight 0 dropped")
-    if unused := [
-        (table.header or range(1, table.width + 1))[i] for i in range(table.width) if i not in columns
-    ]:
-        table.notes.append(f"unused columns: {show_some(unused)} (--weight picks one as weights)")
-    return ids, adjacency
+        raise InputError(f"{origin} holds no edges.")
+    adjacency = edges.build(rows)
+
+    def are_alone(pair: Ints) -> bool:
+        own = (adjacency.indptr[pair + 1] - adjacency.indptr[pair]).sum()
+        return own <= 2 and own + sum((adjacency.indices == row).sum() for row in pair) <= 4
+
+    warn_of_headers(readings, ids, are_alone)
+    return ids, adjacency, notes_of(readings)

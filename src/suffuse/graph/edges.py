@@ -1,12 +1,12 @@
 """From numbered edges to an adjacency matrix, by the rules for repeats and directions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Floats, Ints, run_starts
+from suffuse.engine.arrays import Floats, Ints, Mask, run_starts
 from suffuse.engine.compiling import kernel
 from suffuse.engine.threads import run_tasks, thread_count
 from suffuse.errors import check_choice, counted, warn
@@ -30,15 +30,32 @@ class EdgeRules:
 
 @dataclass(frozen=True)
 class EdgeBatch:
-    sources: Ints
+    sources: Ints  # int32
     targets: Ints
     weights: Floats | None = None
 
+    def renumbered(self, rows: Ints) -> "EdgeBatch":
+        return EdgeBatch(rows.take(self.sources), rows.take(self.targets), self.weights)
+
+    def touching(self, span: range) -> "EdgeBatch":
+        """The edges with an end among these rows."""
+        ends = [(end >= span.start) & (end < span.stop) for end in (self.sources, self.targets)]
+        kept = np.flatnonzero(ends[0] | ends[1])
+        return EdgeBatch(
+            self.sources[kept], self.targets[kept], None if self.weights is None else self.weights[kept]
+        )
+
+    def __sizeof__(self) -> int:
+        return len(self.sources) * (8 if self.weights is None else 16)
+
 
 @kernel
-def _pack(rows: Ints, sources: Ints, targets: Ints, keys: Ints) -> None:
+def _pack(sources: Ints, targets: Ints, first: int, stop: int, keys: Ints) -> int:
+    size = 0
     for edge in range(len(sources)):
-        keys[edge] = np.int64(rows[sources[edge]]) << 32 | rows[targets[edge]]
+        keys[size] = np.int64(sources[edge] - first) << 32 | targets[edge]
+        size += first <= sources[edge] < stop
+    return size
 
 
 @kernel
@@ -65,15 +82,14 @@ def _sort(keys: Ints) -> None:
         run_tasks(np.ndarray.sort, [keys[: len(keys) // 2], keys[len(keys) // 2 :]])
 
 
-def _unweighted(rows: Ints, batches: list[EdgeBatch], directed: bool) -> Adjacency:
+def _unweighted(span: range, batches: list[EdgeBatch], directed: bool) -> Adjacency:
     keys = np.empty(sum(len(batch.sources) for batch in batches) * (1 if directed else 2), np.int64)
     filled = 0
     for batch in _drain(batches):
         for ends in [(batch.sources, batch.targets), (batch.targets, batch.sources)][: 1 if directed else 2]:
-            _pack(rows, *ends, keys[filled:])
-            filled += len(batch.sources)
-    _sort(keys)
-    indptr, indices = np.zeros(len(rows) + 1, np.int64), np.empty(len(keys), np.int32)
+            filled += _pack(*ends, span.start, span.stop, keys[filled:])
+    _sort(keys := keys[:filled])
+    indptr, indices = np.zeros(len(span) + 1, np.int64), np.empty(len(keys), np.int32)
     indices.resize(_unpack_distinct(keys, indptr, indices), refcheck=False)
     return Adjacency(np.cumsum(indptr, out=indptr), indices)
 
@@ -90,45 +106,60 @@ def _add_repeats(keys: Ints, weights: Floats) -> tuple[Ints, Floats]:
         return keys[starts], np.add.reduceat(weights, np.flatnonzero(starts))
 
 
-def _merge_directions(pairs: Ints, weights: Floats, rule: str | None) -> tuple[Ints, Floats]:
+def _merge_directions(pairs: Ints, weights: Floats, rule: str | None) -> tuple[Ints, Floats, Mask]:
+    """The distinct pairs, their weights, and which of them have directions that differ."""
     starts = np.flatnonzero(run_starts(pairs))
     one, other = weights[starts], weights[np.append(starts[1:], len(pairs)) - 1]
-    if rule is None and (differing := int((~np.isclose(one, other, rtol=1e-9, atol=0)).sum())):
-        warn(
-            f"The two directions of {counted(differing, 'pair')} differ in weight, and the larger was kept. "
-            f"--duplicates picks the rule: {', '.join(DUPLICATE_RULES)}."
-        )
+    differing = ~np.isclose(one, other, rtol=1e-9, atol=0)
     if rule == "mean":
-        return pairs[starts], one / 2 + other / 2
+        return pairs[starts], one / 2 + other / 2, differing
     merge = {"sum": np.add, "min": np.minimum}.get(rule or "max", np.maximum)
-    return pairs[starts], merge.reduceat(weights, starts)
+    return pairs[starts], merge.reduceat(weights, starts), differing
 
 
-def _weighted(n_nodes: int, sources: Ints, targets: Ints, weights: Floats, rules: EdgeRules) -> Adjacency:
-    from scipy.sparse import csr_array, triu
+def _weighted(n_nodes: int, span: range, edges: EdgeBatch, rules: EdgeRules) -> tuple[Adjacency, int]:
+    from scipy.sparse import csr_array
 
+    assert edges.weights is not None
+    sources, targets = edges.sources, edges.targets
     first, second = (
         (sources, targets) if rules.directed else (np.minimum(sources, targets), np.maximum(sources, targets))
     )
     keys = (first.astype(np.int64) * n_nodes + second) * 2 + (first != sources)
-    keys, weights = _add_repeats(keys, weights)
-    pairs, weights = _merge_directions(keys // 2, weights, rules.duplicates)
-    check_weight_range(weights)
-    indptr = np.searchsorted(pairs, np.arange(n_nodes + 1) * n_nodes)
-    matrix = csr_array((weights, (pairs % n_nodes).astype(np.int32), indptr), shape=(n_nodes, n_nodes))
-    if not rules.directed:
-        matrix = matrix + triu(matrix, 1).T.tocsr()
-    return Adjacency.from_canonical(matrix, weighted=bool((weights != 1).any()))
+    keys, weights = _add_repeats(keys, edges.weights)
+    pairs, weights, differing = _merge_directions(keys // 2, weights, rules.duplicates)
+    first, second = (end.astype(np.int32) for end in np.divmod(pairs, n_nodes))
+    del keys, pairs
+    own = (first >= span.start) & (first < span.stop)
+    mirrored = (second >= span.start) & (second < span.stop) & (first != second) & (not rules.directed)
+    # Mirrored entries come first, which leaves every row sorted.
+    rows, columns = (
+        np.append(second[mirrored], first[own]) - span.start,
+        np.append(first[mirrored], second[own]),
+    )
+    matrix = csr_array(
+        (np.append(weights[mirrored], weights[own]), (rows, columns)), shape=(len(span), n_nodes)
+    )
+    return Adjacency.from_canonical(matrix), int(differing[own].sum())
 
 
-def build_adjacency(rows: Ints, batches: list[EdgeBatch], rules: EdgeRules) -> Adjacency:
-    """`rows` maps the batches' int32 codes to rows. The list is emptied, to free memory on the way."""
-    if rules.duplicates != "sum" and all(batch.weights is None for batch in batches):
-        return _unweighted(rows, batches, rules.directed)
+def is_weighted(batches: Iterable[EdgeBatch], rules: EdgeRules) -> bool:
+    return rules.duplicates == "sum" or any(batch.weights is not None for batch in batches)
+
+
+def build_rows(
+    n_nodes: int, span: range, batches: list[EdgeBatch], rules: EdgeRules
+) -> tuple[Adjacency, int]:
+    """Some rows of the matrix, from all edges that touch them; and how many of their pairs differ by direction.
+
+    The list is emptied, to free memory on the way.
+    """
+    if not is_weighted(batches, rules):
+        return _unweighted(span, batches, rules.directed), 0
     parts = [
         (
-            rows[batch.sources],
-            rows[batch.targets],
+            batch.sources,
+            batch.targets,
             np.ones(len(batch.sources)) if batch.weights is None else batch.weights,
         )
         for batch in _drain(batches)
@@ -136,12 +167,35 @@ def build_adjacency(rows: Ints, batches: list[EdgeBatch], rules: EdgeRules) -> A
     sources, targets, weights = map(np.concatenate, zip(*parts, strict=True))
     del parts
     if not (kept := weights > 0).any():
-        return _unweighted(rows, [], rules.directed)
-    return _weighted(len(rows), sources[kept], targets[kept], weights[kept], rules)
+        return Adjacency(np.zeros(len(span) + 1, np.int64), np.empty(0, np.int32), np.empty(0)), 0
+    if not kept.all():
+        sources, targets, weights = sources[kept], targets[kept], weights[kept]
+    return _weighted(n_nodes, span, EdgeBatch(sources, targets, weights), rules)
+
+
+def warn_of_directions(differing: int, rules: EdgeRules) -> None:
+    if differing and rules.duplicates is None:
+        warn(
+            f"The two directions of {counted(differing, 'pair')} differ in weight, and the larger was kept. "
+            f"--duplicates picks the rule: {', '.join(DUPLICATE_RULES)}."
+        )
+
+
+def finished(adjacency: Adjacency, differing: int, rules: EdgeRules) -> Adjacency:
+    """The whole matrix, checked, and without weights if all are 1."""
+    warn_of_directions(differing, rules)
+    weights = adjacency.weights
+    if weights is None or not len(weights) or weights.min() == 1 == weights.max():
+        return Adjacency(adjacency.indptr, adjacency.indices)
+    check_weight_range(weights)
+    return adjacency
 
 
 def adjacency_from_rows(
     n_nodes: int, sources: Ints, targets: Ints, weights: Floats | None = None, rules: EdgeRules | None = None
 ) -> Adjacency:
-    batch = EdgeBatch(sources.astype(np.int32), targets.astype(np.int32), weights)
-    return build_adjacency(np.arange(n_nodes, dtype=np.int32), [batch], rules or EdgeRules())
+    batch, rules = (
+        EdgeBatch(sources.astype(np.int32), targets.astype(np.int32), weights),
+        rules or EdgeRules(),
+    )
+    return finished(*build_rows(n_nodes, range(n_nodes), [batch], rules), rules)

@@ -61,8 +61,10 @@ class IdEncoder:
         self._distinct: list[pl.Series] = []
         self._objects: dict[Any, int] = {}
         self._count = 0
+        self.dtype: pl.DataType | None = None  # of the latest batch
 
     def encode(self, ids: pl.Series) -> Ints:
+        self.dtype = ids.dtype
         if ids.dtype == pl.Object:
             try:
                 return np.array([self._objects.setdefault(id, len(self._objects)) for id in ids], np.int32)
@@ -83,17 +85,19 @@ class IdEncoder:
             self._distinct.append(new + "" if new.dtype == pl.String else new)
         return codes
 
-    def finish(self) -> tuple[Ids, Ints]:
+    def finish(self, *, as_text: bool = False) -> tuple[Ids, Ints]:
+        """The encoder is used up."""
         distinct = join_series(self._distinct) if self._distinct else series_of(self._objects)
-        order = canonical_order(distinct)
+        del self._table, self._distinct
+        order = canonical_order(distinct, as_text=as_text)
         rows = np.empty(len(order), np.int32)
         rows[order] = np.arange(len(order), dtype=np.int32)
-        return Ids(distinct.gather(order).rechunk()), rows
+        return Ids(distinct.gather(order).rechunk(), as_text=as_text), rows
 
 
-def encode(values: pl.Series) -> tuple[Ids, Ints]:
+def encode(values: pl.Series, *, as_text: bool = False) -> tuple[Ids, Ints]:
     """The distinct values in canonical order, and each value's row among them."""
     encoder = IdEncoder()
     codes = encoder.encode(values)
-    ids, rows = encoder.finish()
+    ids, rows = encoder.finish(as_text=as_text)
     return ids, rows[codes]

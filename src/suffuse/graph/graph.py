@@ -1,6 +1,7 @@
 """The graph that every public function takes."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.operator import Operator
 from suffuse.errors import InputError, counted
 from suffuse.graph.columns import Column
-from suffuse.graph.edge_tables import EdgeColumns, read_edge_table
+from suffuse.graph.edge_tables import EdgeColumns, read_edge_tables
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 from suffuse.graph.ids import Ids
 from suffuse.graph.matrices import adjacency_from_matrix
@@ -63,10 +64,13 @@ class Graph:
         """A Polars or pandas frame with a row for each edge. Columns go by name, or by number from 1."""
         table = table_of_frame(frame)
         rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
-        ids, adjacency = read_edge_table(
-            table, EdgeColumns(source=source, target=target, weight=weight), rules
+        ids, adjacency, notes = read_edge_tables(
+            [nullcontext(table)],
+            table.origin,
+            EdgeColumns(source=source, target=target, weight=weight),
+            rules,
         )
-        return cls(ids, adjacency, directed=directed, notes=table.notes)
+        return cls(ids, adjacency, directed=directed, notes=notes)
 
     @classmethod
     def from_networkx(

@@ -58,11 +58,11 @@ def _all_integers(spellings: pl.Series) -> bool:
     return all(bool(part.str.contains(_INTEGER).all()) for part in (spellings.head(64), spellings))
 
 
-def canonical_order(distinct: pl.Series) -> Ints:
+def canonical_order(distinct: pl.Series, *, as_text: bool = False) -> Ints:
     """The order that sorts ids: numerically when all are integers, ties by spelling."""
     if distinct.dtype == pl.Object:
         return np.array(_sort_objects(distinct.to_list()), np.int64)
-    if distinct.dtype != pl.String or not _all_integers(distinct):
+    if distinct.dtype != pl.String or as_text or not _all_integers(distinct):
         return distinct.arg_sort().to_numpy()
     numbers = distinct.cast(pl.Int64, strict=False)
     if numbers.has_nulls():
@@ -73,10 +73,16 @@ def canonical_order(distinct: pl.Series) -> Ints:
 
 
 class Ids:
-    """Distinct ids in canonical order. An integer and its plain spelling find each other."""
+    """Distinct ids in canonical order. An integer and its plain spelling find each other.
 
-    def __init__(self, series: pl.Series) -> None:
-        self.series = series
+    `as_text` marks a run of a larger set of ids, which is not all integers even if this run is.
+    """
+
+    def __init__(self, series: pl.Series, *, as_text: bool = False) -> None:
+        self.series, self._as_text = series, as_text
+
+    def __sizeof__(self) -> int:
+        return 16 * len(self.series) + int(self.series.estimated_size())
 
     @classmethod
     def counting(cls, count: int) -> "Ids":
@@ -120,15 +126,20 @@ class Ids:
             if not is_integer or len(spelling) > 20 or abs(int(spelling)) > 2**63:
                 return -1
             row = int(self._numbers.searchsorted(min(int(spelling), 2**63 - 1)))
-        elif self._is_numeric:
-            row = bisect_left(self.series, _by_value(spelling), key=_by_value) if is_integer else len(self)
         else:
-            row = bisect_left(self.series, spelling)
+            row = self.count_before(spelling) if is_integer or not self.are_numerals else len(self)
         return row if row < len(self) and str(self.series[row]) == spelling else -1
 
+    def count_before(self, node: Any) -> int:
+        """The place that an id of the same kind would take among these."""
+        if self.are_numerals:
+            return bisect_left(self.series, _by_value(node), key=_by_value)
+        return bisect_left(self.series, node)
+
     @cached_property
-    def _is_numeric(self) -> bool:
-        return _all_integers(self.series)
+    def are_numerals(self) -> bool:
+        """Whether the ids are text that is ordered by value."""
+        return self.series.dtype == pl.String and not self._as_text and _all_integers(self.series)
 
     @cached_property
     def _numbers(self) -> Ints:
@@ -142,9 +153,9 @@ class Ids:
         }
 
 
-def join_series(parts: Sequence[pl.Series]) -> pl.Series:
+def join_series(parts: Sequence[pl.Series], *, rechunk: bool = True) -> pl.Series:
     """Concatenate ids, keeping each one's type."""
     parts = [part for part in parts if len(part)] or parts[:1]
     if len({part.dtype for part in parts}) == 1 and parts[0].dtype != pl.Object:
-        return pl.concat(parts, rechunk=True)
+        return pl.concat(parts, rechunk=rechunk)
     return series_of([value for part in parts for value in part.to_list()])

@@ -29,10 +29,15 @@ def check_weights(weights: Floats, place: Callable[[int], str]) -> None:
         raise InputError(f"{place(index)} is {fault}. Correct it, or ignore all weights with --unweighted.")
 
 
+def check_weight_spread(least: float, most: float, total: float) -> None:
+    if not total / MAX_WEIGHT_RATIO < least:
+        raise InputError(
+            f"The weights run from {least:g} to {most:g}, and their sum may be at most "
+            f"{MAX_WEIGHT_RATIO:g} times the smallest. Rescale them, or pass --unweighted."
+        )
+
+
 def check_weight_range(weights: Floats) -> None:
-    with np.errstate(over="ignore", invalid="ignore"):
-        if len(weights) and not weights.sum() / weights.min() < MAX_WEIGHT_RATIO:
-            raise InputError(
-                f"The weights run from {weights.min():g} to {weights.max():g}, and their sum may be at most "
-                f"{MAX_WEIGHT_RATIO:g} times the smallest. Rescale them, or pass --unweighted."
-            )
+    if len(weights):
+        with np.errstate(over="ignore"):
+            check_weight_spread(float(weights.min()), float(weights.max()), float(weights.sum()))

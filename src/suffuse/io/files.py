@@ -1,8 +1,10 @@
 """Opening inputs, and replacing outputs only once they are whole."""
 
+import glob
 import gzip
 import io
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -20,6 +22,24 @@ STDIO = "-"
 
 def origin_of(path: PathLike) -> str:
     return "stdin" if str(path) == STDIO else os.fspath(path)
+
+
+def files_of(path: PathLike) -> list[PathLike]:
+    """A file itself; or the files of a folder or a pattern, but for empty ones and markers such as _SUCCESS."""
+    if os.path.isdir(path):
+        found = list(Path(path).iterdir())
+    elif not os.path.exists(path) and any(wildcard in str(path) for wildcard in "*?["):
+        found = [Path(name) for name in glob.glob(os.fspath(path), recursive=True)]
+    else:
+        return [path]
+    files = sorted(
+        str(each) for each in found if each.is_file() and each.stat().st_size and each.name[0] not in "._"
+    )
+    if not files:
+        raise InputError(
+            f"Cannot read {path}: {'the folder holds no' if os.path.isdir(path) else 'it matches no'} file."
+        )
+    return list(files)
 
 
 def extension_of(path: PathLike) -> str:
@@ -124,3 +144,43 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     finally:
         if not direct:
             temporary.unlink(missing_ok=True)
+
+
+def check_parts_folder(path: PathLike) -> None:
+    """Refuse now a folder that cannot be made, or that holds anything but the parts of an earlier table."""
+    target = Path(path).resolve()
+    if target.is_file() or (
+        not target.exists() and extension_of(path) in ("csv", "tsv", "xlsx", "txt", "graphml", "gexf")
+    ):
+        raise InputError(
+            f"Cannot write {path}: a cluster writes a folder of Parquet parts. Name one, as in -o out/"
+        )
+    try:
+        others = [
+            each.name for each in target.glob("*") if not re.fullmatch(r"part-[0-9]{5}\.parquet", each.name)
+        ]
+        (probe := _temporary_beside(target)).mkdir()
+        probe.rmdir()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    if others:
+        raise InputError(f"Cannot write {path}: the folder holds other files, such as {show(others[0])}.")
+
+
+@contextmanager
+def replacing_folder(path: PathLike) -> Iterator[Path]:
+    """A new folder, which takes the place of `path` only if the block succeeds."""
+    check_parts_folder(path)
+    target = Path(path).resolve()
+    new, old = _temporary_beside(target), _temporary_beside(target)
+    try:
+        new.mkdir()
+        yield new
+        if target.exists():
+            target.rename(old)
+        new.rename(target)
+        shutil.rmtree(old, ignore_errors=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(new, ignore_errors=True)

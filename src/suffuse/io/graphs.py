@@ -1,17 +1,20 @@
 """Reading a graph from any supported format."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import polars as pl
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.errors import InputError, check_choice, show, show_some
-from suffuse.graph.edge_tables import EdgeColumns, read_edge_table
+from suffuse.graph.edge_tables import EdgeColumns, read_edge_tables
 from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids
 from suffuse.graph.matrices import adjacency_from_matrix
 from suffuse.graph.networks import read_network
+from suffuse.graph.tables import Table
 from suffuse.io import lists, matrices, networks
-from suffuse.io.files import PathLike, extension_of, open_text, origin_of
+from suffuse.io.files import PathLike, extension_of, files_of, open_text, origin_of
 from suffuse.io.headers import edge_kind
 from suffuse.io.layout import TextOptions
 from suffuse.io.store import read_store
@@ -34,6 +37,24 @@ def format_of(path: PathLike, format: str | None = None) -> str:
         return format
     extension = extension_of(path)
     return extension if extension in FORMATS else _OTHER_EXTENSIONS.get(extension, "text")
+
+
+def parts_of(path: PathLike, format: str | None) -> tuple[list[PathLike], str]:
+    """The files that a path, a folder or a pattern stands for, and their one format."""
+    paths = files_of(path)
+    formats = sorted({format_of(each, format) for each in paths})
+    if len(paths) > 1 and (len(formats) > 1 or formats[0] not in TABLE_FORMATS):
+        raise InputError(
+            f"{origin_of(path)} stands for {len(paths):,} files ({', '.join(formats)}), but the parts of a graph must "
+            "be tables of edges in one format. Narrow it with a pattern such as 'edges/*.parquet'."
+        )
+    return paths, formats[0]
+
+
+def edge_table(
+    path: PathLike, format: str, options: TextOptions, columns: EdgeColumns
+) -> AbstractContextManager[Table]:
+    return open_table(path, options, edge_kind(columns.source, columns.target, columns.weight), format)
 
 
 def _read_matrix(path: PathLike, format: str, rules: EdgeRules) -> tuple[Ids, Adjacency, list[str]]:
@@ -66,7 +87,8 @@ def _open_store(path: PathLike, rules: EdgeRules) -> Graph:
 def read_graph_file(
     path: PathLike, format: str | None, options: TextOptions, columns: EdgeColumns, rules: EdgeRules
 ) -> Graph:
-    format, origin = format_of(path, format), origin_of(path)
+    (paths, format), origin = parts_of(path, format), origin_of(path)
+    path = paths[0]
     if format not in TABLE_FORMATS:
         weight = None if format in networks.NAMES else columns.weight
         if {columns.source, columns.target, weight, options.delimiter, options.header} != {None}:
@@ -76,17 +98,16 @@ def read_graph_file(
     if format == "suffuse":
         return _open_store(path, rules)
     if format in TABLE_FORMATS:
-        with open_table(
-            path, options, edge_kind(columns.source, columns.target, columns.weight), format
-        ) as table:
-            ids, adjacency = read_edge_table(table, columns, rules)
-        notes = table.notes
+        tables = (edge_table(each, format, options, columns) for each in paths)
+        ids, adjacency, notes = read_edge_tables(tables, origin, columns, rules)
     elif format in _LISTS:
         name, parse = _LISTS[format]
         with open_text(path, options.encoding) as stream:
             listing = parse(stream, origin)
         nodes = pl.Series(listing.nodes, dtype=pl.String)
-        ids, adjacency = read_edge_table(listing.table(name), columns, rules, nodes=nodes)
+        ids, adjacency, _ = read_edge_tables(
+            [nullcontext(listing.table(name))], origin, columns, rules, nodes=nodes
+        )
         notes = [name]
     elif format in networks.NAMES:
         network = networks.load_network(path, format, options.encoding)

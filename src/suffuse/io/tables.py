@@ -13,10 +13,11 @@ from suffuse.io.delimited import delimited_table
 from suffuse.io.files import PathLike, extension_of, open_bytes, open_text, origin_of, parsing
 from suffuse.io.layout import TableKind, TextOptions
 
-_PARQUET_ROWS = 2**21
+_PARQUET_ROWS = 2**20
 
 
-def _parquet_table(path: PathLike) -> Table:
+def parquet_table(path: PathLike, share: tuple[int, int] = (0, 1)) -> Table:
+    """With `share` (i, n), only the i-th of n runs of its rows."""
     origin = origin_of(path)
     with open_bytes(path) as stream, parsing(path, "Parquet"):
         seekable = extension_of(path) == "parquet" and not origin.lower().endswith(".gz")
@@ -27,9 +28,10 @@ def _parquet_table(path: PathLike) -> Table:
         count = frame.select(pl.len()).collect().item()
 
     def read(columns: Sequence[int]) -> Iterator[Batch]:
-        for start in range(0, count, _PARQUET_ROWS):
+        first, stop = (count * (share[0] + end) // share[1] for end in (0, 1))
+        for start in range(first, stop, _PARQUET_ROWS):
             with parsing(path, "Parquet"):
-                part = frame.select(pl.nth(columns)).slice(start, _PARQUET_ROWS).collect()
+                part = frame.select(pl.nth(columns)).slice(start, min(_PARQUET_ROWS, stop - start)).collect()
             yield Batch(pl.int_range(start + 1, start + 1 + len(part), eager=True), part.get_columns())
 
     return replace(table, read=read, notes=["Parquet"])
@@ -62,7 +64,7 @@ def open_table(
 ) -> Iterator[Table]:
     format = format or extension_of(path)
     if format == "parquet":
-        yield _parquet_table(path)
+        yield parquet_table(path)
     elif format == "xlsx":
         yield _sheet_table(path, options, kind)
     else:

@@ -4,12 +4,13 @@ import os
 import sys
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
 from suffuse.errors import InputError, import_extra, show, warn
-from suffuse.io.files import STDIO, PathLike, check_writable, extension_of, replacing
+from suffuse.io.files import STDIO, PathLike, check_writable, extension_of, files_of, replacing
 
 TABLE_EXTENSIONS = ("csv", "tsv", "parquet", "xlsx")
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -30,9 +31,15 @@ def check_output(
         raise InputError(f"Cannot write {path}: its extension must be one of .{', .'.join(allowed)}.")
     if extension == "xlsx":
         import_extra("xlsxwriter", "excel")
-    if any(os.path.realpath(path) == os.path.realpath(each) for each in inputs):
-        raise InputError(f"Cannot write {path}: it is an input of this job. Choose another name.")
+    check_not_input(path, inputs)
     check_writable(path)
+
+
+def check_not_input(path: PathLike, inputs: Sequence[PathLike]) -> None:
+    files = [Path(file).resolve() for each in inputs for file in files_of(each)]
+    if any(Path(path).resolve() in (file, file.parent) for file in files):
+        verb = "holds" if os.path.isdir(path) else "is"
+        raise InputError(f"Cannot write {path}: it {verb} an input of this job. Choose another name.")
 
 
 def spelled(frame: pl.DataFrame) -> pl.DataFrame:
