@@ -55,7 +55,14 @@ def planted_ends(n, m, classes):
     """Edges with heavy-tailed degrees and shuffled ids, 70% of them put inside a class; and each node's class."""
     rng = np.random.default_rng(0)
     weight = np.cumsum(np.minimum(rng.pareto(1.8, n) + 1, 2000))
-    u, v = (np.searchsorted(weight, rng.random(m) * weight[-1]).astype(np.int32) for _ in range(2))
+
+    def draw(count):
+        spots, ends = rng.random(count) * weight[-1], np.empty(count, np.int32)
+        order = np.argsort(spots)  # Searches in rising order stay in the cache.
+        ends[order] = np.searchsorted(weight, spots[order])
+        return ends
+
+    u, v = (np.concatenate([draw(min(10**7, m - start)) for start in range(0, m, 10**7)]) for _ in range(2))
     v = np.where(rng.random(m) > 0.3, np.minimum(v - v % classes + u % classes, n - 1), v)
     shuffle = rng.permutation(n).astype(np.int32)
     return shuffle[u], shuffle[v], np.argsort(shuffle) % classes

@@ -86,7 +86,7 @@ def test_a_folder_or_pattern_is_one_table(run, write, tmp_path):
     expected = run("classify", write("edges.csv", TRIANGLES_CSV), labels).out
     assert run("classify", tmp_path / "parts", labels).out == expected
     assert run("classify", tmp_path / "parts" / "*.csv", labels).out == expected
-    assert "No file" in run("classify", tmp_path / "parts" / "*.tsv", labels).err
+    assert "matches no file" in run("classify", tmp_path / "parts" / "*.tsv", labels).err
 
 
 def test_parts_must_be_alike(write, tmp_path):

@@ -108,4 +108,5 @@ class Workers:
             ) from error
 
     def wait(self, futures: Sequence[Future]) -> None:
-        _dask().wait(list(futures))
+        with self.client.as_current():
+            _dask().wait(list(futures))
