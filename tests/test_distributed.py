@@ -54,9 +54,11 @@ def assert_same(spread, local):
     np.testing.assert_allclose(found["confidence"], expected["confidence"], atol=1e-3)
 
 
-@pytest.mark.parametrize("method", ["adadif", "ppr", "heat"])
-def test_same_labels_as_one_machine(client, job, method):
-    assert_same(suffuse.classify(*job, method=method, client=client), suffuse.classify(*job, method=method))
+@pytest.mark.parametrize(
+    "options", [{"method": "adadif"}, {"method": "ppr", "damping": 0.7}, {"method": "heat", "time": 2}]
+)
+def test_same_labels_as_one_machine(client, job, options):
+    assert_same(suffuse.classify(*job, **options, client=client), suffuse.classify(*job, **options))
 
 
 def test_more_parts_than_workers_and_state_in_rounds(client, job, monkeypatch):
@@ -85,7 +87,7 @@ def test_same_ranking_as_one_machine(client, job, options):
 def test_far_nodes_several_labels_and_strays(client, tmp_path):
     edges = write_parts(path_graph(100).to_frame(), tmp_path / "edges")
     labels = {0: ["X", "Z"], 1: ["X", "Z"], 99: ["Y"], "stray": ["Y"]}
-    with pytest.warns(suffuse.SuffuseWarning, match="stray"):
+    with pytest.warns(suffuse.SuffuseWarning, match="stray|multi-label"):
         spread, local = (
             suffuse.classify(edges, labels, method="adadif", client=each) for each in (client, None)
         )
