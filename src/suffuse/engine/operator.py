@@ -14,6 +14,7 @@ import numpy as np
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, aligned_empty
 from suffuse.engine.memory import NEGLIGIBLE, fits, free_bytes, require_memory
+from suffuse.engine.stripes import Rows, StripeTrial, stripe_count
 from suffuse.engine.threads import run_ranges
 from suffuse.engine.walk_kernels import kernels_for, restore_mass, spread_rows
 
@@ -95,7 +96,7 @@ def _lanes_for(n_columns: int, itemsize: int) -> int:
 
 
 class Operator:
-    """Blocks and their passes, on this machine's threads. It is immutable, and safe to share.
+    """Blocks and their passes, on this machine's threads. It is safe to share.
 
     A step multiplies by diag(scale) A. By default `scale` is 1/d, and `degrees` weigh the dot products.
     """
@@ -129,6 +130,7 @@ class Operator:
         self._work = int(work[-1])
         marks = np.linspace(0, self._work, 1 + min(1024, 2 * -(-self._work // (2 * _CHUNK_WORK))))
         self._cuts = np.searchsorted(work, marks)
+        self._trials: dict[int, StripeTrial] = {}
 
     def width_for(self, n_columns: int) -> int:
         return padded_width(n_columns, self.dtype)
@@ -243,15 +245,20 @@ class Operator:
         Tiles that end before `first_column` are skipped.
         """
         sums = np.zeros((len(self._cuts) - 1, 2, source.shape[1])) if moments else _NO_SUMS
-        matrix = (self.adjacency.indptr, self.adjacency.indices, self._weights, self.scale, self.degrees)
-        recurrence = (source, target, float(gain), float(keep), float(recall))
-        self._run(
-            "step",
-            source,
-            (*matrix, *recurrence, target if total is None else total, float(share), sums),
-            first_column,
-        )
+        recurrence = (self.scale, self.degrees, source, target, float(gain), float(keep), float(recall))
+        outputs = (target if total is None else total, float(share), sums)
+        # Stripes carry their sums in the target, which `recall` still needs.
+        source_bytes = 0 if recall else len(source) * self.lanes_of(source) * self.dtype.itemsize
+        trial = self._trial(stripe_count(self.n_nodes, self.n_entries, source_bytes))
+        with trial.passes(source, target, max(1, source.shape[1] - first_column)) as (*early, last):
+            for done, stripe in enumerate(early):
+                self._run("add_stripe", source, (*stripe, source, target, done > 0), first_column)
+            self._run("step", source, (*last, *recurrence, *outputs, bool(early)), first_column)
         return sums.sum(axis=0)
+
+    def _trial(self, stripes: int) -> StripeTrial:
+        rows = Rows(self.adjacency.indptr, self.adjacency.indices, self._weights)
+        return self._trials.setdefault(stripes, StripeTrial(rows, stripes))
 
     def accumulate(
         self,
@@ -315,7 +322,7 @@ class Operator:
                 span = max(first - tile * chunks, 0), min(stop - tile * chunks, chunks)
                 compiled(*arguments, self._cuts, (skipped + tile) * lanes, *span)
 
-        work = self._work if name == "step" else self.n_nodes
+        work = self.n_nodes if name == "accumulate" else self._work
         run_ranges(
             run, chunks * (width // lanes - skipped), work=work * max(1, width * self.dtype.itemsize / 64)
         )

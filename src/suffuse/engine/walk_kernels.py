@@ -84,6 +84,12 @@ def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     return lanes(array, types.int64, count), generate
 
 
+@intrinsic(prefer_literal=True)
+def blank(typing: Any, like: Any, count: Any) -> Any:
+    lanes = Lanes(like.dtype, count.literal_value)
+    return lanes(like, count), lambda *_: ir.Constant(lanes.llvm, None)
+
+
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     lanes = Lanes(array.dtype, value.count)
@@ -134,12 +140,11 @@ _define(operator.add, "fadd")
 _define(operator.mul, "fmul")
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic
 def sum_neighbours(
-    typing: Any, indices: Any, weights: Any, start: Any, stop: Any, block: Any, column: Any, count: Any
+    typing: Any, indices: Any, weights: Any, start: Any, stop: Any, block: Any, column: Any, lanes: Any
 ) -> Any:
-    """The sum of weights[e] * block[indices[e], column:column + count] over e in start..stop."""
-    lanes = Lanes(block.dtype, count.literal_value)
+    """`lanes` plus weights[e] * block[indices[e], column:], for e in start..stop in that order."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         edges = context.make_array(indices)(context, builder, args[0])
@@ -161,8 +166,8 @@ def sum_neighbours(
         )  # Stopping at L2 allows more misses at once; wide rows want L1.
         last = builder.sub(edges.nitems, _I64(1))
         totals = [cgutils.alloca_once(builder, lanes.piece) for _ in range(lanes.llvm.count)]
-        for total in totals:
-            builder.store(ir.Constant(lanes.piece, None), total)
+        for total, initial in zip(totals, cgutils.unpack_tuple(builder, args[6]), strict=True):
+            builder.store(initial, total)
         with cgutils.for_range_slice(builder, args[2], args[3], _I64(1)) as (edge, _):
             ahead = builder.add(edge, _I64(max(12, LOOKAHEAD // len(lines))))
             coming = row_of(builder.select(builder.icmp_signed("<", ahead, last), ahead, last))
@@ -179,11 +184,12 @@ def sum_neighbours(
                 builder.store(builder.fadd(builder.load(total), value), total)
         return cgutils.pack_array(builder, [builder.load(total) for total in totals])
 
-    return lanes(indices, weights, types.int64, types.int64, block, types.int64, count), generate
+    return lanes(indices, weights, types.int64, types.int64, block, types.int64, lanes), generate
 
 
 class Kernels(NamedTuple):
     step: Any
+    add_stripe: Any
     accumulate: Any
 
 
@@ -205,21 +211,24 @@ def kernels_for(lanes: int) -> Kernels:
         total: Floats,
         share: float,
         sums: Floats,
+        carried: bool,
         cuts: Ints,
         column: int,
         first: int,
         stop: int,
     ) -> None:
-        width = source.shape[1]
+        """If `carried`, the target holds the sums over earlier stripes."""
+        width, zero = source.shape[1], blank(source, lanes)
         for chunk in range(first, stop):
             for row in range(cuts[chunk], cuts[chunk + 1]):
                 start, end, here = indptr[row], indptr[row + 1], row * width + column
-                new = sum_neighbours(indices, weights, start, min(end, start + RUN), source, column, lanes)
+                new = load(target, here, lanes) if carried else zero
+                new = sum_neighbours(indices, weights, start, min(end, start + RUN), source, column, new)
                 if end - start > RUN:
                     wide = cast(new, sums)
                     for run in range(start + RUN, end, RUN):
                         part = sum_neighbours(
-                            indices, weights, run, min(end, run + RUN), source, column, lanes
+                            indices, weights, run, min(end, run + RUN), source, column, zero
                         )
                         wide = wide + cast(part, sums)
                     new = cast(wide, source)
@@ -235,6 +244,28 @@ def kernels_for(lanes: int) -> Kernels:
                     mass, slot = cast(new, sums) * degrees[row], 2 * chunk * width + column
                     store(sums, slot, load(sums, slot, lanes) + mass * cast(load(source, here, lanes), sums))
                     store(sums, slot + width, load(sums, slot + width, lanes) + mass * cast(new, sums))
+
+    def add_stripe(
+        indptr: Ints,
+        indices: Ints,
+        weights: Floats | None,
+        source: Floats,
+        target: Floats,
+        carried: bool,
+        cuts: Ints,
+        column: int,
+        first: int,
+        stop: int,
+    ) -> None:
+        width, zero = source.shape[1], blank(source, lanes)
+        for row in range(cuts[first], cuts[stop]):
+            here = row * width + column
+            new = load(target, here, lanes) if carried else zero
+            store(
+                target,
+                here,
+                sum_neighbours(indices, weights, indptr[row], indptr[row + 1], source, column, new),
+            )
 
     def accumulate(
         degrees: Floats,
@@ -260,8 +291,10 @@ def kernels_for(lanes: int) -> Kernels:
                     store(sums, slot, load(sums, slot, lanes) + wide * degrees[row] * wide)
 
     # Numba names a cache file after its function, and processes that share one can race.
-    step.__qualname__, accumulate.__qualname__ = f"step_{lanes}", f"accumulate_{lanes}"
-    return Kernels(kernel(step), kernel(accumulate))
+    functions: tuple[Any, ...] = (step, add_stripe, accumulate)
+    for function in functions:
+        function.__qualname__ = f"{function.__name__}_{lanes}"
+    return Kernels(*map(kernel, functions))
 
 
 @kernel

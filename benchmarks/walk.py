@@ -1,0 +1,178 @@
+"""One step of the walk beside the machine's limit, and the changes that might bring it closer."""
+
+import harness
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from unittest.mock import patch
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+import suffuse
+from suffuse.engine import stripes
+from suffuse.engine.adjacency import Adjacency
+from suffuse.engine.arrays import aligned_empty
+from suffuse.engine.operator import Operator
+from suffuse.engine.threads import thread_count
+
+
+@intrinsic(prefer_literal=True)
+def prefetch(typing, address, locality):
+    def generate(context, builder, signature, args):
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(
+            function, [builder.inttoptr(args[0], pointer), word(0), word(locality.literal_value), word(1)]
+        )
+
+    return numba.void(numba.uint64, locality), generate
+
+
+def line_reader(locality):
+    @numba.njit(nogil=True)
+    def touch_lines(table, lines, ahead):
+        total, base = 0, table.ctypes.data
+        for at in range(len(lines) - ahead):
+            prefetch(base + np.uint64(64) * np.uint64(lines[np.uint64(at + ahead)]), locality)
+            total += table[lines[np.uint64(at)], 0]
+        return total
+
+    return touch_lines
+
+
+def on_threads(work, array):
+    with ThreadPoolExecutor(thread_count()) as pool:
+        return harness.timed(lambda: sum(pool.map(work, np.array_split(array, thread_count()))), 7)
+
+
+def random_line_rate(n_lines, count):
+    """Bytes a second, at the best of several prefetch settings, from a table the size of the walk's block."""
+    table, best = aligned_empty(n_lines, 16, np.int32), np.inf
+    table[:] = 1
+    lines = np.random.default_rng(0).integers(n_lines, size=count, dtype=np.uint32)
+    for reader in map(line_reader, (1, 2, 3)):
+        for ahead in (16, 32, 64, 128):
+            seconds, touched = on_threads(
+                lambda own, read=reader, ahead=ahead: read(table, own, ahead), lines
+            )
+            assert touched == count - ahead * thread_count()
+            best = min(best, seconds)
+    return 64 * count / best
+
+
+def streaming_rate():
+    values = np.ones(2**27, np.int64)
+    seconds, total = on_threads(numba.njit(nogil=True)(lambda own: own.sum()), values)
+    assert total == len(values)
+    return values.nbytes / seconds
+
+
+def timed_step(operator, values, **options):
+    source, target = operator.block_of(values), operator.zeros(values.shape[1])
+    return harness.timed(lambda: operator.step(source, target, **options), 15)[0], target
+
+
+def random_state(n_nodes):
+    return np.random.default_rng(0).random((n_nodes, 16), np.float32)
+
+
+def limit():
+    matrix = harness.planted()[0]
+    operator, values = suffuse.Graph.from_scipy(matrix).operator, random_state(matrix.shape[0])
+    rates = random_line_rate(operator.n_nodes, operator.n_entries), streaming_rate()
+    harness.table(["Random lines, GB/s", "Streaming, GB/s"], [(rates[0] / 1e9, rates[1] / 1e9)])
+
+    def rows():
+        # The random lines' time includes reading their indices. A node adds its pointer, scale and new row.
+        for name, moments, node_bytes in (
+            ("plain", False, 16 + 64),
+            ("with AdaDIF's moments", True, 24 + 128),
+        ):
+            seconds, found = timed_step(operator, values, moments=moments)
+            np.testing.assert_allclose(found, matrix @ values * operator.scale[:, None], rtol=1e-5)
+            least = 64 * operator.n_entries / rates[0] + node_bytes * operator.n_nodes / rates[1]
+            yield name, 1e3 * seconds, 1e3 * least, f"{least / seconds:.0%}"
+
+    harness.table(["Step", "ms", "Limit, ms", "Share of the limit"], rows())
+
+
+def operator_of(matrix, **options):
+    return Operator(
+        Adjacency(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), None), **options
+    )
+
+
+def reordered(matrix, values, find_order):
+    def reorder():
+        order = find_order(matrix)
+        return order, matrix[order][:, order]
+
+    cost, (order, moved) = harness.timed(reorder, 1)
+    seconds, found = timed_step(operator_of(moved), values[order])
+    return seconds, cost, found[np.argsort(order)]
+
+
+def in_stripes(matrix, values):
+    operator = operator_of(matrix)
+    rows = stripes.Rows(operator.adjacency.indptr, operator.adjacency.indices, None)
+    cost, passes = harness.timed(lambda: stripes.cut_stripes(rows, len(values), 4))
+    with patch.object(stripes.StripeTrial, "passes", lambda *_: nullcontext(passes)):
+        seconds, found = timed_step(operator, values)
+    return seconds, cost, found
+
+
+def small_pages(matrix, values):
+    """NumPy asks for huge pages by default."""
+    before = np._core.multiarray._set_madvise_hugepage(False)
+    seconds, found = timed_step(operator_of(matrix), values)
+    np._core.multiarray._set_madvise_hugepage(before)
+    return seconds, 0.0, found
+
+
+def half_width(matrix, values):
+    """The time is a bound, from 8 float32 columns and no conversion. The error is that of float16."""
+    operator = operator_of(matrix)
+    return (
+        timed_step(operator, values[:, :8])[0],
+        0.0,
+        timed_step(operator, values.astype(np.float16))[1].astype(np.float16),
+    )
+
+
+@patch.object(stripes, "STRIPE_BYTES", 2**60)
+def trials():
+    """Each change alone, with stripes otherwise off."""
+    changes = {
+        "Ordered by degree": lambda *job: reordered(*job, lambda matrix: np.argsort(-np.diff(matrix.indptr))),
+        "Reverse Cuthill-McKee": lambda *job: reordered(
+            *job, lambda matrix: reverse_cuthill_mckee(matrix, True)
+        ),
+        "Cache blocking, 4 stripes": in_stripes,
+        "Without huge pages": small_pages,
+        "Half-width state": half_width,
+    }
+
+    def rows():
+        for graph, matrix in (
+            ("generated", harness.planted()[0]),
+            ("com-dblp", harness.load_graph("com-dblp").to_scipy()),
+        ):
+            values = random_state(matrix.shape[0])
+            plain, expected = timed_step(operator_of(matrix), values)
+            yield graph, "None", 1e3 * plain, "", ""
+            for name, change in changes.items():
+                seconds, cost, found = change(matrix, values)
+                payback = "" if not cost else round(cost / (plain - seconds)) if seconds < plain else "never"
+                yield graph, name, 1e3 * seconds, payback, f"{np.abs(found - expected).max():.0e}"
+
+    harness.table(["Graph", "Change", "Step, ms", "Steps to earn it back", "Error of a step"], rows())
+
+
+if __name__ == "__main__":
+    harness.main(limit, trials)
