@@ -121,6 +121,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "estimators":
+        return import_module("suffuse.estimators")
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"suffuse.{module}"), name)

@@ -46,6 +46,10 @@ def show(value: object) -> str:
     return text if len(text) <= 80 else f"{text[:70]}...{text[-1]}"
 
 
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
 def show_some(values: Iterable[object], most: int = 5) -> str:
     shown = [show(value) for value in islice(values, most + 1)]
     return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")

@@ -1,6 +1,6 @@
 """`audit`, and its result."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,10 @@ from suffuse.errors import InputError, check_choice, check_count, check_range, c
 from suffuse.evaluation.labelled import LabelledRows
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import join_series
+from suffuse.plots import charts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _STATUSES = ("suspect", "plausible", "unassessed")
 _TOO_MANY_DISPUTED = 0.5
@@ -33,6 +37,12 @@ class Audit:
     def to_frame(self) -> pl.DataFrame:
         """node, label, suggested, suspicion, status: most suspect first, and the unassessed last."""
         return self._table.clone()
+
+    def plot(self) -> "Figure":
+        suspicion = self._table["suspicion"].drop_nulls().to_numpy()
+        return charts.page(
+            lambda axes: charts.falling(axes, suspicion, "suspicion", among="label", log=False)
+        )
 
     def __repr__(self) -> str:
         counts = (f"{(self._table['status'] == status).sum():,} {status}" for status in _STATUSES)

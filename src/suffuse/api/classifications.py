@@ -17,7 +17,7 @@ from suffuse.classification.explanation import label_shares
 from suffuse.classification.labelling import GIVEN, STATUSES, Predictions
 from suffuse.classification.methods import CUT_METHODS
 from suffuse.classification.model import LocalModel, Model
-from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.arrays import Floats, Ints, row_shares
 from suffuse.engine.memory import using_memory
 from suffuse.engine.search import hop_distances
 from suffuse.engine.threads import using_threads
@@ -29,11 +29,12 @@ from suffuse.io.files import PathLike, extension_of
 from suffuse.io.writers import spelled
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from suffuse.distributed.graph import PartitionedGraph
 
 AnyGraph = TypeVar("AnyGraph", bound="Graph | PartitionedGraph")
 AnyModel = TypeVar("AnyModel", bound=Model[Any])
-_ROWS_AT_ONCE = 2**20
 
 
 def take_or_null(ids: Ids, rows: Ints) -> pl.Series:
@@ -148,13 +149,17 @@ class Classification(Fitted[Graph, LocalModel]):
         scores, strays = self._model.fit.scores, len(self._labels.strays)
         return np.pad(scores, ((0, strays), (0, 0))) if strays else scores
 
+    def shares(self) -> Floats:
+        """The graph's nodes by classes: what picks each node's label, scaled to sum 1. Unreachable rows are zero."""
+        with self._options.applied():
+            reachable = self._model.origins >= 0
+            return row_shares(self._model.deciding_scores(np.arange(self.graph.n_nodes))) * reachable[:, None]
+
     def to_frame(self) -> pl.DataFrame:
         """node, label, confidence, status: a row for each label of each node."""
         frames, classes = [], self._labels.classes
         with self._options.applied():
-            for start in range(0, self.graph.n_nodes, _ROWS_AT_ONCE):
-                rows = np.arange(start, min(start + _ROWS_AT_ONCE, self.graph.n_nodes), dtype=np.int32)
-                made = self._model.predict(rows, self._options.min_confidence)
+            for made in self._model.predict_all(self._options.min_confidence):
                 frames.append(prediction_frame(self.graph.ids.take(made.rows), classes, made))
         nodes, made = self._strays()
         frames.append(prediction_frame(nodes, classes, made))
@@ -202,6 +207,20 @@ class Classification(Fitted[Graph, LocalModel]):
             self.graph,
             *terminal_weights(self.graph.adjacency, self._model.sources, self._model.settings, column),
         )
+
+    def plot(self) -> "Figure":
+        """Class sizes, step weights, the confusion matrix and calibration, as far as the job has them."""
+        from suffuse.api.reporting import Findings
+
+        with self._options.applied():
+            return Findings(self.graph, self._labels, self._model, self._options).plot()
+
+    def write_report(self, path: PathLike) -> None:
+        """Write one self-contained HTML page on the job. It takes a few more walks, and the plot extra."""
+        from suffuse.api.reporting import Findings
+
+        with self._options.applied():
+            Findings(self.graph, self._labels, self._model, self._options).write(path)
 
     def write_graph(self, path: PathLike) -> None:
         """Write the graph as GraphML or GEXF, with `predicted`, `confidence` and `status` on its nodes.

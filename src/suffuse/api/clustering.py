@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -12,13 +12,17 @@ from suffuse.api.inputs import as_graph, as_seeds, find_rows, largest_component,
 from suffuse.clustering.community import ClusterSettings, find_community, refined
 from suffuse.clustering.fiedler import fiedler_vector, smaller_side
 from suffuse.clustering.refinement import REFINEMENTS, refine_set
-from suffuse.clustering.sweep import conductance_of
+from suffuse.clustering.sweep import conductance_of, sweep_in_order
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.local import Sparse, workspace
 from suffuse.engine.threads import run_tasks, using_threads
 from suffuse.errors import InputError, check_choice, check_count, check_range, counted, warn
 from suffuse.graph.graph import Graph
+from suffuse.plots import charts
 from suffuse.progress import track
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _QUERIES_AT_ONCE = 256
 
@@ -49,6 +53,11 @@ class Cluster:
     def to_frame(self) -> pl.DataFrame:
         """node, score."""
         return pl.DataFrame({"node": self.graph.ids.take(self.rows), "score": self.scores})
+
+    def plot(self) -> "Figure":
+        with workspace(self.graph.adjacency) as space:
+            conductances = sweep_in_order(space, Sparse(self.rows, self.scores)).conductances(space.volume)
+        return charts.page(lambda axes: charts.sweep(axes, conductances))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from suffuse.api.inputs import as_graph, find_rows
 from suffuse.embedding.codes import agreement, encode_vectors
 from suffuse.embedding.components import place_rows
+from suffuse.embedding.maps import flatten, sample_rows
 from suffuse.engine.arrays import Array, Floats, inverse_lengths
 from suffuse.engine.dense import serial_blas
 from suffuse.errors import InputError, check_count, counted, show, warn
@@ -19,6 +20,10 @@ from suffuse.graph.ids import Ids, join_series
 from suffuse.io.archives import ids_as_array, ids_of_array, read_archive, write_archive
 from suffuse.io.files import PathLike, extension_of, parsing
 from suffuse.io.writers import check_output, write_table, write_word2vec
+from suffuse.plots import charts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 EMBEDDING_EXTENSIONS = ("npz", "vec")
 
@@ -133,6 +138,15 @@ class Embedding:
             write_word2vec(replace(self, projection=None).to_frame(), path)
         else:
             write_table(self.to_frame(), path)
+
+    def plot(self) -> "Figure":
+        """The first two coordinates of a diffusion map or of local vectors; otherwise t-SNE on a sample."""
+        if self.method in ("diffusion-map", "local"):
+            points, title = flatten(self.vectors[:, :2], 0), "The first two coordinates"
+        else:
+            points = flatten(self.vectors[sample_rows(len(self.vectors), 0)], 0)
+            title = f"Map of {counted(len(points), 'node')}"
+        return charts.page(lambda axes: charts.scatter(axes, points, title), size=(6, 5))
 
     def __repr__(self) -> str:
         method = self.method + (f", {self.transform} transform" if self.transform else "")

@@ -2,7 +2,7 @@
 
 import os
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -22,8 +22,13 @@ from suffuse.errors import InputError, check_choice, counted
 from suffuse.graph.ids import Ids, series_of
 from suffuse.io.files import PathLike
 from suffuse.io.writers import spelled
+from suffuse.plots import charts, class_charts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 CLUSTER_METHODS = ("adadif", "ppr", "heat")
+_MOST_PLOTTED = 10_000
 
 
 def cluster_method(method: str | None, drop_suspects: bool) -> str:
@@ -81,6 +86,13 @@ class PartitionedClassification(Fitted[PartitionedGraph, Model[PartitionedOperat
             parts.append(workers.submit(0, pl.DataFrame.clone, last.with_columns(numbers)))
         return PartitionedTable(workers, parts)
 
+    def plot(self) -> "Figure":
+        """The step weights of the first classes."""
+        weights, shown = self.step_weights, slice(class_charts.MOST_CLASSES)
+        if weights is None:
+            raise InputError(f"Method {self.method} has no step weights to draw unless steps is given.")
+        return charts.page(lambda axes: class_charts.step_weights(axes, self.classes[shown], weights[shown]))
+
     def status_counts(self) -> dict[str, int]:
         return self._table.counts("status")
 
@@ -132,6 +144,10 @@ class PartitionedRanking:
     def write(self, folder: PathLike) -> None:
         """Write that table as a folder of Parquet parts, which the workers must be able to reach."""
         self._table.write(folder)
+
+    def plot(self) -> "Figure":
+        scores = self.top(_MOST_PLOTTED)["score"].to_numpy()
+        return charts.page(lambda axes: charts.falling(axes, scores, "score"))
 
     def __repr__(self) -> str:
         return f"PartitionedRanking({counted(self.graph.n_nodes, 'node')})"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,10 @@ from suffuse.engine.local import Pushed, Sparse, workspace
 from suffuse.engine.terminals import minorant
 from suffuse.errors import check_range, counted
 from suffuse.graph.graph import Graph
+from suffuse.plots import charts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class LocalPageRank:
@@ -39,6 +43,9 @@ class LocalPageRank:
         """node, score: highest first."""
         order = np.argsort(-self.scores, kind="stable")
         return pl.DataFrame({"node": self.graph.ids.take(self.rows[order]), "score": self.scores[order]})
+
+    def plot(self) -> "Figure":
+        return charts.page(lambda axes: charts.falling(axes, self.scores, "score"))
 
     def __repr__(self) -> str:
         return (

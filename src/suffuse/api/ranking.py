@@ -1,6 +1,6 @@
 """`rank`, and its result."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,10 @@ from suffuse.engine.series import Heat, PageRank, Profile
 from suffuse.engine.threads import using_threads
 from suffuse.errors import InputError, check_choice, check_range, counted, show_some
 from suffuse.graph.graph import Graph
+from suffuse.plots import charts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Ranking:
@@ -35,6 +39,9 @@ class Ranking:
 
     def top(self, count: int) -> pl.DataFrame:
         return self.to_frame().head(count)
+
+    def plot(self) -> "Figure":
+        return charts.page(lambda axes: charts.falling(axes, self.scores, "score"))
 
     def __repr__(self) -> str:
         return f"Ranking({counted(len(self.scores), 'node')}, led by {show_some(self.to_frame()['node'], 3)})"

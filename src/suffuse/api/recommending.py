@@ -1,7 +1,7 @@
 """`recommend`, the model behind it, and its evaluation."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from suffuse.graph.matrices import check_compressed
 from suffuse.io.archives import ids_as_array, ids_of_array, read_archive, write_archive
 from suffuse.io.files import PathLike, origin_of, parsing
 from suffuse.io.interactions import Interactions
+from suffuse.plots import charts
 from suffuse.recommendation.histories import Histories
 from suffuse.recommendation.model import (
     Model,
@@ -28,6 +29,9 @@ from suffuse.recommendation.model import (
 )
 from suffuse.recommendation.walks import SEEN, ItemWalk
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recommendations:
@@ -37,6 +41,10 @@ class Recommendations:
     def to_frame(self) -> pl.DataFrame:
         """user, item, rank, score, status. An item that the user's walk did not reach is "popular", with score 0."""
         return self._table.clone()
+
+    def plot(self) -> "Figure":
+        counts = self._table["item"].unique_counts().to_numpy()
+        return charts.page(lambda axes: charts.falling(axes, counts, "times recommended", among="item"))
 
     def __repr__(self) -> str:
         popular = (self._table["status"] == "popular").sum()
@@ -113,6 +121,9 @@ class Recommender:
             arrays |= {f"{name}_indptr": histories.indptr, f"{name}_indices": histories.items}
         description = {"settings": self.parameters, "validation": self.validation}
         write_archive(path, "recommender", description, arrays | {"weights": weights.weights})
+
+    def plot(self) -> "Figure":
+        return charts.page(lambda axes: charts.by_step(axes, self.step_weights, "weight", "Step weights"))
 
     def __repr__(self) -> str:
         chosen = ", ".join(f"{name} {value}" for name, value in self.parameters.items())

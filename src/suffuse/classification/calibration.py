@@ -98,6 +98,12 @@ class Estimate:
     def uninformative(self) -> bool:
         return self.n_held_out >= 20 and self.accuracy - self.baseline < max(0.02, self.standard_error)
 
+    def describe(self, multi_label: bool) -> str:
+        return (
+            f"Cross-validated {'micro-F1' if multi_label else 'accuracy'}: {self.accuracy:.1%} on "
+            f"{self.n_held_out:,} held-out nodes; guessing the commonest class: {self.baseline:.1%}"
+        )
+
 
 def estimate_accuracy(held_out: HeldOut, labelled: LabelledRows) -> Estimate | None:
     scored = held_out.scores.any(axis=1)

@@ -1,5 +1,6 @@
 """A fitted method, and the labels that follow from its scores."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -22,6 +23,7 @@ from suffuse.errors import counted
 from suffuse.evaluation.labelled import LabelledRows
 
 _TILED_METHODS = ("auto", "adadif", "ppr", "heat")
+_ROWS_AT_ONCE = 2**20
 AnyWalk = TypeVar("AnyWalk", bound=Walk)
 
 
@@ -59,7 +61,7 @@ class Model(Generic[AnyWalk]):
     ) -> None:
         self.operator, self.labelled, self.seed = operator, labelled, seed
         # A labelled node in no edge has nowhere to send its mass.
-        self._linked = self.seeded = labelled.take(operator.degrees_of(labelled.rows) > 0)
+        self.linked = self.seeded = labelled.take(operator.degrees_of(labelled.rows) > 0)
         if drop_suspects and len(self.seeded):
             assert isinstance(operator, Operator)
             self.seeded = self.seeded.without(suspect_rows(operator, self.seeded, seed))
@@ -75,18 +77,18 @@ class Model(Generic[AnyWalk]):
 
     @property
     def outliers(self) -> Ints:
-        return np.setdiff1d(self._linked.rows, self.sources.rows)
+        return np.setdiff1d(self.linked.rows, self.sources.rows)
 
     @cached_property
     def held_out(self) -> HeldOut:
         known = self.fit.held_out or self._tuned_on
         known = known or cross_validate(self.operator, self.seeded, [self.settings], self.seed)[0]
         # Dropped suspects count too, or dropping the hard labels would flatter the estimate.
-        dropped = np.setdiff1d(self._linked.rows, self.seeded.rows)
+        dropped = np.setdiff1d(self.linked.rows, self.seeded.rows)
         dropped = dropped[:: max(1, round(len(self.seeded) / max(1, len(known.labelled))))]
         rows = np.append(known.labelled.rows, dropped)
         scores = np.vstack([known.scores, self.fit.deciding[dropped]])[np.argsort(rows)]
-        return HeldOut(self._linked.take(np.isin(self._linked.rows, rows)), scores)
+        return HeldOut(self.linked.take(np.isin(self.linked.rows, rows)), scores)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -124,3 +126,11 @@ class LocalModel(Model[Operator]):
         return Labeller(self.labelled, self._scores_at).predict(
             rows, self.origins[rows], self.operator.degrees[rows], self.calibration, min_confidence
         )
+
+    def predict_all(self, min_confidence: float) -> Iterator[Predictions]:
+        """A run of rows at a time, to bound the memory."""
+        n_nodes = self.operator.n_nodes
+        for start in range(0, n_nodes, _ROWS_AT_ONCE):
+            yield self.predict(
+                np.arange(start, min(start + _ROWS_AT_ONCE, n_nodes), dtype=np.int32), min_confidence
+            )

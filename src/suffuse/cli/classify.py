@@ -1,4 +1,7 @@
 from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
 
 import suffuse
 from suffuse.cli import options, reading, scale
@@ -16,10 +19,7 @@ def summarise(result: "suffuse.Classification | suffuse.PartitionedClassificatio
     if (estimate := result.estimate) is None:
         say("No label could be held out, so confidences are uncalibrated shares of the scores.")
     else:
-        say(
-            f"Cross-validated {'micro-F1' if result.multi_label else 'accuracy'}: {estimate.accuracy:.1%} on "
-            f"{estimate.n_held_out:,} held-out nodes; guessing the commonest class: {estimate.baseline:.1%}"
-        )
+        say(estimate.describe(result.multi_label))
 
 
 def _say_statuses(counts: dict[str, int], multi_label: bool) -> None:
@@ -40,11 +40,24 @@ def _write(result: "suffuse.Classification", output: str | None) -> None:
     options.write(table, output)
 
 
+def _prepare_report(path: str, scale_options: scale.ScaleOptions, *inputs: str | None) -> None:
+    from suffuse.io.writers import check_not_input
+    from suffuse.plots.report import check_report_path
+
+    if scale_options.on_cluster:
+        raise InputError("--report does not run on a cluster.")
+    check_not_input(path, [each for each in inputs if each])
+    check_report_path(path)
+
+
 def classify(
     edges: options.Edges,
     labels: options.LabelPath = None,
     *,
     output: options.Output = None,
+    report: Annotated[
+        str | None, Option(metavar="FILE", help="Also write a page of figures on the job, as .html.")
+    ] = None,
     method_options: options.MethodOptions,
     min_confidence: options.MinConfidence = 0.0,
     seed: options.Seed = 0,
@@ -64,6 +77,8 @@ def classify(
     from suffuse.api.partitioned import cluster_method
     from suffuse.io.exports import ANNOTATED_EXTENSIONS
 
+    if report is not None:
+        _prepare_report(report, scale_options, edges, labels)
     if scale_options.on_cluster:
         cluster_method(method_options.method, method_options.drop_suspects)
         if source_options.points:
@@ -85,3 +100,6 @@ def classify(
         else:
             _say_statuses(result.status_counts(), result.multi_label)
             scale.write_folder(result, output)
+        if report is not None:
+            result.write_report(report)
+            say(f"Wrote the report to {report}")

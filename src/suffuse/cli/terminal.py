@@ -5,17 +5,14 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from suffuse.errors import printable
 from suffuse.progress import Item, Reporter
 
 _PATIENCE = 0.5  # seconds before a loop earns a bar
 
 
 def say(message: str) -> None:
-    print(
-        "".join(char if char.isprintable() else repr(char)[1:-1] for char in message),
-        file=sys.stderr,
-        flush=True,
-    )
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

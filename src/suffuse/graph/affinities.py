@@ -1,11 +1,14 @@
 """From distances between neighbours to a weighted graph."""
 
+from typing import Any
+
 import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Floats
+from suffuse.engine.arrays import Array, Floats, Ints
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
-from suffuse.graph.neighbours import Neighbours
+from suffuse.graph.neighbours import Neighbours, exact_neighbours
+from suffuse.graph.points import Space
 
 WEIGHTINGS = ("self-tuning", "fixed", "none")
 _KNEE = 25
@@ -36,3 +39,15 @@ def link_neighbours(neighbours: Neighbours, widths: Floats | None) -> Adjacency:
     )
     sources = np.repeat(np.arange(count, dtype=np.int32), k)
     return adjacency_from_rows(count, sources, neighbours.rows.ravel(), weights, EdgeRules(duplicates="max"))
+
+
+def link_new_points(space: Space, widths: Floats, values: Array, k: int) -> tuple[Any, Ints]:
+    """A sparse matrix of affinities from new points to their nearest in `space`; and the point each equals, or -1."""
+    from scipy.sparse import csr_array
+
+    found = exact_neighbours(space, space.holding(values), k := min(k, len(space)))
+    weights = affinities(found.distances, local_widths(found.distances)[:, None], widths[found.rows])
+    links = csr_array(
+        (weights.ravel(), found.rows.ravel(), k * np.arange(len(values) + 1)), (len(values), len(space))
+    )
+    return links, np.where(found.distances[:, 0] == 0, found.rows[:, 0], -1)

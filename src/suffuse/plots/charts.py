@@ -3,22 +3,27 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from suffuse.engine.arrays import Array, Floats
 from suffuse.errors import InputError, import_extra
 from suffuse.io.files import PathLike, check_writable, extension_of, replacing
 
 Axes = Any
+Drawer = Callable[[Axes], None]
 FIGURE_EXTENSIONS = ("png", "svg", "pdf")
 INK = "#1f6fb2"
 
 
-def page(*drawers: Callable[[Axes], None], size: tuple[float, float] = (5.2, 3.8)) -> Any:
-    """A Matplotlib figure with a panel for each drawer, side by side. It needs no display."""
+def page(*drawers: Drawer, size: tuple[float, float] = (5.2, 3.8)) -> Any:
+    """A Matplotlib figure with a panel for each drawer, in rows of two. It needs no display."""
+    columns, rows = min(2, len(drawers)), -(-len(drawers) // 2)
     figure = import_extra("matplotlib.figure", "plot").Figure(
-        (size[0] * len(drawers), size[1]), layout="constrained"
+        (size[0] * columns, size[1] * rows), layout="constrained"
     )
-    for draw, axes in zip(drawers, figure.subplots(1, len(drawers), squeeze=False)[0], strict=True):
+    for place, draw in enumerate(drawers, 1):
+        axes = figure.add_subplot(rows, columns, place)
         axes.spines[["top", "right"]].set_visible(False)
         draw(axes)
     return figure
@@ -45,3 +50,39 @@ def profile(axes: Axes, table: pl.DataFrame, column: str) -> None:
     if len(shown):
         axes.set(xscale="log", yscale="log")
     axes.set(xlabel="nodes in the set", ylabel=column, title=title)
+
+
+def falling(axes: Axes, values: Array, name: str, *, among: str = "node", log: bool = True) -> None:
+    """Values by their rank. Long tails are thinned."""
+    ordered = -np.sort(-values[values > 0] if log else -values)
+    ranks = (
+        np.unique(np.geomspace(1, len(ordered), 2000).round().astype(int))
+        if len(ordered)
+        else np.empty(0, int)
+    )
+    axes.plot(ranks, ordered[ranks - 1], ".-", color=INK, ms=3, lw=1)
+    axes.set(xlabel=f"{among}s, highest first", ylabel=name, title=f"{name.capitalize()} by rank")
+    if log and len(ordered):
+        axes.set(xscale="log", yscale="log")
+
+
+def by_step(axes: Axes, values: Floats, name: str, title: str) -> None:
+    axes.plot(np.arange(1, len(values) + 1), values, "o-", color=INK, ms=4)
+    axes.locator_params("x", integer=True)
+    axes.set(xlabel="walk length", ylabel=name, title=title, ylim=(min(0, values.min()), None))
+
+
+def sweep(axes: Axes, conductances: Floats) -> None:
+    axes.plot(np.arange(1, len(conductances) + 1), conductances, ".-", color=INK, ms=3, lw=1)
+    axes.locator_params("x", integer=True)
+    axes.set(
+        xlabel="members, by falling score",
+        ylabel="conductance",
+        title="Conductance as the cluster grows",
+        ylim=(0, 1.03),
+    )
+
+
+def scatter(axes: Axes, points: Floats, title: str) -> None:
+    axes.scatter(*points.T, s=6, color=INK, linewidths=0, alpha=0.7, rasterized=True)
+    axes.set(title=title, xticks=[], yticks=[])

@@ -1,0 +1,6 @@
+"""Suffuse as scikit-learn estimators."""
+
+from suffuse.estimators.classifier import DiffusionClassifier
+from suffuse.estimators.transformer import DiffusionEmbedding
+
+__all__ = ["DiffusionClassifier", "DiffusionEmbedding"]

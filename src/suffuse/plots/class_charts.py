@@ -1,0 +1,116 @@
+"""Charts that name classes. Each draws on the axes that it is given."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from suffuse.classification.diagnostics import Reliability
+from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.errors import printable
+from suffuse.plots.charts import INK, Axes
+
+MOST_CLASSES = 20
+_LONGEST_NAME = 22
+
+
+def _names(classes: Sequence[Any]) -> list[str]:
+    """Short, with the dollar signs that would start a formula escaped."""
+    texts = (printable(str(each)) for each in classes)
+    return [
+        (text if len(text) <= _LONGEST_NAME else f"{text[:12]}…{text[-9:]}").replace("$", r"\$")
+        for text in texts
+    ]
+
+
+def sizes(axes: Axes, classes: Sequence[Any], given: Ints, predicted: Ints) -> None:
+    places = np.arange(len(classes))
+    axes.barh(places, given, color="#e08a1e", label="given")
+    bars = axes.barh(places, predicted, left=given, color=INK, label="predicted")
+    axes.bar_label(bars, [f"{count:,}" for count in given + predicted], padding=2, fontsize=8)
+    axes.set_yticks(places, _names(classes), fontsize=8)
+    axes.invert_yaxis()
+    axes.locator_params("x", nbins=4, integer=True)
+    axes.set(xlabel="nodes", title="Class sizes", xlim=(0, 1.15 * (given + predicted).max()))
+    axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper right", bbox_to_anchor=(1, -0.1))
+
+
+def step_weights(axes: Axes, classes: Sequence[Any], weights: Floats) -> None:
+    most, signed = np.abs(weights).max(), weights.min() < 0
+    extent = (0.5, weights.shape[1] + 0.5, len(classes) - 0.5, -0.5)
+    image = axes.imshow(
+        weights,
+        "RdBu" if signed else "Blues",
+        vmin=-most * signed,
+        vmax=most,
+        aspect="auto",
+        extent=extent,
+        interpolation="nearest",
+    )
+    axes.figure.colorbar(image, label="weight")
+    axes.set_yticks(range(len(classes)), _names(classes), fontsize=8)
+    axes.locator_params("x", integer=True)
+    axes.set(xlabel="walk length", title="Step weights")
+
+
+def confusion(axes: Axes, classes: Sequence[Any], counts: Floats, totals: Floats) -> None:
+    shares = counts / totals.clip(1)[:, None]
+    axes.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    for row, column in np.argwhere(counts > 0.5):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        axes.text(
+            column,
+            row,
+            f"{counts[row, column]:.0f}",
+            color=colour,
+            ha="center",
+            va="center",
+            fontsize=8 if len(classes) < 13 else 6,
+        )
+    axes.set_yticks(range(len(classes)), names := _names(classes), fontsize=8)
+    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 2 else {}
+    axes.set_xticks(range(len(classes)), names, fontsize=8, **slanted)
+    axes.set(xlabel="predicted", ylabel="given", title="Confusion matrix")
+
+
+def calibration(axes: Axes, found: Reliability) -> None:
+    # Agresti and Coull's spread, which a group that is all right does not shrink to nothing.
+    centre = (found.accuracy * found.sizes + 2) / (found.sizes + 4)
+    errors = np.sqrt(centre * (1 - centre) / (found.sizes + 4))
+    axes.plot([0, 1], [0, 1], "--", color="grey", lw=1)
+    axes.errorbar(found.confidence, found.accuracy, errors, fmt="o", color=INK, ms=4, lw=1)
+    axes.set(xlabel="confidence", ylabel="share right", title="Calibration", xlim=(0, 1.02), ylim=(0, 1.02))
+
+
+def node_map(axes: Axes, classes: Sequence[Any], points: Floats, places: Ints, given: Mask) -> None:
+    """`places` index `classes`, with -1 for a node of another class or of none."""
+    from matplotlib import colormaps
+
+    paired = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+    colours, names = [*paired[: len(classes)], "#e4e4e4"], [*_names(classes), "other or none"]
+    handles, size = {}, 10 if len(points) > 200 else 40
+    for place in np.unique(places):
+        own = places == place
+        edges = np.where(given[own], "black", "none")
+        axes.scatter(
+            *points[own].T,
+            s=size * (1 + given[own]),
+            color=colours[place],
+            edgecolors=edges,
+            linewidths=0.6,
+            rasterized=True,
+        )
+        handles[place % len(names)] = axes.scatter([], [], s=25, color=colours[place])
+    # A legend drops names that start with an underscore, so they are set afterwards.
+    legend = axes.legend(
+        [handles[place] for place in sorted(handles)],
+        ["x"] * len(handles),
+        frameon=False,
+        fontsize=8,
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
+    )
+    for text, place in zip(legend.get_texts(), sorted(handles), strict=True):
+        text.set_text(names[place])
+    axes.set_title("Map of the nodes")
+    axes.set_axis_off()

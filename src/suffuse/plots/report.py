@@ -1,0 +1,87 @@
+"""The parts of a self-contained HTML page. Every function escapes the text that it is given."""
+
+import base64
+import html
+import io
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any, NewType
+
+from suffuse.errors import InputError, import_extra, printable
+from suffuse.io.files import PathLike, check_writable, extension_of, replacing
+from suffuse.plots.charts import Drawer, page
+
+Markup = NewType("Markup", str)
+_LONGEST_CELL = 300
+_HEAD = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 68rem; margin: auto;
+  padding: 1rem 1.5rem 3rem; }
+h2 { margin-top: 2rem; border-bottom: 1px solid #d8dde4; font-size: 1.2rem; }
+p, td { overflow-wrap: anywhere; }
+table { border-collapse: collapse; }
+th, td { text-align: left; vertical-align: top; padding: .2rem 1.5rem .2rem 0; border-bottom: 1px solid #eef1f4; }
+td { min-width: 6rem; unicode-bidi: isolate; }
+.scroll { overflow-x: auto; }
+.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)); gap: 1.5rem; }
+figure { margin: 0; }
+img { width: 100%; }
+figcaption { color: #56606e; font-size: .88rem; }
+</style>"""
+
+
+def _text(value: Any) -> str:
+    return html.escape(printable(str(value)))
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None else str(value)
+    return _text(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…")
+
+
+def paragraph(text: str) -> Markup:
+    return Markup(f"<p>{_text(text)}</p>")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Markup:
+    lines = ["".join(f"<th>{_text(name)}</th>" for name in header)] if header else []
+    lines += ["".join(f"<td>{_cell(value)}</td>" for value in row) for row in rows]
+    return Markup(f'<div class="scroll"><table>{"".join(f"<tr>{line}</tr>" for line in lines)}</table></div>')
+
+
+def _figure(draw: Drawer, caption: str, size: tuple[float, float]) -> str:
+    stream, drawn = io.BytesIO(), page(draw, size=size)
+    # The browser sets the text, in fonts that have more glyphs than Matplotlib's.
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "suffuse"}
+    with import_extra("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        drawn.savefig(stream, format="svg", dpi=160, metadata={"Date": None})
+    source = f"data:image/svg+xml;base64,{base64.b64encode(stream.getvalue()).decode()}"
+    image = f'<img alt="{_text(drawn.axes[0].get_title())}" src="{source}">'
+    return f"<figure>{image}<figcaption>{_text(caption)}</figcaption></figure>"
+
+
+def figures(captioned: Iterable[tuple[Drawer, str]]) -> Markup:
+    return Markup(f'<div class="figures">{"".join(_figure(*each, (5.4, 4.2)) for each in captioned)}</div>')
+
+
+def wide_figure(draw: Drawer, caption: str) -> Markup:
+    return Markup(_figure(draw, caption, (10.8, 6.4)))
+
+
+def check_report_path(path: PathLike) -> None:
+    if extension_of(path) not in ("html", "htm"):
+        raise InputError(f"Cannot write {path}: a report's extension must be .html.")
+    import_extra("matplotlib", "plot")
+    check_writable(path)
+
+
+def write_page(path: PathLike, title: str, sections: dict[str, list[Markup]]) -> None:
+    body = "\n".join(f"<h2>{_text(heading)}</h2>\n{''.join(parts)}" for heading, parts in sections.items())
+    with replacing(path) as stream:
+        stream.write(
+            f"{_HEAD}<title>{_text(title)}</title></head>\n<body><h1>{_text(title)}</h1>\n{body}\n</body></html>\n".encode()
+        )
