@@ -160,7 +160,8 @@ class Findings:
         if suspects.is_empty():
             return [report.paragraph("The other labels speak strongly against none.")]
         rows = ((*row[:3], f"{row[3]:.3f}") for row in suspects.head(_MOST_SUSPECTS).iter_rows())
-        text = f"Suspect: {len(suspects):,} of {counted(len(table), 'label')}. The command suffuse audit ranks them all."
+        text = f"Suspect: {len(suspects):,} of {counted(len(table), 'label')}. "
+        text += "The command suffuse audit ranks them all."
         return [report.paragraph(text), report.table(["Node", "Label", "Suggested", "Suspicion"], rows)]
 
     def write(self, path: PathLike) -> None:

@@ -32,7 +32,7 @@ def sizes(axes: Axes, classes: Sequence[Any], given: Ints, predicted: Ints) -> N
     axes.invert_yaxis()
     axes.locator_params("x", nbins=4, integer=True)
     axes.set(xlabel="nodes", title="Class sizes", xlim=(0, 1.15 * (given + predicted).max()))
-    axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper right", bbox_to_anchor=(1, -0.1))
+    axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper right", bbox_to_anchor=(1, -0.14))
 
 
 def step_weights(axes: Axes, classes: Sequence[Any], weights: Floats) -> None:
