@@ -112,7 +112,7 @@ def density():
         for panels, name in zip(axes, ("digits", "usps"), strict=True):
             points, classes = load_points(name)
             sparse, typical = (
-                suffuse.knn_graph(points, 3, weights="none"),
+                suffuse.knn_graph(points, 3, weighting="none"),
                 np.median(suffuse.knn_graph(points).widths),
             )
             families = {
@@ -120,7 +120,7 @@ def density():
                     suffuse.knn_graph(points, 100, width=typical * share) for share in (0.3, 0.5, 0.7, 2)
                 ],
                 "nearest neighbours": [
-                    suffuse.knn_graph(points, k, weights="none") for k in (3, 10, 50, 100)
+                    suffuse.knn_graph(points, k, weighting="none") for k in (3, 10, 50, 100)
                 ],
                 "paths": [suffuse.densify(sparse, steps) for steps in (1, 2, 3, 4)],
             }

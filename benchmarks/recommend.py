@@ -54,10 +54,10 @@ def quality():
         ]
         train = matrix - sp.csr_array((np.ones(len(users), np.float32), (users, hidden)), matrix.shape)
         train.eliminate_zeros()
-        for weights in ("auto", "free", "dictionary"):
-            table = suffuse.recommend(train, weights=weights).to_frame()
+        for mode in ("auto", "free", "dictionary"):
+            table = suffuse.recommend(train, mode=mode).to_frame()
             ranks = table.filter(table["item"] == hidden[table["user"]])["rank"].to_numpy()
-            found.setdefault(f"Suffuse, {weights}", [0] * 3)[split] = (
+            found.setdefault(f"Suffuse, {mode}", [0] * 3)[split] = (
                 100 * (1 / np.log2(1 + ranks)).sum() / len(users)
             )
         for name, scores in baselines(train):

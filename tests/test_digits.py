@@ -45,7 +45,7 @@ def median_errors(graph, noisy, **options):
     ],
 )
 def test_errors_against_density(k, paths, expected):
-    graph = suffuse.densify(suffuse.knn_graph(POINTS, k, weights="none"), paths)
+    graph = suffuse.densify(suffuse.knn_graph(POINTS, k, weighting="none"), paths)
     tau = (1 - 1 / 1.01) / graph.adjacency.volume
     found = [median_errors(graph, False), median_errors(graph, True), median_errors(graph, True, tau=tau)]
     np.testing.assert_allclose(np.ravel(found), expected, rtol=0.15, atol=0.01)

@@ -34,7 +34,7 @@ def test_graphs_match_a_dense_oracle(columns):
     cases = [
         ({}, dense_graph(points, 6)),
         ({"width": 9.0}, dense_graph(points, 6, 9.0)),
-        ({"weights": "none"}, dense_graph(points, 6, 1e9) > 0),
+        ({"weighting": "none"}, dense_graph(points, 6, 1e9) > 0),
         ({"metric": "cosine"}, dense_graph(points / np.linalg.norm(points, axis=1, keepdims=True), 6)),
         ({"standardize": True}, dense_graph(points / points.std(axis=0), 6)),
     ]
@@ -53,7 +53,7 @@ def test_the_approximate_search_reports_its_true_recall_and_ignores_the_thread_c
     rng = np.random.default_rng(0)
     points = np.tanh(rng.standard_normal((6000, 6)) @ rng.standard_normal((6, 80)))
     exact, rough, again = (
-        suffuse.knn_graph(points, weights="none", search=search, threads=threads)
+        suffuse.knn_graph(points, weighting="none", search=search, threads=threads)
         for search, threads in (("exact", 2), ("approximate", 1), ("approximate", 2))
     )
     assert exact.recall is None
@@ -166,7 +166,7 @@ def test_densifying_keeps_the_heaviest_and_refuses_what_will_not_fit():
 
 def test_commands_take_points(run, write):
     points, labels = write("p.csv", TEXT), write("l.csv", "p00,even\np01,odd\np02,even\np03,odd\n")
-    assert list(run("knn", points, "-k", 3, "--weights", "none").rows[0]) == ["source", "target", "weight"]
+    assert list(run("knn", points, "-k", 3, "--weighting", "none").rows[0]) == ["source", "target", "weight"]
     assert len(run("knn", points, "-k", 3, "--densify", 2).rows) > len(run("knn", points, "-k", 3).rows)
     assert [row["label"] for row in run("classify", "--points", points, labels).rows] == ["even", "odd"] * 20
     assert len(run("audit", points, labels, "--points").rows) == 4

@@ -48,13 +48,13 @@ def test_the_regression_matches_non_negative_least_squares(monkeypatch, cells):
         near = np.argsort(-cosines, kind="stable")[:8]
         lower = np.linalg.cholesky(gram[np.ix_(near, near)] + 2 * np.eye(8))
         expected[near, item] = nnls(lower.T, np.linalg.solve(lower, gram[near, item] - 3))[0]
-    found = suffuse.fit_recommender(matrix, neighbours=8, l1=3, l2=2, weights="shared").item_weights()
+    found = suffuse.fit_recommender(matrix, neighbours=8, l1=3, l2=2, mode="shared").item_weights()
     np.testing.assert_allclose(found.toarray(), expected, atol=5e-5)
 
 
 def test_cosine_neighbours():
     unit = tastes() / np.linalg.norm(tastes(), axis=0)
-    found = suffuse.fit_recommender(tastes(), model="cosine", weights="shared").item_weights()
+    found = suffuse.fit_recommender(tastes(), item_model="cosine", mode="shared").item_weights()
     np.testing.assert_allclose(found.toarray(), unit.T @ unit - np.eye(30), atol=1e-6)
 
 
@@ -62,7 +62,7 @@ def test_cosine_neighbours():
 def test_scores_match_a_dense_oracle_and_nothing_seen_is_recommended(users, items, top, kind):
     matrix = tastes(users, items, seed=users)
     matrix[0, 0] = 1
-    model = suffuse.fit_recommender(sp.csr_array(matrix), model=kind, weights="shared")
+    model = suffuse.fit_recommender(sp.csr_array(matrix), item_model=kind, mode="shared")
     scores = landings(matrix, model.item_weights().toarray()) @ model.step_weights
     assert_best(model.recommend(top=top).to_frame(), scores, matrix, top)
 
@@ -71,14 +71,14 @@ def test_scores_match_a_dense_oracle_and_nothing_seen_is_recommended(users, item
 def test_each_users_own_weights_match_a_dense_oracle(form):
     matrix = tastes()
     model, histories = (
-        suffuse.fit_recommender(matrix, weights=form, steps=3),
+        suffuse.fit_recommender(matrix, mode=form, steps=3),
         Histories.from_pairs(*matrix.nonzero(), 150, 30),
     )
     users, entries = probe_entries(histories)
     rest, weights = matrix.copy(), model.item_weights().toarray()
     rest[users, histories.items[entries]] = 0
     honest = suffuse.fit_recommender(
-        rest, weights="shared", l1=model.parameters["l1"], l2=model.parameters["l2"]
+        rest, mode="shared", l1=model.parameters["l1"], l2=model.parameters["l2"]
     )
     np.testing.assert_allclose(weights, honest.item_weights().toarray())
     mixes, basis = np.tile(model.step_weights, (150, 1)), dictionary(3) if form == "dictionary" else np.eye(3)
@@ -101,7 +101,7 @@ def test_evaluation_matches_the_lists_of_a_model_that_never_saw_the_newest_items
     matrix = tastes(300)
     users, items = matrix.nonzero()
     frame = pl.DataFrame({"user": users, "item": items, "when": np.random.default_rng(0).random(len(users))})
-    options = {"weights": "shared", "l1": 1, "l2": 20, "steps": 1, "top": 3}
+    options = {"mode": "shared", "l1": 1, "l2": 20, "steps": 1, "top": 3}
     figures = suffuse.evaluate_recommender(
         suffuse.read_interactions(frame, time="when"), negatives=8, **options
     )
@@ -159,7 +159,7 @@ def test_the_command(run, write, text):
 def test_the_command_saves_loads_evaluates_and_names_faults(run, write, tmp_path):
     path, saved = write("in.csv", TEXT), tmp_path / "model.npz"
     first = run("recommend", path, "--save", saved)
-    assert "Chosen: model regression, weights shared" in first.err
+    assert "Chosen: item_model regression, mode shared" in first.err
     assert run("recommend", path, "--load", saved).out == first.out
     assert len(run("recommend", path, "--evaluate").rows) == 4
     assert (

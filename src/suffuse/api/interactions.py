@@ -21,7 +21,7 @@ from suffuse.recommendation.histories import Histories
 
 
 def read_interactions(
-    source: Any,
+    interactions: Any,
     *,
     user_column: Column | None = None,
     item_column: Column | None = None,
@@ -44,11 +44,11 @@ def read_interactions(
     columns = InteractionColumns(
         user=user_column, item=item_column, rating=rating_column, time=time, min_rating=min_rating
     )
-    if is_frame(source):
-        return interactions_of_table(table_of_frame(source), columns)
+    if is_frame(interactions):
+        return interactions_of_table(table_of_frame(interactions), columns)
     options = TextOptions(delimiter=delimiter, header=header, encoding=encoding, decimal=decimal)
     with open_table(
-        source, options, interaction_kind(user_column, item_column, rating_column, time), format
+        interactions, options, interaction_kind(user_column, item_column, rating_column, time), format
     ) as table:
         return interactions_of_table(table, columns)
 

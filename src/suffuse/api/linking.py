@@ -87,7 +87,7 @@ def links(
     )
 
 
-def _newest_edges(graph: Graph, times: pl.DataFrame, fraction: float) -> Ints:
+def _newest_edges(graph: Graph, times: pl.DataFrame, held_out: float) -> Ints:
     """An edge is as old as its first row, and edges of one moment stay on one side."""
     ends = np.sort(_rows_of(graph, times), axis=0)
     order = np.argsort(times["time"].to_numpy(), kind="stable")
@@ -95,14 +95,14 @@ def _newest_edges(graph: Graph, times: pl.DataFrame, fraction: float) -> Ints:
     firsts = firsts[graph.adjacency.has_edges(*ends[:, firsts])]
     moments = times["time"].to_numpy()[firsts]
     return ends[
-        :, firsts[moments > moments[max(0, len(moments) - 1 - max(1, round(fraction * len(moments))))]]
+        :, firsts[moments > moments[max(0, len(moments) - 1 - max(1, round(held_out * len(moments))))]]
     ]
 
 
 def evaluate_links(
     graph: Any,
     *,
-    fraction: float = 0.1,
+    held_out: float = 0.1,
     times: Any = None,
     dim: int = 100,
     seed: int = 0,
@@ -110,19 +110,19 @@ def evaluate_links(
 ) -> pl.DataFrame:
     """method, auc, held_out_edges: how well held-out edges are told from as many other pairs.
 
-    A `fraction` of the edges (at most 20,000) is removed before anything is fitted. With `times`, a frame or file
-    with the columns source, target and time, it is the newest `fraction`.
+    A share `held_out` of the edges (at most 20,000) is removed before anything is fitted. With `times`, a frame or file
+    with the columns source, target and time, it is the newest.
     """
-    check_range("fraction", fraction, 0, 1)
+    check_range("held-out", held_out, 0, 1)
     rng = random_generator(seed)
     with using_threads(threads):
         graph = as_graph(graph)
         if times is None:
             split = hold_out_edges(
-                graph.adjacency, min(_MOST_TESTED_EDGES, max(1, round(fraction * graph.n_edges))), rng
+                graph.adjacency, min(_MOST_TESTED_EDGES, max(1, round(held_out * graph.n_edges))), rng
             )
         else:
-            split = split_at(graph.adjacency, _newest_edges(graph, _pair_frame(times, "time"), fraction), rng)
+            split = split_at(graph.adjacency, _newest_edges(graph, _pair_frame(times, "time"), held_out), rng)
         if not split.usable:
             raise InputError(
                 "No edge can be held out between nodes that keep a neighbour, or no pair lacks an edge."

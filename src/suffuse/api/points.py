@@ -82,7 +82,7 @@ def knn_graph(
     points: Any,
     k: int = 10,
     *,
-    weights: str | None = None,
+    weighting: str | None = None,
     width: float | None = None,
     metric: str = "euclidean",
     standardize: bool = False,
@@ -94,17 +94,19 @@ def knn_graph(
 ) -> NeighbourGraph:
     """Link each point to its `k` nearest others, or to all if there are fewer. `points` is an array, frame or path.
 
-    `weights` are exp(-distance^2 / (e_i e_j)). For "self-tuning", the default, e is the distance to neighbour k/2;
-    for "fixed", e is `width`, or the median of those distances; "none" gives weight 1. "cosine" is the distance
-    between unit rows. `search` is "exact", "approximate" (the ann extra), or by size.
+    Weights are exp(-distance^2 / (e_i e_j)). By `weighting`, e is the distance to neighbour k/2 ("self-tuning",
+    the default), or `width` or the median of those distances ("fixed"); "none" gives weight 1. "cosine" is the
+    distance between unit rows. `search` is "exact", "approximate" (the ann extra), or by size.
     """
     check_count("k", k)
-    check_choice("weights", weights := weights or ("self-tuning" if width is None else "fixed"), WEIGHTINGS)
+    check_choice(
+        "weighting", weighting := weighting or ("self-tuning" if width is None else "fixed"), WEIGHTINGS
+    )
     check_choice("metric", metric, METRICS)
     check_choice("search", search, SEARCHES)
     if width is not None:
         check_range("width", width, 0)
-        if weights != "fixed":
+        if weighting != "fixed":
             raise InputError("width applies only to fixed weights.")
     with using_threads(threads):
         points = _as_points(points, ids, id_column)
@@ -118,16 +120,16 @@ def knn_graph(
         )
         found = find_neighbours(space, k := min(k, len(space) - 1), search, random_generator(seed))
         widths = local_widths(found.distances)
-        widths = np.full(len(widths), width or np.median(widths)) if weights == "fixed" else widths
+        widths = np.full(len(widths), width or np.median(widths)) if weighting == "fixed" else widths
         notes = [
             *points.notes,
             f"{counted(space.width, 'feature')}, {k:,} nearest by {metric} distance",
-            "no weights" if weights == "none" else f"{weights} weights",
+            "no weights" if weighting == "none" else f"{weighting} weights",
             "exact search"
             if found.recall is None
             else f"approximate search, recall {found.recall:.3f} on a sample",
         ]
-        used = None if weights == "none" else widths
+        used = None if weighting == "none" else widths
         graph = NeighbourGraph(points.ids, link_neighbours(found, used), notes=notes)
     graph.recall, graph.space, graph.widths = found.recall, space, used
     return graph

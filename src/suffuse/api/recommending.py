@@ -159,8 +159,8 @@ def fit_recommender(
     interactions: Any,
     *,
     min_rating: float | None = None,
-    model: str = "regression",
-    weights: str = "auto",
+    item_model: str = "regression",
+    mode: str = "auto",
     steps: int = 5,
     neighbours: int = 100,
     l1: float | None = None,
@@ -170,11 +170,11 @@ def fit_recommender(
 ) -> Recommender:
     """Fit on a path, a frame, a users-by-items matrix, or a mapping from user to items.
 
-    The item `model` is a "regression" on each item's `neighbours`, under penalties `l1` and `l2`, or their "cosine".
-    Walks take up to `steps` steps, whose `weights` are "shared", or each user's own: "free" or "dictionary".
-    Held-out interactions choose the penalties and the weights that are not given.
+    The `item_model` is a "regression" on each item's `neighbours`, under penalties `l1` and `l2`, or their "cosine".
+    Walks take up to `steps` steps, whose weights are by `mode` "shared", or each user's "free" or "dictionary".
+    Held-out interactions choose the penalties and the mode, where they are not given.
     """
-    settings = RecommenderSettings(model, weights, steps, neighbours, l1, l2)
+    settings = RecommenderSettings(item_model, mode, steps, neighbours, l1, l2)
     with using_threads(threads):
         data = as_interactions(interactions, min_rating)
         liked, seen = histories_of(data, data.items)

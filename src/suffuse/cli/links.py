@@ -43,7 +43,7 @@ def links(
     evaluate: Annotated[
         bool, Option("--evaluate", help="Write the held-out AUC, beside Adamic-Adar's.")
     ] = False,
-    fraction: Annotated[float, Option(help="The share of edges that --evaluate holds out.")] = 0.1,
+    held_out: Annotated[float, Option(help="The share of edges that --evaluate holds out.")] = 0.1,
     time: Annotated[
         str | None, Option(metavar="COLUMN", help="With --evaluate, hold out the newest edges.")
     ] = None,
@@ -65,7 +65,7 @@ def links(
     graph = graph_options.read(edges)
     if evaluate:
         table = suffuse.evaluate_links(
-            graph, fraction=fraction, times=times, dim=dim, seed=seed, threads=threads
+            graph, held_out=held_out, times=times, dim=dim, seed=seed, threads=threads
         )
     else:
         table = suffuse.links(

@@ -66,8 +66,9 @@ class GraphOptions(TextOptions):
 @dataclass(frozen=True)
 class PointOptions:
     k: Annotated[int | None, Option("--k", "-k", help="The neighbours of each point.  [default: 10]")] = None
-    weights: Annotated[
-        str | None, Option(metavar="KIND", help="Of neighbours: self-tuning (default), fixed or none.")
+    weighting: Annotated[
+        str | None,
+        Option(metavar="KIND", help="The neighbours' weights: self-tuning (default), fixed or none."),
     ] = None
     width: Annotated[
         float | None, Option(help="The width of fixed weights.  [default: the typical distance]")
@@ -94,10 +95,10 @@ class PointOptions:
         points = suffuse.read_points(
             path, id_column=self.id_column, label_column=label_column, ignore=self.ignore or (), **layout
         )
-        names = ("k", "weights", "width", "metric", "standardize", "search")
+        names = ("k", "weighting", "width", "metric", "standardize", "search")
         given = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if getattr(text, "unweighted", False):
-            given["weights"] = "none"
+            given["weighting"] = "none"
         graph: suffuse.Graph = suffuse.knn_graph(points, **given, seed=seed, threads=threads)
         if self.densify is not None:
             graph = suffuse.densify(graph, self.densify, keep=self.keep, threads=threads)

@@ -33,9 +33,9 @@ class InteractionOptions(reading.TextOptions):
 
 @dataclass(frozen=True)
 class ModelOptions:
-    model: Annotated[str, Option("--item-model", help="regression or cosine.")] = "regression"
-    weights: Annotated[
-        str, Option(help="Of the steps: auto, shared, or each user's own, free or dictionary.")
+    item_model: Annotated[str, Option(help="regression or cosine.")] = "regression"
+    mode: Annotated[
+        str, Option(help="The step weights: auto, shared, or each user's own, free or dictionary.")
     ] = "auto"
     steps: Annotated[int, Option(help="The longest walk.")] = 5
     neighbours: Annotated[int, Option(help="The most items that one item draws on.")] = 100

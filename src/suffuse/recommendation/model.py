@@ -24,22 +24,22 @@ _MARGIN = 1.5  # standard errors by which a default must be beaten
 class RecommenderSettings:
     """What is "auto" or None is chosen on held-out interactions."""
 
-    model: str = "regression"
-    weights: str = "auto"
+    item_model: str = "regression"
+    mode: str = "auto"
     steps: int = 5
     neighbours: int = 100
     l1: float | None = None
     l2: float | None = None
 
     def __post_init__(self) -> None:
-        check_choice("item-model", self.model, ("regression", "cosine"))
-        check_choice("weights", self.weights, ("auto", "shared", *PERSONAL))
+        check_choice("item-model", self.item_model, ("regression", "cosine"))
+        check_choice("mode", self.mode, ("auto", "shared", *PERSONAL))
         check_count("steps", self.steps, most=20)
         check_count("neighbours", self.neighbours, most=5000)
         for name, value in (("l1", self.l1), ("l2", self.l2)):
             if value is not None:
                 check_range(name, value, 0, 1e30, ends="[)")
-                if self.model != "regression":
+                if self.item_model != "regression":
                     raise InputError(f"{name} applies only to the regression item model.")
 
 
@@ -53,8 +53,8 @@ class Model:
     validation: float | None = None
 
     def mixes(self, histories: Histories, space: Floats) -> Floats:
-        if self.settings.weights in PERSONAL:
-            return personal_weights(self.walk, histories, self.settings.weights, self.step_weights, space)
+        if self.settings.mode in PERSONAL:
+            return personal_weights(self.walk, histories, self.settings.mode, self.step_weights, space)
         return np.tile(self.step_weights, (histories.n_users, 1))
 
     def recommend(self, histories: Histories, seen: Histories, top: int) -> tuple[Ints, Floats]:
@@ -106,7 +106,7 @@ def _best_column(gains: Floats) -> int:
 
 
 def _candidates(histories: Histories, settings: RecommenderSettings) -> list[RecommenderSettings]:
-    if settings.model == "cosine":
+    if settings.item_model == "cosine":
         return [settings]
     # With l1 at 1, items that share one user are unrelated, which would leave little of a small data set.
     small = len(histories.items) < _SMALL_DATA
@@ -124,7 +124,7 @@ def _candidates(histories: Histories, settings: RecommenderSettings) -> list[Rec
 
 def _item_models(histories: Histories, candidates: list[RecommenderSettings]) -> list[Adjacency]:
     counts, most = CoOccurrences(histories), min(candidates[0].neighbours, histories.n_items)
-    if candidates[0].model == "cosine":
+    if candidates[0].item_model == "cosine":
         return [counts.cosine(counts.nearest(most))]
     penalties = [(each.l1 or 0.0, each.l2 or 0.0) for each in candidates]
     # An item that shares no more users than l1 would get no weight, so it takes no neighbour's place.
@@ -148,16 +148,16 @@ def _choose(
     best = _best_column(gains)
     chosen, asked = (
         replace(models[best // len(mixes)], step_weights=mixes[best % len(mixes)]),
-        candidates[0].weights,
+        candidates[0].mode,
     )
     forms = [
-        replace(chosen, settings=replace(chosen.settings, weights=form))
+        replace(chosen, settings=replace(chosen.settings, mode=form))
         for form in ("shared", *PERSONAL)
         if asked in ("auto", form)
     ]
     columns = [
         gains[:, [best]]
-        if form.settings.weights == "shared"
+        if form.settings.mode == "shared"
         else discounted_gains(form.ranks(known, known, targets, _CUTOFF), _CUTOFF)
         for form in forms
     ]
@@ -172,11 +172,9 @@ def fit_model(histories: Histories, settings: RecommenderSettings, rng: np.rando
         chosen = _choose(histories, candidates, users, rng)
         settings, step_weights, validation = chosen.settings, chosen.step_weights, chosen.validation
     else:
-        settings = replace(
-            candidates[0], weights="shared" if settings.weights == "auto" else settings.weights
-        )
+        settings = replace(candidates[0], mode="shared" if settings.mode == "auto" else settings.mode)
         step_weights, validation = _shared_mixes(settings.steps)[0], None
-    training = histories.without(probe_entries(histories)[1]) if settings.weights in PERSONAL else histories
+    training = histories.without(probe_entries(histories)[1]) if settings.mode in PERSONAL else histories
     return Model(
         ItemWalk(_item_models(training, [settings])[0], histories.popularity),
         settings,

@@ -1,0 +1,32 @@
+"""The README's picture: the demo's job, before and after."""
+
+import harness
+
+import numpy as np
+from sklearn.datasets import load_digits
+
+import suffuse
+from suffuse.embedding.maps import flatten
+
+
+def demo():
+    images, digits = load_digits(return_X_y=True)
+    rng, graph = np.random.default_rng(0), suffuse.knn_graph(images)
+    shown = np.concatenate([rng.choice(np.flatnonzero(digits == digit), 5, replace=False) for digit in range(10)])
+    table = suffuse.classify(graph, dict(zip(shown, digits[shown], strict=True))).to_frame()
+    labels, points = table["label"].to_numpy(), flatten(images, 0)
+    accuracy = np.delete(labels == digits, shown).mean()
+    axes, save = harness.figure("demo", columns=2)
+    colours = {"cmap": "tab10", "vmin": -0.5, "vmax": 9.5}
+    axes[0, 0].scatter(*points.T, s=6, color="lightgrey", linewidths=0)
+    axes[0, 1].scatter(*points.T, s=6, c=labels, linewidths=0, **colours)
+    titles = f"In: {len(digits):,} digits, {len(shown)} labelled", f"Out: all labelled, {accuracy:.0%} right"
+    for plot, title in zip(axes[0], titles, strict=True):
+        plot.scatter(*points[shown].T, s=26, c=digits[shown], edgecolors="black", linewidths=0.6, **colours)
+        plot.set_title(title)
+        plot.set_axis_off()
+    save()
+
+
+if __name__ == "__main__":
+    harness.main(demo)
