@@ -12,7 +12,9 @@ from suffuse.embedding.maps import flatten
 def demo():
     images, digits = load_digits(return_X_y=True)
     rng, graph = np.random.default_rng(0), suffuse.knn_graph(images)
-    shown = np.concatenate([rng.choice(np.flatnonzero(digits == digit), 5, replace=False) for digit in range(10)])
+    shown = np.concatenate(
+        [rng.choice(np.flatnonzero(digits == digit), 5, replace=False) for digit in range(10)]
+    )
     table = suffuse.classify(graph, dict(zip(shown, digits[shown], strict=True))).to_frame()
     labels, points = table["label"].to_numpy(), flatten(images, 0)
     accuracy = np.delete(labels == digits, shown).mean()

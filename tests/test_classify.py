@@ -270,7 +270,7 @@ def test_bad_arguments(labels, options, message):
 
 def test_as_many_classes_as_nodes_is_refused():
     n = 400_000
-    with pytest.raises(suffuse.InputError, match=r"400,000 classes needs about .* GB.*hold ids"):
+    with pytest.raises(suffuse.InputError, match=r"400,000 classes .* needs about .* GB.*hold ids"):
         suffuse.classify(sp.eye_array(n, k=1), pl.DataFrame({"node": np.arange(n), "label": np.arange(n)}))
 
 

@@ -170,3 +170,12 @@ def test_seeds_from_a_file(run, write, text):
         "line 1: unknown seed 'typo'"
         in run("cluster", edges, "--from-file", write("bad.txt", "typo\na\n")).err
     )
+
+
+def test_seeds_may_be_the_first_column_of_a_table(run, write):
+    edges = write("edges.csv", 'source,target\n"Doe, J",b\nb,José\n')
+    done = run(
+        "cluster", edges, "--from-file", write("seeds.csv", 'Best\nnode,score\n"Doe, J",0.5\n\nb,0.1\n')
+    )
+    assert {row["seed"] for row in done.rows} == {"Doe, J", "b"}
+    assert "Jose\\u0301" in run("cluster", edges, "--from", "Jose\u0301").err

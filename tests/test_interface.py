@@ -78,7 +78,7 @@ def test_a_recommender_of_version_1_opens():
         "l1": 0,
         "l2": 1,
     }
-    np.testing.assert_allclose(model.item_weights()[[1, 2], 0].toarray().ravel(), [0.5, 0], atol=1e-3)
+    np.testing.assert_allclose(model.item_weights().toarray()[1], [0.5, 0, 0.5], atol=1e-3)
     assert model.recommend(top=1).to_frame().select("user", "item").rows() == [
         ("ann", "007"),
         ("cy", "tea"),

@@ -177,3 +177,9 @@ def test_commands_take_points(run, write):
         "both.csv", "".join(f"{line},{cell}\n" for line, cell in zip(TEXT.split(), cells, strict=True))
     )
     assert [row["label"] for row in run("classify", "--points", inner).rows] == ["even", "odd"] * 20
+
+
+@pytest.mark.parametrize("above", ["sep=,", "Details,Values,"])
+def test_rows_above_a_header_of_points(write, above):
+    points = suffuse.read_points(write("points.csv", f"{above}\nid,height,width\na,1.5,2\nb,3,4\n"))
+    assert (points.nodes, points.values.tolist()) == (["a", "b"], [[1.5, 2], [3, 4]])

@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -43,6 +44,8 @@ def collecting_warnings() -> Iterator[list[str]]:
 def show(value: object) -> str:
     """Quote a user's value for a message: short, and with control characters escaped."""
     text = repr(value)
+    # An accent stored apart from its letter would make two different ids look the same.
+    text = text if unicodedata.is_normalized("NFC", text) else ascii(value)
     return text if len(text) <= 80 else f"{text[:70]}...{text[-1]}"
 
 

@@ -108,6 +108,9 @@ def label_kind(
 def point_kind(*wanted: Column | None) -> TableKind:
     gives = _gives(wanted)
 
+    def names_columns(cells: Cells) -> bool:
+        return gives(cells) or (len(cells) > 1 and simplified(cells[0]) in NODE_NAMES and _all_words(cells))
+
     def is_header(first: Cells, body: list[Cells]) -> bool:
         # Wavelengths or pandas' own numbers may name the features; the column of ids then gives the header away.
         names_ids = simplified(first[0]) in ("", *NODE_NAMES) and not is_number(first[0])
@@ -116,7 +119,7 @@ def point_kind(*wanted: Column | None) -> TableKind:
         )
         return names_ids or words_over_numbers(first, body) or (counts and len(first) > 1)
 
-    return TableKind(gives, is_header, least_width=1)
+    return TableKind(names_columns, is_header, least_width=1)
 
 
 def interaction_kind(*wanted: Column | None) -> TableKind:

@@ -1,4 +1,4 @@
-"""Lists of seeds: an id on each line."""
+"""Lists of seeds: an id on each line, or in the first column of a table with a header."""
 
 import csv
 import re
@@ -11,6 +11,7 @@ from suffuse.io.files import PathLike, open_text, origin_of
 
 _HEADERS = (*NODE_NAMES, "seed", "seeds", "nodes", "ids", "from")
 _MOST_TITLES = 10
+_DELIMITERS = ",;|\t"
 
 
 def _spellings(text: str) -> list[str]:
@@ -19,19 +20,30 @@ def _spellings(text: str) -> list[str]:
     return [text, bare, next(csv.reader([bare]))[0].strip() if re.fullmatch(r'"([^"]|"")*"', bare) else bare]
 
 
+def _first_cell(text: str, delimiter: str) -> str:
+    return re.findall(f'^ *"(?:[^"]|"")*"|^[^{delimiter}]*', text)[0]
+
+
+def _starts_with_header(text: str) -> bool:
+    return simplified(re.split(f"[{_DELIMITERS}]", text.strip(_DELIMITERS))[0]) in _HEADERS
+
+
 def read_seeds(path: PathLike, ids: Ids, encoding: str | None) -> list[str]:
     """The graph's own `ids` tell a seed from a comment, and from a header with any titles above it."""
     origin = origin_of(path)
     seeds: list[str] = []
     strays: list[tuple[int, str]] = []
+    delimiter = None  # of a table whose first column holds the seeds
     with open_text(path, encoding) as stream:
         for line, text in enumerate(read_lines(stream, origin), 1):
-            spellings = _spellings(text.strip())
+            cell = text if delimiter is None else _first_cell(text, delimiter)
+            spellings = _spellings(cell.strip())
             if (
                 known := next((each for each in spellings if ids.find_each([each])[0] >= 0), None)
             ) is not None:
                 seeds.append(known)
-            elif not seeds and len(strays) <= _MOST_TITLES and simplified(spellings[-1]) in _HEADERS:
+            elif not seeds and len(strays) <= _MOST_TITLES and _starts_with_header(text):
+                delimiter = next((mark for mark in text.strip(",;|\t \r\n") if mark in _DELIMITERS), None)
                 strays.clear()
             elif spellings[-1] and not text.lstrip().startswith(("#", "%")):
                 strays.append((line, spellings[-1]))
