@@ -1,5 +1,4 @@
 import base64
-import io
 import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -136,7 +135,7 @@ RESULTS = {
 def test_every_result_draws_and_describes_itself(job, name):
     result = RESULTS[name](*job)
     figure = result.plot()
-    figure.savefig(io.BytesIO())
+    assert figure._repr_png_().startswith(b"\x89PNG")
     assert figure.axes[0].has_data()
     assert repr(result).startswith(f"{type(result).__name__}(")
     assert len(repr(result)) < 160

@@ -7,7 +7,7 @@ import polars as pl
 from suffuse.distributed.graph import PartitionedGraph, read_partitioned
 from suffuse.engine.memory import limit_of, using_memory
 from suffuse.graph.columns import Column
-from suffuse.graph.edge_tables import EdgeColumns
+from suffuse.graph.edge_columns import EdgeColumns
 from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
 from suffuse.io.exports import write_graph_file

@@ -12,7 +12,7 @@ from suffuse.api.files import read_graph, read_labels
 from suffuse.distributed.graph import PartitionedGraph
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.errors import InputError, check_count, check_range, counted, show_some, warn
+from suffuse.errors import InputError, check_count, check_range, counted, show, show_some, warn
 from suffuse.graph.encoding import encode
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
@@ -21,6 +21,7 @@ from suffuse.graph.tables import is_frame, table_of_frame
 from suffuse.io.labels import labels_of_table
 
 _FEW_CONFLICTS = 0.05  # Up to this share of nodes with several labels, they look like mistakes.
+_MISSING_MARKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "?")
 
 
 def as_graph(value: Any, *, directed: bool | None = False) -> Graph:
@@ -48,6 +49,8 @@ def as_graph(value: Any, *, directed: bool | None = False) -> Graph:
 def _label_frame(labels: Any, graph: Graph | PartitionedGraph) -> pl.DataFrame:
     if isinstance(labels, str | os.PathLike):
         return read_labels(labels, graph=graph)
+    if is_frame(labels) and hasattr(labels, "iloc") and labels.shape[1] == 1:
+        labels = labels.iloc[:, 0]  # Its index holds the nodes.
     if is_frame(labels):
         return labels_of_table(table_of_frame(labels, "The frame of labels"))
     if not hasattr(labels, "items"):
@@ -116,6 +119,11 @@ def as_labels(labels: Any, graph: Graph | PartitionedGraph) -> Labels:
             f"If they are conflicts, correct them: {show_some(graph.ids.take(conflicts), 10)}."
         )
     _warn_of_case(classes)
+    sizes = np.bincount(codes)
+    if 2 * sizes.max() > len(codes) and (commonest := classes.series[int(sizes.argmax())]) in _MISSING_MARKS:
+        warn(
+            f"The commonest label, {show(commonest)}, counts as a class. If it means unlabelled, leave it blank."
+        )
     return Labels(rows, codes, classes, strays, len(distinct))
 
 

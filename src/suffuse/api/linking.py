@@ -14,7 +14,7 @@ from suffuse.engine.threads import using_threads
 from suffuse.errors import InputError, check_count, check_range, warn
 from suffuse.evaluation.metrics import area_under_roc
 from suffuse.evaluation.pairs import hold_out_edges, split_at
-from suffuse.graph.edge_tables import EdgeColumns
+from suffuse.graph.edge_columns import EdgeColumns
 from suffuse.graph.graph import Graph
 from suffuse.graph.tables import is_frame, table_of_frame
 from suffuse.io.headers import edge_kind

@@ -17,7 +17,7 @@ from suffuse.graph.graph import Graph
 from suffuse.graph.ids import series_of
 from suffuse.graph.neighbours import SEARCHES, find_neighbours
 from suffuse.graph.points import METRICS, Space, space_of
-from suffuse.graph.tables import is_frame, table_of_frame
+from suffuse.graph.tables import index_of, is_frame, table_of_frame
 from suffuse.io.files import PathLike
 from suffuse.io.layout import TextOptions
 from suffuse.io.points import PointColumns, Points, points_of, points_of_table, read_point_file
@@ -63,7 +63,7 @@ def _as_points(points: Any, ids: Iterable[Any] | None, id_column: Column | None)
     if isinstance(points, Points):
         return points
     if is_frame(points):
-        return points_of_table(table_of_frame(points), PointColumns(id=id_column))
+        return points_of_table(table_of_frame(points), PointColumns(id=id_column), index_of(points))
     if is_table:
         return read_points(points, id_column=id_column)
     if hasattr(points, "toarray"):
@@ -93,6 +93,8 @@ def knn_graph(
     threads: int | None = None,
 ) -> NeighbourGraph:
     """Link each point to its `k` nearest others, or to all if there are fewer. `points` is an array, frame or path.
+
+    Ids come from `ids` for an array; and for a table, from a column as in `read_points`, or else from a pandas index.
 
     Weights are exp(-distance^2 / (e_i e_j)). By `weighting`, e is the distance to neighbour k/2 ("self-tuning",
     the default), or `width` or the median of those distances ("fixed"); "none" gives weight 1. "cosine" is the

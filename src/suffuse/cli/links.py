@@ -14,7 +14,7 @@ def _read_times(
     edges: str, time: str, given: reading.GraphOptions
 ) -> tuple["pl.DataFrame", reading.GraphOptions]:
     """The times of the edges, and options under which their column is not taken for weights."""
-    from suffuse.graph.edge_tables import EdgeColumns
+    from suffuse.graph.edge_columns import EdgeColumns
     from suffuse.io.headers import edge_kind
     from suffuse.io.pairs import pairs_of_table
     from suffuse.io.tables import open_table

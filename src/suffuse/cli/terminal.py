@@ -27,7 +27,7 @@ class TerminalReporter(Reporter):
     def compiling(self) -> None:
         if not self._announced:
             self._announced = True
-            say("Compiling kernels for this machine. This takes some seconds, once.")
+            say("Compiling kernels that no earlier job needed. This takes some seconds, once for each.")
 
     def track(self, items: Sequence[Item], description: str) -> Iterator[Item]:
         """Only the outermost loop gets a bar."""

@@ -14,7 +14,8 @@ from suffuse.engine.arrays import Ints
 from suffuse.engine.operator import needs_float64
 from suffuse.engine.search import join_block, join_forests
 from suffuse.errors import InputError, counted
-from suffuse.graph.edge_tables import EdgeColumns, notes_of, warn_of_headers
+from suffuse.graph.edge_columns import EdgeColumns
+from suffuse.graph.edge_tables import notes_of, warn_of_headers
 from suffuse.graph.edges import EdgeBatch, EdgeRules, warn_of_directions
 from suffuse.graph.limits import check_weight_spread
 from suffuse.io.files import STDIO, PathLike, check_readable, origin_of

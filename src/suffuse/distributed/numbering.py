@@ -19,7 +19,8 @@ from suffuse.distributed.workers import Future, Workers
 from suffuse.engine.arrays import Ints
 from suffuse.errors import InputError, collecting_warnings, counted, warn
 from suffuse.graph.edge_buffer import EdgeBuffer
-from suffuse.graph.edge_tables import EdgeColumns, Reading, check_alike, read_edges
+from suffuse.graph.edge_columns import EdgeColumns
+from suffuse.graph.edge_tables import Reading, check_alike, read_edges
 from suffuse.graph.edges import EdgeBatch, EdgeRules
 from suffuse.graph.encoding import IdEncoder, encode
 from suffuse.graph.ids import Ids, join_series

@@ -17,6 +17,7 @@ from suffuse.engine.threads import thread_count, using_threads
 from suffuse.errors import InputError, check_choice
 from suffuse.graph.affinities import link_new_points
 from suffuse.graph.graph import Graph
+from suffuse.graph.networks import is_networkx
 
 
 def _fingerprints(links: csr_array) -> Floats:
@@ -47,6 +48,10 @@ class GraphEstimator(BaseEstimator):
 
     def _validated(self, X: Any, *, fitting: bool) -> Any:
         check_choice("kernel", self.kernel, ("knn", "precomputed"))
+        if isinstance(X, Graph) or is_networkx(X):
+            raise InputError(
+                "X must be a matrix in the order of y: use to_scipy(), or NetworkX's to_scipy_sparse_array."
+            )
         X = validate_data(
             self,
             X,

@@ -12,11 +12,12 @@ from suffuse.api.classifying import classify
 from suffuse.engine.arrays import Array, Floats, Mask, nonzero_rows, row_shares
 from suffuse.errors import InputError, counted, warn
 from suffuse.estimators.base import GraphEstimator
+from suffuse.graph.ids import series_of
 
 
 def _labelled(y: Array) -> Mask:
-    """NumPy turns a -1 among strings into "-1"."""
-    return (y != -1) & (y != "-1") if y.dtype.kind in "OU" else y != -1
+    """NumPy turns a -1 among strings into "-1"; and a blank is no label anywhere in Suffuse."""
+    return (y != -1) & (y != "-1") & (y != "") if y.dtype.kind in "OU" else y != -1
 
 
 class DiffusionClassifier(ClassifierMixin, GraphEstimator):
@@ -51,6 +52,8 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
 
     def fit(self, X: Any, y: Any) -> "DiffusionClassifier":
         X, y = self._validated(X, fitting=True), column_or_1d(y, warn=True)
+        if y.dtype.kind in "fO" and series_of(y).has_nulls():
+            raise InputError("y contains NaN or None. Mark unlabelled samples with -1.")
         check_consistent_length(X, check_array(y, ensure_2d=False, dtype=None, input_name="y"))
         if not len(rows := np.flatnonzero(_labelled(y))):
             raise InputError("y holds no label: every sample is marked -1.")
@@ -60,7 +63,8 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
             name: getattr(self, name)
             for name in ("method", "steps", "smoothness", "damping", "time", "balanced", "tune")
         }
-        labels = dict(zip(rows.tolist(), codes.tolist(), strict=True))
+        # A lone class keeps its name for the warning about it.
+        labels = dict(zip(rows.tolist(), (codes if codes.any() else y[rows]).tolist(), strict=True))
         result = classify(self._fit_graph(X), labels, **options, seed=self._seed(), threads=self._threads())
         self.step_weights_, self.label_distributions_ = result.step_weights, result.shares()
         self.transduction_ = self._best_classes(self.label_distributions_)

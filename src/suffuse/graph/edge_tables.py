@@ -9,83 +9,15 @@ import polars as pl
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, counted, show, show_some, warn
-from suffuse.graph.columns import Column, end_pairs, named, simplified, words_of
 from suffuse.graph.edge_buffer import EdgeBuffer
+from suffuse.graph.edge_columns import EdgeColumns, choose_edge_columns
 from suffuse.graph.edges import EdgeBatch, EdgeRules
 from suffuse.graph.encoding import IdEncoder
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.limits import check_weights
-from suffuse.graph.tables import Batch, Table, is_number
+from suffuse.graph.tables import Batch, Table
 
-WEIGHT_NAMES = ("weight", "weights", "edgeweight", "weightfloat", "weightdouble", "weightint")
 _WEIGHT_ADVICE = "Correct it, or ignore all weights with --unweighted."
-
-
-@dataclass(frozen=True, kw_only=True)
-class EdgeColumns:
-    source: Column | None = None
-    target: Column | None = None
-    weight: Column | None = None
-
-
-def _guess_ends(table: Table, free: list[int]) -> tuple[int, int]:
-    header = table.header
-    if header is None:
-        return free[0], free[1]
-    pairs = end_pairs(header) or end_pairs(header, doubtful=True)
-    pairs = [pair for pair in pairs if set(pair) <= set(free)]
-    sizes = [len(words_of(header[first])) for first, _ in pairs]
-    if len(pairs) == 1 or (pairs and sizes[0] < sizes[1] and sizes[0] <= 2):
-        return pairs[0]
-    if pairs:
-        raise InputError(
-            f"{table.origin}: several pairs of columns could be the ends of the edges. "
-            f"Choose with --source and --target from {show_some(header, 30)}."
-        )
-    # Row numbers that pandas or R saved, and edge ids, are no end of an edge.
-    likely = [
-        index for index in free if simplified(header[index]) not in ("", "id", "edgeid", "index", "unnamed0")
-    ]
-    first, second, *others = likely if len(likely) >= 2 else free
-    if others:
-        warn(
-            f"{table.origin}: took {table.describe(first)} and {table.describe(second)} as the ends of the "
-            "edges. If that is wrong, pass --source and --target."
-        )
-    return first, second
-
-
-def choose_edge_columns(table: Table, wanted: EdgeColumns, *, unweighted: bool = False) -> list[int]:
-    """The source and target columns, and the weight column if there is one."""
-    source, target = table.locate(wanted.source, "--source"), table.locate(wanted.target, "--target")
-    weight = table.locate(wanted.weight, "--weight")
-    if weight is None:
-        weight = named(table.header, WEIGHT_NAMES, (source, target))
-    free = [index for index in range(table.width) if index != weight]
-    if len(free) < 2:
-        raise InputError(f"{table.origin} needs two columns for the ends of the edges; it has {len(free)}.")
-    if source is None or target is None:
-        ends = _guess_ends(table, free)
-        source = next(end for end in ends if end != target) if source is None else source
-        target = next(end for end in reversed(ends) if end != source) if target is None else target
-    if len({source, target, weight}) < 3:
-        raise InputError(f"{table.origin}: --source, --target and --weight must be different columns.")
-    if (
-        weight is None
-        and table.header is None
-        and table.width > 2
-        and 2 not in (source, target)
-        and not unweighted
-    ):
-        cells = [row[2] for row in table.sample if len(row) > 2 and row[2]]
-        if any(is_number(cell) or cell.lower().lstrip("+-") in ("nan", "inf") for cell in cells):
-            weight = 2
-        elif cells and wanted.source is None:
-            warn(
-                f"{table.origin}: column 3 holds text such as {show(cells[0])}, and was ignored. "
-                "If the ends of the edges are not columns 1 and 2, pass --source and --target."
-            )
-    return [source, target] if weight is None or unweighted else [source, target, weight]
 
 
 def encode_ends(table: Table, batch: Batch, encoder: IdEncoder) -> tuple[Ints, Ints]:
@@ -225,6 +157,25 @@ def warn_of_headers(readings: Sequence[Reading], ids: Ids, are_alone: Callable[[
             )
 
 
+def _warn_of_split_nodes(ids: Ids, origin: str) -> None:
+    """Ids are opaque, but one column saved as floats, or held as text, is a common accident."""
+    if ids.series.dtype == pl.String:
+        floats = ids.series.filter(ids.series.str.ends_with(".0")).head(100)
+        pairs = [
+            (each[:-2], each) for each in floats if each[:-2].isdigit() and ids.find_each([each[:-2]])[0] >= 0
+        ]
+    elif ids.series.dtype == pl.Object:
+        texts = {each for each in ids.series if isinstance(each, str)}
+        pairs = [(each, str(each)) for each in ids.series if isinstance(each, int) and str(each) in texts]
+    else:
+        return
+    if pairs:
+        warn(
+            f"{origin}: {show(pairs[0][0])} and {show(pairs[0][1])} count as two nodes. "
+            "If they are one, give both columns one type."
+        )
+
+
 def read_edge_tables(
     tables: Iterable[AbstractContextManager[Table]],
     origin: str,
@@ -249,4 +200,5 @@ def read_edge_tables(
         return own <= 2 and own + sum((adjacency.indices == row).sum() for row in pair) <= 4
 
     warn_of_headers(readings, ids, are_alone)
+    _warn_of_split_nodes(ids, origin)
     return ids, adjacency, notes_of(readings)

@@ -12,7 +12,8 @@ from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.operator import Operator
 from suffuse.errors import InputError, counted
 from suffuse.graph.columns import Column
-from suffuse.graph.edge_tables import EdgeColumns, read_edge_tables
+from suffuse.graph.edge_columns import EdgeColumns
+from suffuse.graph.edge_tables import read_edge_tables
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 from suffuse.graph.ids import Ids
 from suffuse.graph.matrices import adjacency_from_matrix

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Floats
-from suffuse.errors import InputError, show
+from suffuse.errors import InputError, show, warn
 from suffuse.graph.columns import Column, locate
 from suffuse.graph.ids import series_of
 
@@ -33,6 +33,7 @@ class Table:
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
     header_in_doubt: bool = False
+    favours_decimal_comma: bool = False
 
     def locate(self, column: Column | None, flag: str) -> int | None:
         return locate(self.header, self.width, column, flag, self.origin)
@@ -70,6 +71,15 @@ class Table:
             raise InputError(f"{self.place(batch, index)}: {problem}. {advice}".strip())
         return numbers.to_numpy(writable=True)
 
+    def _doubt_points(self, batch: Batch, text: pl.Series) -> None:
+        points = text.str.contains(".", literal=True)
+        if points.any() and text.filter(points).str.contains(r"^[1-9][0-9]{0,2}\.[0-9]{3}$").all():
+            self.favours_decimal_comma, index = False, points.arg_true()[0]
+            warn(
+                f"{self.place(batch, index)}: the point in {show(text[index])} was read as a decimal mark. "
+                "If it marks thousands, pass --decimal ,"
+            )
+
     def _with_decimal_points(self, batch: Batch, text: pl.Series) -> pl.Series:
         commas = text.str.contains(",", literal=True)
         if self.decimal is None and commas.any():
@@ -82,6 +92,8 @@ class Table:
                 )
             return text.str.replace(",", ".", literal=True)
         if self.decimal is None:
+            if self.favours_decimal_comma:
+                self._doubt_points(batch, text)
             return text
         group = "." if self.decimal == "," else ","
         pattern = rf"^[+-]?[0-9]{{1,3}}([{group}][0-9]{{3}})+([{self.decimal}][0-9]*)?$"
@@ -99,6 +111,13 @@ def is_frame(value: Any) -> bool:
     return isinstance(value, pl.DataFrame | pl.LazyFrame) or (
         hasattr(value, "iloc") and hasattr(value, "columns")
     )
+
+
+def index_of(frame: Any) -> pl.Series | None:
+    """A pandas frame's index, unless it only counts the rows."""
+    if not hasattr(frame, "iloc") or np.array_equal(frame.index, np.arange(len(frame))):
+        return None
+    return series_of(frame.index.tolist())
 
 
 def _pandas_column(column: Any) -> pl.Series:

@@ -249,6 +249,7 @@ def delimited_table(stream: IO[str], origin: str, options: TextOptions, kind: Ta
         reader.read,
         layout.sample,
         decimal=options.decimal,
+        favours_decimal_comma=layout.delimiter == ";",
         notes=notes,
         header_in_doubt=not layout.header_is_certain
         and not any(map(is_number, layout.header or layout.sample[0])),

@@ -6,7 +6,8 @@ import polars as pl
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.errors import InputError, check_choice, show, show_some
-from suffuse.graph.edge_tables import EdgeColumns, read_edge_tables
+from suffuse.graph.edge_columns import EdgeColumns
+from suffuse.graph.edge_tables import read_edge_tables
 from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids

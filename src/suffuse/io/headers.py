@@ -14,7 +14,7 @@ from suffuse.graph.columns import (
     simplified,
     words_of,
 )
-from suffuse.graph.edge_tables import WEIGHT_NAMES
+from suffuse.graph.edge_columns import WEIGHT_NAMES
 from suffuse.graph.tables import is_number
 from suffuse.io.layout import Cells, TableKind
 

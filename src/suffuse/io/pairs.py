@@ -6,7 +6,7 @@ import polars as pl
 from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError, show
 from suffuse.graph.columns import Column
-from suffuse.graph.edge_tables import EdgeColumns, choose_edge_columns
+from suffuse.graph.edge_columns import EdgeColumns, choose_edge_columns
 from suffuse.graph.ids import join_series, series_of
 from suffuse.graph.tables import Batch, Table, is_number
 

@@ -143,7 +143,8 @@ def _numbers(table: Table, batch: Batch, features: list[int]) -> Floats:
     return values
 
 
-def points_of_table(table: Table, wanted: PointColumns) -> Points:
+def points_of_table(table: Table, wanted: PointColumns, index: pl.Series | None = None) -> Points:
+    """`index` gives the ids if no column does."""
     id, label, features = _choose_columns(table, wanted)
     blocks, names, labels = [], [], []
     for batch in table.read(features + [column for column in (id, label) if column is not None]):
@@ -152,13 +153,14 @@ def points_of_table(table: Table, wanted: PointColumns) -> Points:
         labels += [] if label is None else [series_of(batch.columns[-1])]
     if not blocks:
         raise InputError(f"{table.origin} holds no points.")
-    notes = [*table.notes, "rows numbered from 0" if id is None else f"ids from {table.describe(id)}"]
+    fallback = "rows numbered from 0" if index is None else "ids from the index"
+    notes = [*table.notes, fallback if id is None else f"ids from {table.describe(id)}"]
     notes += [] if label is None else [f"{table.describe(label)} holds labels, not a feature"]
     columns = [table.header[at] if table.header else str(at + 1) for at in features]
     return points_of(
         np.vstack(blocks),
         table.origin,
-        join_series(names) if names else None,
+        join_series(names) if names else index,
         join_series(labels) if labels else None,
         columns,
         notes,

@@ -50,7 +50,9 @@ def _sheet_table(path: PathLike, options: TextOptions, kind: TableKind) -> Table
     if cells is None:
         raise InputError(f"{origin} is empty.")
     if len(filled) > 1:
-        warn(f"{origin} has {len(filled)} sheets, and only {show(filled[0].name)} was read.")
+        warn(
+            f"{origin} has {len(filled)} sheets, and only {show(filled[0].name)} was read. Give each its own file."
+        )
     cells = cells.select(column for column in cells if column.null_count() < len(cells))
     # Quotes keep an id such as #1 from being a comment.
     text = cells.write_csv(include_header=False, quote_style="non_numeric")

@@ -1,6 +1,8 @@
 """Charts of results. Each draws on the axes that it is given."""
 
+import io
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,12 +18,19 @@ FIGURE_EXTENSIONS = ("png", "svg", "pdf")
 INK = "#1f6fb2"
 
 
+def _as_png(figure: Any) -> bytes:
+    figure.savefig(stream := io.BytesIO(), format="png")
+    return stream.getvalue()
+
+
 def page(*drawers: Drawer, size: tuple[float, float] = (5.2, 3.8)) -> Any:
     """A Matplotlib figure with a panel for each drawer, in rows of two. It needs no display."""
     columns, rows = min(2, len(drawers)), -(-len(drawers) // 2)
     figure = import_extra("matplotlib.figure", "plot").Figure(
         (size[0] * columns, size[1] * rows), layout="constrained"
     )
+    # Notebooks know how to show a figure only once pyplot has been used.
+    figure._repr_png_ = partial(_as_png, figure)
     for place, draw in enumerate(drawers, 1):
         axes = figure.add_subplot(rows, columns, place)
         axes.spines[["top", "right"]].set_visible(False)
