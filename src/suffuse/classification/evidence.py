@@ -53,11 +53,22 @@ def _embeddings(operator: Operator, seed: int) -> list[Floats]:
 
 
 def _degree_columns(operator: Operator) -> Floats:
-    """A node's log degree and its neighbours' mean one, standardised."""
-    own, around = operator.block_of(np.log1p(operator.degrees)[:, None]), operator.empty(1)
+    """A node's log degree, its neighbours' mean one, and the log of how much of their walks it gets; standardised."""
+    degrees = operator.degrees
+    own, around = (
+        operator.block_of(np.column_stack([np.log1p(degrees), 1 / np.maximum(degrees, 1)])),
+        operator.empty(2),
+    )
     operator.step(own, around)
-    columns = np.hstack([own, around]).astype(np.float32)
-    return 0.5 * (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-2)
+    columns = [own[:, 0], around[:, 0], np.log1p(around[:, 1] * degrees)]
+    return np.column_stack([(each - each.mean()) / (each.std() + 1e-2) for each in columns]).astype(
+        np.float32
+    )
+
+
+def _with_bends(columns: Floats) -> list[Floats]:
+    """Soft steps let a linear fit give a class the middle degrees."""
+    return [0.5 * columns, *(0.3 * np.tanh(2 * (columns - knot)) for knot in (-1, 0, 1))]
 
 
 class Evidence:
@@ -71,7 +82,7 @@ class Evidence:
         self._sizes = labelled.class_sizes.astype(np.float32)
         self.prior = (self._sizes + 0.5) / (self._sizes + 0.5).sum()
         self._embeddings: list[Floats] = []
-        self._role_columns: Floats | None = None
+        self._degree_columns: Floats | None = None
         self._ridges: list[Ridge] = []
         rows, shares = left_out.labelled.rows, self._shares(left_out.densities)
         # On a graph that mixes fast, late steps differ little between classes, but that little is reliable.
@@ -81,7 +92,7 @@ class Evidence:
             if operator.n_nodes <= MOST_NODES and operator.n_entries <= 2 * MOST_EDGES:
                 self._embeddings = _embeddings(operator, seed)
             if labelled.n_classes <= _MOST_ROLE_CLASSES:
-                self._role_columns = np.hstack([_degree_columns(operator), *self._embeddings[:1]])
+                self._degree_columns = _degree_columns(operator)
             targets = left_out.labelled.indicator.astype(np.float64)
             self._ridges = [fit_ridge(inputs, targets) for inputs in self._inputs(rows, shares)]
         self.left_out_features = self._features(shares, [ridge.left_out for ridge in self._ridges])
@@ -93,12 +104,13 @@ class Evidence:
         return row_shares(shares)
 
     def _inputs(self, rows: Ints | slice, shares: Floats) -> list[Floats]:
-        roles = (
-            []
-            if self._role_columns is None
-            else [np.hstack([*shares[_ROLE_STEPS], self._role_columns[rows]])]
-        )
-        return [embedding[rows] for embedding in self._embeddings] + roles
+        embedded = [embedding[rows] for embedding in self._embeddings]
+        if self._degree_columns is None:
+            return embedded
+        return [
+            *embedded,
+            np.hstack([*shares[_ROLE_STEPS], *_with_bends(self._degree_columns[rows]), *embedded[:1]]),
+        ]
 
     def _features(self, shares: Floats, regressions: list[Floats]) -> Floats:
         columns = [

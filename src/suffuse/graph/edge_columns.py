@@ -35,7 +35,7 @@ def _looks_like_matrix(table: Table) -> bool:
 def _refuse_other_tables(table: Table) -> None:
     if table.header and table.header[:2] == ["node", "x0"]:
         raise InputError(
-            f"{table.origin} holds vectors, not edges. Give the graph; similar also takes a saved .npz."
+            f"{table.origin} holds vectors, not edges. Give a graph, or a saved .npz to similar."
         )
     if not end_pairs(table.header or ()) and _looks_like_matrix(table):
         raise InputError(
