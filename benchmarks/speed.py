@@ -35,7 +35,7 @@ def large_graph():
     jobs = {
         "scikit-network, 20 iterations": (
             lambda: DiffusionClassifier(n_iter=20).fit_predict(matrix, labels),
-            1,
+            3,
         ),
         "auto, with confidences": (lambda: ours().to_frame()["label"].to_numpy(), 2),
         "adadif, scores": (lambda: ours(method="adadif").scores.argmax(axis=1), 3),

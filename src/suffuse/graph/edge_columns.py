@@ -39,8 +39,8 @@ def _refuse_other_tables(table: Table) -> None:
         )
     if not end_pairs(table.header or ()) and _looks_like_matrix(table):
         raise InputError(
-            f"{table.origin} looks like an adjacency matrix, not a list of edges. Save it as .mtx or .npz, or in Python "
-            "pass its array. If it does list edges, pass --source and --target."
+            f"{table.origin} looks like an adjacency matrix, not a list of edges. Save it as .mtx or .npz, or in "
+            "Python pass its array. If it does list edges, pass --source and --target."
         )
 
 
