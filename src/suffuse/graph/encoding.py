@@ -97,6 +97,8 @@ class IdEncoder:
 
 def encode(values: pl.Series, *, as_text: bool = False) -> tuple[Ids, Ints]:
     """The distinct values in canonical order, and each value's row among them."""
+    if not len(values):
+        return Ids(values, as_text=as_text), np.empty(0, np.int32)
     encoder = IdEncoder()
     codes = encoder.encode(values)
     ids, rows = encoder.finish(as_text=as_text)

@@ -31,8 +31,10 @@ def series_of(values: Iterable[Any]) -> pl.Series:
         if values.dtype.is_integer():
             with suppress(pl.exceptions.InvalidOperationError):
                 return values.cast(pl.Int64)
-    items = [None if isinstance(item, float) and item != item else item for item in map(plain, values)]
-    kinds = set(map(type, items)) - {type(None)}
+    items = list(values)
+    if not (kinds := set(map(type, items))) <= {str, int}:
+        items = [None if isinstance(item, float) and item != item else item for item in map(plain, items)]
+        kinds = set(map(type, items)) - {type(None)}
     with suppress(OverflowError, TypeError, UnicodeError):
         if kinds <= {str}:
             return pl.Series(items, dtype=pl.String)

@@ -59,25 +59,31 @@ def _count_ahead(
     landings: Floats, mixes: Floats, targets: Ints, order: Ints, popularity: Ints, limit: int, ahead: Ints
 ) -> None:
     """For each user's mixes, the items that beat or tie the target. Counting stops once all are at `limit`."""
-    steps = len(landings)
+    steps, waiting = len(landings), len(targets)
+    bars, rivals = np.full((steps, WIDTH), np.inf, landings.dtype), np.empty(WIDTH, np.bool_)
     for user, target in enumerate(targets):
-        for item in order:
-            rival = False
-            for step in range(steps):
-                rival |= landings[step, item, user] >= landings[step, target, user]
-            if not rival or item == target or landings[0, item, user] == SEEN:
+        for step in range(steps):
+            bars[step, user] = landings[step, target, user]
+    # Item by item, so that one vector pass rules out the users whose target leads at every step.
+    for item in order:
+        rivals[:] = False
+        for step in range(steps):
+            for user in range(WIDTH):
+                rivals[user] |= landings[step, item, user] >= bars[step, user]
+        for user, target in enumerate(targets):
+            if not rivals[user] or item == target or landings[0, item, user] == SEEN:
                 continue
             fewest = limit
             for mix in range(mixes.shape[1]):
                 lead = 0.0
                 for step in range(steps):
-                    lead += mixes[user, mix, step] * (
-                        landings[step, item, user] - landings[step, target, user]
-                    )
+                    lead += mixes[user, mix, step] * (landings[step, item, user] - bars[step, user])
                 ahead[user, mix] += lead > 0 or (lead == 0 and popularity[item] >= popularity[target])
                 fewest = min(fewest, ahead[user, mix])
             if fewest >= limit:
-                break
+                bars[:, user], waiting = np.inf, waiting - 1
+        if not waiting:
+            break
 
 
 class ItemWalk:
