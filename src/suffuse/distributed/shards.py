@@ -81,7 +81,7 @@ class Shard:
 
     def __sizeof__(self) -> int:
         entries = sum(len(block.indices) * (4 if block.weights is None else 16) for block in self.blocks)
-        return entries + len(self.degrees) * (28 + 8 * len(self.blocks))
+        return entries + len(self.degrees) * (28 + 4 * len(self.blocks))
 
 
 @kernel
@@ -111,7 +111,9 @@ def _cut_columns(rows: Adjacency, spans: list[range]) -> list[Adjacency]:
         if weights is not None:
             _copy_runs(cursors, indptr, rows.weights, weights)
         indices -= span.start
-        blocks.append(Adjacency(indptr, indices, weights))
+        # With many parts, row pointers outweigh the entries.
+        pointers = indptr.astype(np.int32) if len(indices) < 2**31 else indptr
+        blocks.append(Adjacency(pointers, indices, weights))
     return blocks
 
 

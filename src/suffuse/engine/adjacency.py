@@ -20,7 +20,7 @@ class Adjacency:
     Kernels index with these arrays unchecked, so only validating builders may make one.
     """
 
-    indptr: Ints  # int64
+    indptr: Ints  # int64, or int32 in a cluster's blocks
     indices: Ints  # int32
     weights: Floats | None = None  # float64; None means that all are 1
 
