@@ -17,7 +17,7 @@ from suffuse.graph.encoding import encode
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.networks import is_networkx
-from suffuse.graph.tables import is_frame, table_of_frame
+from suffuse.graph.tables import is_frame, is_pandas_frame, table_of_frame
 from suffuse.io.labels import labels_of_table
 
 _FEW_CONFLICTS = 0.05  # Up to this share of nodes with several labels, they look like mistakes.
@@ -49,7 +49,7 @@ def as_graph(value: Any, *, directed: bool | None = False) -> Graph:
 def _label_frame(labels: Any, graph: Graph | PartitionedGraph) -> pl.DataFrame:
     if isinstance(labels, str | os.PathLike):
         return read_labels(labels, graph=graph)
-    if is_frame(labels) and hasattr(labels, "iloc") and labels.shape[1] == 1:
+    if is_pandas_frame(labels) and labels.shape[1] == 1:
         labels = labels.iloc[:, 0]  # Its index holds the nodes.
     if is_frame(labels):
         return labels_of_table(table_of_frame(labels, "The frame of labels"))

@@ -44,10 +44,15 @@ class ModelOptions:
 
 
 def _summarise(model: "suffuse.Recommender") -> None:
+    from suffuse.recommendation.model import LEAST_USERS
+
     chosen = ", ".join(f"{name} {value}" for name, value in model.parameters.items())
     say(f"Chosen: {chosen}; shared step weights {model.step_weights.round(2).tolist()}")
     if model.validation is None:
-        say("Fewer than 50 users have three items or more, too few to choose on, so these are the defaults.")
+        say(
+            f"Fewer than {LEAST_USERS} users have three items or more, too few to choose on, "
+            "so these are the defaults."
+        )
     else:
         say(f"NDCG at 10 on the held-out interactions that chose them: {model.validation:.4f}")
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse.engine.adjacency import Adjacency
+from suffuse.engine.adjacency import Adjacency, narrow_pointers
 from suffuse.engine.arrays import CACHE_LINE, Floats, Ints, aligned_empty
 from suffuse.engine.compiling import kernel
 from suffuse.engine.operator import Operator, Seeds, Stationary
@@ -112,8 +112,7 @@ def _cut_columns(rows: Adjacency, spans: list[range]) -> list[Adjacency]:
             _copy_runs(cursors, indptr, rows.weights, weights)
         indices -= span.start
         # With many parts, row pointers outweigh the entries.
-        pointers = indptr.astype(np.int32) if len(indices) < 2**31 else indptr
-        blocks.append(Adjacency(pointers, indices, weights))
+        blocks.append(Adjacency(narrow_pointers(indptr), indices, weights))
     return blocks
 
 

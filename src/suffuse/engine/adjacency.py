@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
+def narrow_pointers(indptr: Ints) -> Ints:
+    """Row pointers as int32, where they fit."""
+    return indptr.astype(np.int32 if indptr[-1] < 2**31 else np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Adjacency:
     """A square matrix with sorted, distinct columns in each row, and positive weights.
@@ -84,8 +89,7 @@ class Adjacency:
         from scipy.sparse import csr_array
 
         values = np.ones(len(self.indices)) if self.weights is None else self.weights
-        narrow = np.int32 if len(self.indices) < 2**31 else np.int64
-        arrays = (values, self.indices, self.indptr.astype(narrow))
+        arrays = (values, self.indices, narrow_pointers(self.indptr))
         return csr_array(arrays, shape=(self.n_nodes, self.n_nodes), copy=True)
 
     def subgraph(self, rows: Ints) -> "Adjacency":

@@ -107,15 +107,17 @@ class Table:
         return text.to_frame().select(cleaned.str.replace(",", ".", literal=True)).to_series()
 
 
+def is_pandas_frame(value: Any) -> bool:
+    return hasattr(value, "iloc") and hasattr(value, "columns")
+
+
 def is_frame(value: Any) -> bool:
-    return isinstance(value, pl.DataFrame | pl.LazyFrame) or (
-        hasattr(value, "iloc") and hasattr(value, "columns")
-    )
+    return isinstance(value, pl.DataFrame | pl.LazyFrame) or is_pandas_frame(value)
 
 
 def index_of(frame: Any) -> pl.Series | None:
     """A pandas frame's index, unless it only counts the rows."""
-    if not hasattr(frame, "iloc") or np.array_equal(frame.index, np.arange(len(frame))):
+    if not is_pandas_frame(frame) or np.array_equal(frame.index, np.arange(len(frame))):
         return None
     return series_of(frame.index.tolist())
 

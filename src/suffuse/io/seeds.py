@@ -16,7 +16,7 @@ _DELIMITERS = ",;|\t"
 
 def _spellings(text: str) -> list[str]:
     """A line as it stands, then without the quotes and empty cells that a spreadsheet adds."""
-    bare = text.strip(",;|\t ")
+    bare = text.strip(_DELIMITERS + " ")
     return [text, bare, next(csv.reader([bare]))[0].strip() if re.fullmatch(r'"([^"]|"")*"', bare) else bare]
 
 
@@ -43,7 +43,8 @@ def read_seeds(path: PathLike, ids: Ids, encoding: str | None) -> list[str]:
             ) is not None:
                 seeds.append(known)
             elif not seeds and len(strays) <= _MOST_TITLES and _starts_with_header(text):
-                delimiter = next((mark for mark in text.strip(",;|\t \r\n") if mark in _DELIMITERS), None)
+                header = text.strip(_DELIMITERS + " \r\n")
+                delimiter = next((mark for mark in header if mark in _DELIMITERS), None)
                 strays.clear()
             elif spellings[-1] and not text.lstrip().startswith(("#", "%")):
                 strays.append((line, spellings[-1]))

@@ -14,7 +14,7 @@ from suffuse.recommendation.walks import ItemWalk
 
 PERSONAL = ("free", "dictionary")
 _PENALTIES = ((1.0, 25.0), (1.0, 400.0), (3.0, 2.0))  # l1 and l2; the first is the default
-_VALIDATION_USERS, _LEAST_USERS = 2048, 50
+_VALIDATION_USERS, LEAST_USERS = 2048, 50
 _SMALL_DATA = 5000  # interactions
 _CUTOFF = 10
 _MARGIN = 1.5  # standard errors by which a default must be beaten
@@ -167,7 +167,7 @@ def _choose(
 
 def fit_model(histories: Histories, settings: RecommenderSettings, rng: np.random.Generator) -> Model:
     candidates, users = _candidates(histories, settings), np.flatnonzero(histories.sizes > 2)
-    if len(users) >= _LEAST_USERS:
+    if len(users) >= LEAST_USERS:
         users = np.sort(rng.choice(users, min(len(users), _VALIDATION_USERS), replace=False))
         chosen = _choose(histories, candidates, users, rng)
         settings, step_weights, validation = chosen.settings, chosen.step_weights, chosen.validation
