@@ -29,6 +29,8 @@ from .api.find import find as find
 from .api.info import info as info
 from .api.links import evaluate_links as evaluate_links
 from .api.links import links as links
+from .api.model import Model as Model
+from .api.model import load_model as load_model
 from .api.points import NeighbourGraph as NeighbourGraph
 from .api.points import densify as densify
 from .api.points import knn_graph as knn_graph
@@ -51,11 +53,11 @@ from .api.recommend.call import recommend as recommend
 from .api.recommend.interactions import read_interactions as read_interactions
 from .api.suggest import Suggestions as Suggestions
 from .api.suggest import suggest as suggest
-from .attributes.table import AttributeTable as AttributeTable
 from .backends.dask.graph import PartitionedGraph as PartitionedGraph
 from .errors import InputError as InputError
 from .errors import SuffuseWarning as SuffuseWarning
 from .graph.graph import Graph as Graph
+from .inputs.table import AttributeTable as AttributeTable
 from .io.interactions import Interactions as Interactions
 from .io.points import Points as Points
 

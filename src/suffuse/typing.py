@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypedDict
 
-from suffuse.attributes.table import AttributeTable
 from suffuse.engine.arrays import Array
 from suffuse.graph.foreign import GeometricData, IGraph
 from suffuse.graph.graph import Graph
 from suffuse.graph.matrices import Matrix
 from suffuse.graph.networks import Network
+from suffuse.inputs.table import AttributeTable
 from suffuse.io.files import PathLike
 from suffuse.io.interactions import Interactions
 from suffuse.io.points import Points

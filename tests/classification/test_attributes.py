@@ -8,10 +8,10 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import first_labels, large_planted, matrices, planted
+from suffuse.attributes import names
 
 import suffuse
 from suffuse.api.attributes import describe_nodes
-from suffuse.attributes import names
 from suffuse.engine.solvers.kernel_ridge import fit_kernel_ridge
 from suffuse.estimators import DiffusionClassifier
 

@@ -17,10 +17,10 @@ from samples import (
     matrices,
     planted,
 )
-
-import suffuse
 from suffuse.classification.methods import METHODS
 from suffuse.classification.methods.robust import alternate
+
+import suffuse
 from suffuse.labels.metrics import area_under_roc
 
 

@@ -6,13 +6,13 @@ import scipy.sparse as sp
 from samples import first_labels, labels_of, large_planted, planted
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+from suffuse.classification.job import Job
+from suffuse.labels.rows import LabelledRows
 
 import suffuse
 from suffuse.classification import left_out
-from suffuse.classification.job import Job
 from suffuse.engine.solvers.logistic import fit_softmax
 from suffuse.engine.solvers.ridge import fit_ridge
-from suffuse.labels.rows import LabelledRows
 
 
 def accuracy(result, truth, shown):

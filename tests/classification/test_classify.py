@@ -20,10 +20,10 @@ from samples import (
 )
 from scipy.linalg import expm
 from scipy.stats import rankdata
-
-import suffuse
 from suffuse.classification.methods import METHODS
 from suffuse.classification.methods.adadif import dictionary
+
+import suffuse
 
 every_method = pytest.mark.parametrize("method", METHODS)
 

@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from samples import first_labels, large_planted, planted
-
-import suffuse
 from suffuse.classification.evidence import SOURCES
 from suffuse.classification.evidence.source import Lesson, Source
 from suffuse.classification.fits import Fit
 from suffuse.classification.methods import METHODS
 from suffuse.classification.methods.base import Method
+
+import suffuse
 from suffuse.engine.walk.rows import NodeColumns
 
 

@@ -1,23 +1,24 @@
 """`read_attributes`, and whatever users pass as attributes, matched to a graph."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
-from suffuse.attributes.leaks import warn_of_leaks
-from suffuse.attributes.table import AttributeTable, match_rows
-from suffuse.classification.job import Job
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import FLOAT32_BYTES, Floats, Ints
-from suffuse.engine.runtime.memory import require_memory
-from suffuse.engine.walk.operator import Operator
+from suffuse.engine.arrays import Ints
 from suffuse.errors import InputError, check_choice, counted, read_by, show_some, type_name, warn
 from suffuse.graph.foreign import as_array
 from suffuse.graph.graph import Graph
 from suffuse.graph.networks import is_networkx
+from suffuse.inputs.dataset import Dataset
+from suffuse.inputs.leaks import warn_of_leaks
+from suffuse.inputs.nodes import MATRIX, NodeTable
+from suffuse.inputs.table import AttributeTable, Readings, match_rows
 from suffuse.io.attributes import (
     MATRIX_EXTENSIONS,
     network_table,
@@ -25,18 +26,13 @@ from suffuse.io.attributes import (
     read_attribute_table,
 )
 from suffuse.io.files import PathLike, extension_of, origin_of
-from suffuse.labels.rows import LabelledRows
 from suffuse.tables.columns import Column
 from suffuse.tables.ids import AppendedIds, Ids
 from suffuse.tables.layout import TextOptions
 from suffuse.tables.nodes import pandas_index
 from suffuse.tables.table import Frame, is_frame, table_of_frame
+from suffuse.targets.classes import Classes
 from suffuse.typing import AttributesLike, Network
-
-if TYPE_CHECKING:
-    from suffuse.attributes.views import Attributes
-
-_MOST_CHECKED = 256  # columns of a matrix; a wider one is no table with the label left in
 
 
 def read_attributes(
@@ -107,34 +103,37 @@ def read_attributes(
     return table.choosing(node_column or table.node_column, columns, kinds or {})
 
 
+class Fitted(NamedTuple):
+    """What a saved model was fitted on."""
+
+    columns: Readings
+    classes: pl.Series
+    multi_label: bool
+
+
 @dataclass(frozen=True)
 class Described:
     """A graph, with the nodes that only its attributes name after its own, and how each column was read."""
 
     graph: Graph
-    attributes: "Attributes | None" = None
+    nodes: NodeTable | None = None
     kinds: dict[str, str] = field(default_factory=dict)
-    columns_at: Callable[[Ints], Iterator[tuple[str, Floats]]] = lambda rows: iter(())
 
-    @property
-    def walk(self) -> Operator:
-        return self.graph.operator if self.attributes is None else self.attributes.operator
-
-    def job(self, labelled: LabelledRows, seed: int) -> Job:
-        return Job(self.walk, labelled, seed, self.attributes)
+    def unlabelled(self, seed: int) -> Dataset:
+        return Dataset(
+            self.graph.operator, Classes(np.empty(0, np.int64), np.empty((0, 0), bool)), seed, self.nodes
+        )
 
     def warn_of_leaks_among(self, sets: Sequence[Ints], seed: int) -> None:
         """Of a column that tells the examples from as many other nodes."""
-        if self.attributes is not None:
+        if self.nodes is not None:
             examples = np.unique(np.concatenate(sets))
             others = np.random.default_rng(seed).permutation(
                 np.delete(np.arange(self.graph.n_nodes), examples)
             )
             rows = np.append(examples, others[: len(examples)])
-            self.warn_of_leaks(LabelledRows.from_pairs(rows, 1 * (np.arange(len(rows)) < len(examples)), 2))
-
-    def warn_of_leaks(self, labelled: LabelledRows) -> None:
-        warn_of_leaks(self.columns_at(labelled.rows), labelled.indicator)
+            both = Classes.from_pairs(rows, 1 * (np.arange(len(rows)) < len(examples)), 2)
+            warn_of_leaks(self.nodes.take(both.rows).as_numbers(), both.indicator)
 
 
 def _extended(graph: Graph, further: Ids) -> Graph:
@@ -145,28 +144,10 @@ def _extended(graph: Graph, further: Ids) -> Graph:
     return Graph(AppendedIds(graph.ids, further), adjacency, notes=graph.notes)
 
 
-def _require_room(n_nodes: int, n_columns: int) -> None:
-    from suffuse.attributes.encoding import MOST_DIMENSIONS
-    from suffuse.attributes.views import BLOCKS
+def _of_matrix(graph: Graph, matrix: Any, origin: str) -> Described:
+    from suffuse.views.encoders import matrix_reading
 
-    needed = BLOCKS * n_nodes * min(n_columns, MOST_DIMENSIONS) * FLOAT32_BYTES
-    job = f"Smoothing {counted(n_columns, 'column')} of attributes over {counted(n_nodes, 'node')}"
-    require_memory(needed, job, "Pick fewer columns.")
-
-
-def _attributes(graph: Graph, features: list[Any], described: Ints, seed: int) -> "Attributes":
-    from suffuse.attributes.encoding import reduce_features
-    from suffuse.attributes.views import Attributes
-
-    _require_room(graph.n_nodes, sum(len(each.names) for each in features))
-    mask = np.bincount(described, minlength=graph.n_nodes) > 0
-    return Attributes(graph.operator, reduce_features(features, seed), mask)
-
-
-def _of_matrix(graph: Graph, matrix: Any, origin: str, seed: int) -> Described:
-    from suffuse.attributes.encoding import matrix_features
-
-    matrix = matrix if hasattr(matrix, "tocsr") else np.asarray(matrix)
+    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else np.asarray(matrix)
     matrix = matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not matrix.shape[1]:
         raise InputError(
@@ -177,22 +158,15 @@ def _of_matrix(graph: Graph, matrix: Any, origin: str, seed: int) -> Described:
             f"{origin} has {counted(matrix.shape[0], 'row')}, and the graph {counted(graph.n_nodes, 'node')}. A matrix "
             "needs a row for each, in the order of graph.nodes; a table with a column of ids may have any rows."
         )
-    _require_room(*matrix.shape)
-    features, kind = matrix_features(matrix)
-
-    def columns_at(rows: Ints) -> Iterator[tuple[str, Floats]]:
-        if matrix.shape[1] <= _MOST_CHECKED:
-            part = matrix.tocsr()[rows].toarray() if hasattr(matrix, "tocsr") else matrix[rows]
-            yield from zip(features.names, part.T, strict=True)
-
-    attributes = _attributes(graph, [features], np.arange(graph.n_nodes), seed)
-    return Described(graph, attributes, {counted(matrix.shape[1], "column"): kind}, columns_at)
+    return Described(
+        graph, NodeTable.of_matrix(matrix), {counted(matrix.shape[1], "column"): matrix_reading(matrix)}
+    )
 
 
-def _of_table(graph: Graph, table: AttributeTable, label_column: str | None, seed: int) -> Described:
-    from suffuse.attributes.encoding import column_features
-
-    matched = match_rows(table, graph.ids, label_column)
+def _of_table(
+    graph: Graph, table: AttributeTable, label_column: str | None, fitted: Readings | None
+) -> Described:
+    matched = match_rows(table, graph.ids, label_column, fitted)
     kinds = {each.name: f"left out ({each.reason})" if each.reason else each.kind for each in matched.columns}
     used = [each for each in matched.columns if each.kind != "ignore"]
     missing = graph.n_nodes + len(matched.further) - len(matched.described)
@@ -203,35 +177,51 @@ def _of_table(graph: Graph, table: AttributeTable, label_column: str | None, see
             "Are the ids spelled alike in both?"
         )
     graph = _extended(graph, matched.further)
-    _require_room(graph.n_nodes, len(used))
-    if not (features := [each for column in used for each in column_features(column)]):
+    if not used and not fitted:
         reasons = "; ".join(f"{name}: {kind}" for name, kind in list(kinds.items())[:10]) or "it has only ids"
         warn(f"{table.table.origin} has no column to learn from ({reasons}), so the graph alone was used.")
         return Described(graph, None, kinds)
 
-    def columns_at(rows: Ints) -> Iterator[tuple[str, Floats]]:
-        for column in (each for each in used if each.kind != "vector"):
-            values = column.values.gather(rows)
-            numbers = values if values.dtype.is_float() else values.hash() % 2**32
-            yield column.name, np.where(values.is_null(), np.nan, numbers)
-
-    return Described(graph, _attributes(graph, features, matched.described, seed), kinds, columns_at)
+    described = np.bincount(matched.described, minlength=graph.n_nodes) > 0
+    return Described(graph, NodeTable({each.name: each for each in used}, described), kinds)
 
 
-def describe_nodes(
-    graph: Graph, attributes: AttributesLike | None, label_column: str | None, seed: int
-) -> Described:
-    """`label_column` is the name under which the labels were read."""
+def as_table(attributes: Any, graph: Graph) -> AttributeTable:
+    if isinstance(attributes, AttributeTable):
+        return attributes
+    if hasattr(attributes, "iloc") and hasattr(attributes, "to_frame"):  # a pandas series
+        attributes = attributes.to_frame()
+    with read_by("read_attributes"):
+        return read_attributes(attributes, graph=graph)
+
+
+def _described(graph: Graph, attributes: Any, label_column: str | None, fitted: Readings | None) -> Described:
     if attributes is None:
         return Described(graph)
     if isinstance(attributes, str | os.PathLike) and extension_of(attributes) in MATRIX_EXTENSIONS:
-        return _of_matrix(graph, read_attribute_matrix(attributes), origin_of(attributes), seed)
-    if hasattr(attributes, "iloc") and hasattr(attributes, "to_frame"):  # a pandas series
-        attributes = attributes.to_frame()
-    if hasattr(attributes, "ndim") and not is_frame(attributes):
-        return _of_matrix(graph, as_array(attributes), "The matrix of attributes", seed)
-    if not isinstance(attributes, AttributeTable):
-        with read_by("read_attributes"):
-            table = read_attributes(attributes, graph=graph)  # type: ignore[arg-type]
-            return _of_table(graph, table, label_column, seed)
-    return _of_table(graph, attributes, label_column, seed)
+        return _of_matrix(graph, read_attribute_matrix(attributes), origin_of(attributes))
+    if hasattr(attributes, "ndim") and not is_frame(attributes) and not hasattr(attributes, "iloc"):
+        return _of_matrix(graph, as_array(attributes), "The matrix of attributes")
+    with nullcontext() if isinstance(attributes, AttributeTable) else read_by("read_attributes"):
+        return _of_table(graph, as_table(attributes, graph), label_column, fitted)
+
+
+def describe_nodes(
+    graph: Graph, attributes: AttributesLike | None, label_column: str | None, fitted: Fitted | None = None
+) -> Described:
+    """`label_column` is the name under which the labels were read."""
+    if fitted is None:
+        return _described(graph, attributes, label_column, None)
+    if attributes is not None and not fitted.columns:
+        raise InputError("The model was fitted without `attributes`. Leave them out, or fit again with them.")
+    described = _described(graph, attributes, label_column, fitted.columns)
+    present = {} if described.nodes is None else described.nodes.columns
+    if missing := [name for name in fitted.columns if name not in present]:
+        needed = (
+            "a matrix"
+            if missing == [MATRIX]
+            else f"the {'columns' if missing[1:] else 'column'} {show_some(missing, 20)}"
+        )
+        given = f"These have {show_some(described.kinds, 20)}." if described.kinds else "None were given."
+        raise InputError(f"The model needs `attributes` with {needed}. {given}")
+    return described

@@ -8,19 +8,19 @@ import polars as pl
 from suffuse.api.inputs import as_graph
 from suffuse.api.labels import Labels
 from suffuse.api.problem import pose
-from suffuse.classification.audit import Verdicts, audit_left_out, audit_sampled, audit_shares
-from suffuse.classification.local_model import LocalModel
-from suffuse.classification.methods.adadif import AdaDif
-from suffuse.classification.methods.auto import Auto
-from suffuse.classification.recipe import Recipe
+from suffuse.assess.local_run import LocalRun
 from suffuse.engine.runtime.threads import using_threads
 from suffuse.errors import InputError, check_choice, check_count, check_range, counted, warn
 from suffuse.graph.graph import Graph
 from suffuse.io.labels import LabelChoices
-from suffuse.labels.rows import LabelledRows
+from suffuse.learn.audit import Verdicts, audit_left_out, audit_sampled, audit_shares
+from suffuse.learn.methods.adadif import AdaDif
+from suffuse.learn.methods.auto import Auto
+from suffuse.learn.recipe import Recipe
 from suffuse.plots import charts
 from suffuse.tables.columns import Column
 from suffuse.tables.ids import join_series
+from suffuse.targets.classes import Classes
 from suffuse.typing import (
     AttributesLike,
     GraphLike,
@@ -68,7 +68,7 @@ class Audit:
         return f"Audit({counted(len(self._table), 'label')}: {', '.join(counts)})"
 
 
-def audit_table(graph: Graph, labels: Labels, labelled: LabelledRows, verdicts: Verdicts) -> pl.DataFrame:
+def audit_table(graph: Graph, labels: Labels, labelled: Classes, verdicts: Verdicts) -> pl.DataFrame:
     suspicion, suggested = np.full(len(labels.rows), np.nan), np.full(len(labels.rows), -1)
     statuses, judged = np.full(len(labels.rows), 2), np.isin(labels.rows, labelled.rows)
     suspicion[judged], suggested[judged] = verdicts.suspicion, verdicts.suggested
@@ -148,18 +148,18 @@ def audit(
             Recipe(AdaDif, {"steps": 4}),
             seed,
         )
-        job = problem.job.linked()
+        data = problem.data.usable()
         if method == "sampled":
-            verdicts = audit_sampled(job, draws, fraction, min_accuracy)
-        elif job.attributes is not None:
-            verdicts = audit_shares(job.labelled, LocalModel(job, Recipe(Auto)).left_out_scores)
+            verdicts = audit_sampled(data, draws, fraction, min_accuracy)
+        elif data.nodes is not None:
+            verdicts = audit_shares(data.labelled, LocalRun.fitted(data, Recipe(Auto)).left_out_scores)
         else:
-            verdicts = audit_left_out(job)
+            verdicts = audit_left_out(data)
     assessed = verdicts.suggested >= 0
-    disputed = (verdicts.suggested != np.nonzero(job.labelled.indicator)[1])[assessed]
+    disputed = (verdicts.suggested != np.nonzero(data.labelled.indicator)[1])[assessed]
     if len(disputed) >= 20 and disputed.mean() > _TOO_MANY_DISPUTED:
         warn(
             f"The other labels disagree with {disputed.mean():.0%} of the labels. Neighbours in this graph may "
             "simply differ, in which case suspicion says little about errors."
         )
-    return Audit(audit_table(problem.graph, problem.labels, job.labelled, verdicts))
+    return Audit(audit_table(problem.graph, problem.labels, data.labelled, verdicts))

@@ -10,16 +10,16 @@ import polars as pl
 from suffuse.api.inputs import as_graph
 from suffuse.api.labels import as_labels, labelled_rows
 from suffuse.api.problem import pose
-from suffuse.classification.assessment import CLASS_FIGURES, assess, training_masks
-from suffuse.classification.job import Job
-from suffuse.classification.local_model import LocalModel
-from suffuse.classification.methods.adadif import AdaDif
-from suffuse.classification.methods.base import describe
-from suffuse.classification.recipe import Recipe, method_named
-from suffuse.classification.walk_length import step_accuracies, step_bound
+from suffuse.assess.comparison import CLASS_FIGURES, assess, training_masks
+from suffuse.assess.local_run import LocalRun
+from suffuse.assess.walk_length import step_accuracies, step_bound
 from suffuse.engine.runtime.threads import using_threads
 from suffuse.errors import InputError, check_count, check_range
+from suffuse.inputs.dataset import Dataset
 from suffuse.io.labels import LabelChoices
+from suffuse.learn.methods.adadif import AdaDif
+from suffuse.learn.methods.base import describe
+from suffuse.learn.recipe import Recipe, method_named
 from suffuse.progress import track
 from suffuse.tables.columns import Column
 from suffuse.tables.ids import Ids
@@ -172,28 +172,28 @@ def evaluate(
             longest,
             seed,
         )
-        labelled = problem.job.labelled
+        labelled = problem.data.labelled
         jobs = [
-            (each, problem.job) for each in recipes if each.kind.reads_attributes and problem.job.attributes
+            (each, problem.data)
+            for each in recipes
+            if each.kind.reads_attributes and problem.data.nodes is not None
         ]
-        jobs += [(each, Job(problem.graph.operator, labelled, seed)) for each in recipes]
+        jobs += [(each, Dataset(problem.graph.operator, labelled, seed)) for each in recipes]
         masks = training_masks(
             labelled, folds=folds, per_class=per_class, fraction=fraction, trials=trials, seed=seed
         )
         records = []
-        for (index, (recipe, job)), mask in track(list(product(enumerate(jobs), masks)), "Evaluating"):
-            model = LocalModel(job.take(mask), recipe)
-            described = (
-                f"{describe(recipe.given)} tuned".strip() if tune else describe(model.method.parameters)
-            )
+        for (index, (recipe, data)), mask in track(list(product(enumerate(jobs), masks)), "Evaluating"):
+            run = LocalRun.fitted(data.take(mask), recipe)
+            described = f"{describe(recipe.given)} tuned".strip() if tune else describe(run.method.parameters)
             names: dict[str, Any] = {
                 "index": index,
                 "method": recipe.kind.name,
                 "parameters": described or None,
             }
             if attributes is not None:
-                names["attributes"] = job.attributes is not None
-            records.append(names | assess(model, labelled.take(~mask), min_confidence))
+                names["attributes"] = data.nodes is not None
+            records.append(names | assess(run, labelled.take(~mask), min_confidence))
     trials_frame = pl.DataFrame(records, schema_overrides={"parameters": pl.String}).fill_nan(None)
     means = trials_frame.group_by(list(names), maintain_order=True).agg(
         pl.col(pl.Float64).mean().round(6), micro_f1_std=pl.col("micro_f1").std().round(6)

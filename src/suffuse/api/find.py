@@ -186,12 +186,10 @@ def find(
     with using_threads(threads), using_memory(limit_of(memory)):
         graph = as_graph(graph)
         frame = example_frame(examples, graph.ids, set_column)
-        described = describe_nodes(
-            graph, attributes, set_column if isinstance(set_column, str) else None, seed
-        )
-        walk = described.walk
+        described = describe_nodes(graph, attributes, set_column if isinstance(set_column, str) else None)
+        walk = described.graph.operator
         found = match_examples(frame, described.graph.ids, walk.degrees)
         job = f"Ranking {counted(walk.n_nodes, 'node')} for {counted(len(found.linked), 'set')}"
         require_memory((FLOAT32_BYTES * len(found.linked) + 3 * RESULT_BYTES) * walk.n_nodes, job)
         described.warn_of_leaks_among(found.linked, seed)
-        return Candidates(described, found, rank_sets(walk, found.linked, described.attributes, seed))
+        return Candidates(described, found, rank_sets(described.unlabelled(seed), found.linked))

@@ -9,6 +9,7 @@ import polars as pl
 
 from suffuse.api.files import read_graph
 from suffuse.backends.dask.graph import PartitionedGraph
+from suffuse.backends.dask.refusals import task_refusal
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Ints
 from suffuse.errors import InputError, check_count, read_by, show_some, type_name, warn
@@ -30,7 +31,7 @@ def as_graph(value: Any, *, directed: bool | None = False) -> Graph:
             raise InputError("This graph was built undirected. Build it again with directed=True.")
         return value.undirected() if directed is False else value
     if isinstance(value, PartitionedGraph):
-        raise InputError("Only classify and rank run on a cluster. Read the graph without a client.")
+        raise task_refusal()
     if isinstance(value, str | os.PathLike):
         with read_by("read_graph"):
             return read_graph(value, directed=bool(directed))

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.attributes.table import AttributeTable
 from suffuse.backends.dask.graph import PartitionedGraph
-from suffuse.classification.recipe import Recipe
 from suffuse.engine.arrays import Ints
 from suffuse.errors import InputError, counted, read_by, show, show_some, type_name, warn
 from suffuse.graph.graph import Graph
 from suffuse.graph.networks import is_networkx
+from suffuse.inputs.table import AttributeTable
 from suffuse.io.files import extension_of
 from suffuse.io.graphs import ATTRIBUTE_FORMATS, format_of
 from suffuse.io.labels import (
@@ -27,7 +26,7 @@ from suffuse.io.labels import (
 )
 from suffuse.io.tables import rows_of_table
 from suffuse.io.writers import TABLE_EXTENSIONS
-from suffuse.labels.rows import LabelledRows
+from suffuse.learn.recipe import Recipe
 from suffuse.tables.columns import Column
 from suffuse.tables.encoding import encode
 from suffuse.tables.ids import Ids, ordinary, series_of
@@ -36,6 +35,7 @@ from suffuse.tables.lookalikes import LABELS, check_layout
 from suffuse.tables.nodes import id_column, pandas_index
 from suffuse.tables.spelling import mismatch, near_miss, warn_of_twins
 from suffuse.tables.table import is_frame, is_pandas_frame, table_of_frame
+from suffuse.targets.classes import Classes, ClassSets
 from suffuse.typing import LabelsLike
 
 _FRAME = "The frame of labels"
@@ -141,10 +141,31 @@ class Labels:
     classes: Ids
     strays: Ids
     n_labelled: int
+    multi_label: bool
 
-    @property
-    def multi_label(self) -> bool:
-        return len(self.rows) > self.n_labelled
+    def among(self, classes: pl.Series, *, multi_label: bool) -> "Labels":
+        """With the classes of a saved model."""
+        known = Ids(series_of(classes))
+        codes = known.find(series_of(self.classes.series))
+        if codes.min() < 0:  # A file spells the model's Booleans and floats as text.
+            spellings = [str(each).lower() for each in classes]
+            texts = [str(each).lower() for each in self.classes.series]
+            typed = classes.dtype in (pl.Boolean, pl.Float64)
+            codes = (
+                np.array([spellings.index(each) if each in spellings else -1 for each in texts])
+                if typed
+                else codes
+            )
+        if codes.min() < 0:
+            raise InputError(
+                f"The model does not know the class {show_some(self.classes.series.filter(codes < 0))}. Its classes "
+                f"are {show_some(classes, 20)}. Correct the labels, or fit again."
+            )
+        if self.multi_label and not multi_label:
+            raise InputError(
+                "The model gives one label a node, and some of these nodes have several. Fit again."
+            )
+        return replace(self, codes=codes[self.codes], classes=Ids(classes), multi_label=multi_label)
 
 
 def _check_classes(classes: Ids, codes: Ints, n_labelled: int, ids: Ids, strays: Ids, origin: str) -> None:
@@ -164,7 +185,7 @@ def _check_classes(classes: Ids, codes: Ints, n_labelled: int, ids: Ids, strays:
 
 def as_labels(labels: LabelsLike, graph: Graph | PartitionedGraph) -> Labels:
     table = label_table(labels, graph.ids, LabelChoices())
-    frame = table.frame
+    frame = table.frame.filter(graph.ids.find(table.frame["node"]) >= 0) if table.optional else table.frame
     rows, (classes, codes) = graph.ids.find(frame["node"]), encode(frame["label"])
     known = rows >= 0
     if not known.any():
@@ -181,20 +202,23 @@ def as_labels(labels: LabelsLike, graph: Graph | PartitionedGraph) -> Labels:
     rows, codes = np.divmod(np.unique(rows * len(classes) + codes), len(classes))
     distinct, counts = np.unique(rows, return_counts=True)
     conflicts = distinct[(counts > 1) & (distinct < graph.n_nodes)]
-    if 0 < len(conflicts) <= max(3, _FEW_CONFLICTS * len(distinct)):
+    if not table.optional and 0 < len(conflicts) <= max(3, _FEW_CONFLICTS * len(distinct)):
         warn(
             f"Several labels on {counted(len(conflicts), 'node')} make the job multi-label. "
             f"If they are conflicts, correct them: {show_some(graph.ids.take(conflicts), 10)}."
         )
-    _check_classes(classes, codes, len(distinct), graph.ids, strays, table.origin)
-    return Labels(rows, codes, Ids(ordinary(classes.series)), strays, len(distinct))
+    if not table.optional:
+        _check_classes(classes, codes, len(distinct), graph.ids, strays, table.origin)
+    return Labels(
+        rows, codes, Ids(ordinary(classes.series)), strays, len(distinct), len(rows) > len(distinct)
+    )
 
 
-def labelled_rows(graph: Graph | PartitionedGraph, labels: Labels, recipe: Recipe) -> LabelledRows:
+def labelled_rows(graph: Graph | PartitionedGraph, labels: Labels, recipe: Recipe) -> Classes:
     """The labels of the graph's own nodes, once it is known that the job fits in memory."""
     recipe.check_size(
         graph.n_nodes if isinstance(graph, Graph) else 0, labels.n_labelled, len(labels.classes)
     )
     inside = labels.rows < graph.n_nodes
-    rows = LabelledRows.from_pairs(labels.rows[inside], labels.codes[inside], len(labels.classes))
-    return LabelledRows(rows.rows, rows.indicator, labels.multi_label)
+    kind = ClassSets if labels.multi_label else Classes
+    return kind.from_pairs(labels.rows[inside], labels.codes[inside], len(labels.classes))

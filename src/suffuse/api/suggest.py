@@ -8,16 +8,15 @@ import polars as pl
 from suffuse.api.attributes import describe_nodes
 from suffuse.api.inputs import as_graph
 from suffuse.api.problem import pose
-from suffuse.classification.local_model import LocalModel
-from suffuse.classification.recipe import Recipe, method_named
-from suffuse.classification.suggestion import Suggester
+from suffuse.assess.local_run import LocalRun
+from suffuse.assess.suggestion import Suggester
 from suffuse.engine.arrays import Ints, run_starts
 from suffuse.engine.runtime.memory import limit_of, using_memory
 from suffuse.engine.runtime.threads import using_threads
 from suffuse.errors import check_count, counted, warn
 from suffuse.graph.graph import Graph
 from suffuse.io.labels import LabelChoices
-from suffuse.labels.rows import LabelledRows
+from suffuse.learn.recipe import Recipe, method_named
 from suffuse.tables.columns import Column
 from suffuse.tables.ids import Ids
 from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike
@@ -48,8 +47,8 @@ class Suggestions:
         return f"Suggestions({counted(len(self._frame), 'node')})"
 
 
-def _guesses(model: LocalModel, classes: Ids, rows: Ints) -> dict[str, pl.Series]:
-    made = model.predict(rows)
+def _guesses(run: LocalRun, classes: Ids, rows: Ints) -> dict[str, pl.Series]:
+    made = run.predict(rows)
     best = run_starts(made.rows)
     return {
         "label": classes.take_or_null(made.classes[best]),
@@ -109,14 +108,12 @@ def suggest(
     check_count("seed", seed, least=0)
     with using_threads(threads), using_memory(limit_of(memory)):
         graph = as_graph(graph)
-        if labels is None and label_column is not None:
-            labels = attributes  # type: ignore[assignment]
-        if labels is None or ((hasattr(labels, "shape") or isinstance(labels, dict)) and not len(labels)):  # type: ignore[arg-type]
+        is_empty = (hasattr(labels, "shape") or isinstance(labels, dict)) and not len(labels)  # type: ignore[arg-type]
+        if is_empty or (labels is None and (label_column is None or attributes is None)):
             described = describe_nodes(
-                graph, attributes, label_column if isinstance(label_column, str) else None, seed
+                graph, attributes, label_column if isinstance(label_column, str) else None
             )
-            nobody = LabelledRows(np.empty(0, np.int64), np.empty((0, 0), bool), multi_label=False)
-            rows = Suggester(described.job(nobody, seed), None, top).rows()
+            rows = Suggester(described.unlabelled(seed), None, top).rows()
             kinds = {"label": pl.String, "confidence": pl.Float64}
             blanks = {name: pl.Series([None] * len(rows), dtype=kind) for name, kind in kinds.items()}
             return _suggestions(described.graph, rows, top, blanks)
@@ -129,6 +126,6 @@ def suggest(
             recipe,
             seed,
         )
-        model = LocalModel(problem.job, recipe)
-        rows = Suggester(problem.job, model, top).rows()
-        return _suggestions(problem.graph, rows, top, _guesses(model, problem.labels.classes, rows))
+        run = LocalRun.fitted(problem.data, recipe)
+        rows = Suggester(problem.data, run, top).rows()
+        return _suggestions(problem.graph, rows, top, _guesses(run, problem.labels.classes, rows))

@@ -1,1 +1,1 @@
-"""Labelling nodes from a few labels."""
+"""The released home of `Estimate`."""

@@ -101,7 +101,7 @@ class AttributeOptions:
 
 
 def say_kinds(kinds: dict[str, str]) -> None:
-    from suffuse.attributes.kinds import describe_kinds
+    from suffuse.inputs.kinds import describe_kinds
 
     if kinds:
         say(f"Attributes, as read: {describe_kinds(kinds)}")

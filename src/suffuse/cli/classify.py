@@ -7,6 +7,7 @@ import suffuse
 from suffuse.cli import options, scale
 from suffuse.cli.attributes import AttributeOptions, say_kinds
 from suffuse.cli.inputs import JobOptions
+from suffuse.cli.models import ModelOptions, predict
 from suffuse.cli.terminal import say, say_evidence
 from suffuse.errors import InputError, counted, show, show_some, warn
 
@@ -39,6 +40,12 @@ def summarise(result: "suffuse.Classification | suffuse.PartitionedClassificatio
     say_kinds(result.attribute_kinds)
     if result.trust is not None:
         say_evidence(result.evidence)
+    if result.n_new_nodes is not None:
+        say(f"New since the fit: {counted(result.n_new_nodes, 'node')}. Held-out figures are the fit's.")
+    for reason in dict.fromkeys(result.skipped.values()):
+        say(
+            f"Not tried, since {reason}: {', '.join(name for name, own in result.skipped.items() if own == reason)}"
+        )
     if outliers := result.outliers:
         say(f"Not learnt from: {counted(len(outliers), 'label')}, on {show_some(outliers)}")
 
@@ -104,6 +111,7 @@ def classify(
         bool,
         Option("--join", help="Write the nodes' table, with predictions added."),
     ] = False,
+    model_options: ModelOptions,
     base_rate: options.BaseRates = None,
     further_labels: Annotated[
         str | None,
@@ -125,38 +133,47 @@ def classify(
     \b
     suffuse classify edges.csv labels.csv -o out.csv
     suffuse classify edges.csv --attributes nodes.csv --label-column topic --join
+    suffuse classify more_edges.csv --load model.npz
     """
-    from suffuse.classification.recipe import Recipe, method_named
+    from suffuse.backends.dask.refusals import check_for_cluster
     from suffuse.io.exports import ANNOTATED_EXTENSIONS
+    from suffuse.learn.recipe import Recipe, method_named
 
-    paths, rates = (edges, labels, *job.paths), options.base_rates_of(base_rate)
+    paths, rates = (edges, labels, model_options.load, *job.paths), options.base_rates_of(base_rate)
     recipe = Recipe(method_named(method_options.method or "auto"), drop_suspects=method_options.drop_suspects)
     if job.attributes is not None:
         recipe.check_for_attributes()
     if scale_options.on_cluster:
-        recipe.check_for_cluster(attributes=job.attributes is not None)
-        if job.source_options.points:
-            raise InputError("--points does not run on a cluster. Make the graph with suffuse knn first.")
-        for flag, given in {
-            "report": report,
-            "probabilities": probabilities,
-            "join": join,
-            "further-labels": further_labels,
-        }.items():
-            if given:
-                raise InputError(f"--{flag} does not run on a cluster.")
+        check_for_cluster(
+            recipe.kind.name,
+            attributes=job.attributes,
+            drop_suspects=recipe.drop_suspects,
+            points=job.source_options.points,
+            report=report,
+            probabilities=probabilities,
+            join=join,
+            further_labels=further_labels,
+        )
         scale.prepare_folder(output, *paths)
     else:
         options.prepare_output(output, *paths, other_extensions=() if join else ANNOTATED_EXTENSIONS)
     options.prepare_output(further_labels, *paths)
     if report is not None:
         _prepare_report(report, *paths)
-    with scale_options.client(threads) as client, job.read(edges, labels, seed, threads, client) as inputs:
+    model = model_options.prepare(paths, base_rate=rates, seed=seed, **asdict(method_options))
+    with (
+        scale_options.client(threads) as client,
+        job.read(edges, labels, seed, threads, client, needs_labels=model is None) as inputs,
+    ):
         own = _own_table(job, labels, inputs) if join else None
-        result = suffuse.classify(
-            **inputs, base_rates=rates, **asdict(method_options), min_confidence=min_confidence
-        )
+        if model is None:
+            result = suffuse.classify(
+                **inputs, base_rates=rates, **asdict(method_options), min_confidence=min_confidence
+            )
+        else:
+            result = predict(model, inputs, min_confidence=min_confidence)
         summarise(result)
+        model_options.write(result)
         if isinstance(result, suffuse.PartitionedClassification):
             _say_statuses(result.status_counts(), result.multi_label)
             scale.write_folder(result, output)

@@ -16,7 +16,7 @@ TASKS = {
 # An option that is not listed is part of the command's own job, which comes first.
 _JOB = "The job"
 _TOPICS = {
-    "Output": "report probabilities further_labels min_confidence by_source by_class plot sets save",
+    "Output": "report probabilities further_labels min_confidence by_source by_class plot sets",
     "Method": "method base_rate balanced tune drop_suspects steps smoothness mode ridge damping time quantile rounding "
     "tau rho kappa tol draws min_accuracy transform raw item_model neighbours l1 l2 seed",
     "Reading the input": "format delimiter header encoding decimal sheet source target weight unweighted duplicates "

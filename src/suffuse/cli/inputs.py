@@ -54,13 +54,23 @@ class JobOptions:
         self.attribute_options.check()
         if labels is None and self.label_options.label_column and not self.source_options.points:
             labels = self.attributes
-        if needs_labels or labels or self.label_options != LabelOptions():
-            graph, table = self._label_options(labels).read(
+        label_options, attributes = self._label_options(labels), None
+        if labels is not None and labels == self.attributes and label_options.is_one_column:
+            graph = self.source_options.read(edges, self.graph_options, seed, threads, None, client)[0]
+            attributes = self.attribute_options.read(graph, self.graph_options, labels, self.label_options)
+            with self.attribute_options.flags():
+                table = label_options.of_table(attributes, graph, self.graph_options)
+        elif needs_labels or labels or self.label_options != LabelOptions():
+            graph, table = label_options.read(
                 edges, labels, self.graph_options, self.source_options, seed, threads, client
             )
         else:
-            graph, table = self.source_options.read(edges, self.graph_options, seed, threads)[0], None
-        attributes = self.attribute_options.read(graph, self.graph_options, labels, self.label_options)
+            graph, table = (
+                self.source_options.read(edges, self.graph_options, seed, threads, None, client)[0],
+                None,
+            )
+        if attributes is None:
+            attributes = self.attribute_options.read(graph, self.graph_options, labels, self.label_options)
         with self.attribute_options.flags():
             yield {
                 "graph": graph,

@@ -113,6 +113,14 @@ def prepare_output(path: str | None, *inputs: str | None, other_extensions: tupl
     check_output(path, other_extensions, inputs=[each for each in inputs if each])
 
 
+def prepare_model_file(path: str | None, *inputs: str | None) -> None:
+    from suffuse.io.files import extension_of
+
+    if path is not None and extension_of(path) != "npz":
+        raise InputError(f"Cannot write {path}: a model's extension must be .npz.")
+    prepare_output(path, *inputs, other_extensions=("npz",))
+
+
 def write(frame: "pl.DataFrame", path: str | None) -> None:
     from suffuse.io.writers import write_table
 

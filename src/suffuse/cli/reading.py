@@ -212,8 +212,7 @@ class LabelOptions:
         client: Any = None,
     ) -> tuple["suffuse.Graph", "LabelTable"]:
         """The graph and its labels."""
-        from suffuse.io.labels import LabelChoices, LabelTable, read_label_file
-        from suffuse.io.writers import spelled
+        from suffuse.io.labels import LabelTable
 
         source = source or SourceOptions()
         if not (labels or self.label_attribute or source.points or edges.lower().endswith(".mat")):
@@ -239,6 +238,26 @@ class LabelOptions:
             own = ("attribute", "delimiter", "encoding", "header", "sheet")
             with flags_named(**{name: f"label_{name}" for name in own}):
                 found = self._read_file(edges, labels, graph, graph_options)
+        return graph, self._with_more(found, labels or edges, graph, graph_options)
+
+    @property
+    def is_one_column(self) -> bool:
+        return self.label_column is not None and self.label_attribute is None
+
+    def of_table(self, table: Any, graph: "suffuse.Graph", graph_options: GraphOptions) -> "LabelTable":
+        """From a table about the nodes that has been read already."""
+        from suffuse.api.attributes import as_table
+        from suffuse.api.labels import label_table
+
+        found = label_table(as_table(table, graph), graph.ids, self.choices())
+        return self._with_more(found, found.origin, graph, graph_options)
+
+    def _with_more(
+        self, found: "LabelTable", origin: str, graph: "suffuse.Graph", graph_options: GraphOptions
+    ) -> "LabelTable":
+        from suffuse.io.labels import LabelChoices, read_label_file
+        from suffuse.io.writers import spelled
+
         text = TextOptions(encoding=self.label_encoding or graph_options.encoding).layout()
         found = found.joined(
             [read_label_file(path, text, LabelChoices(), ids=graph.ids) for path in self.more_labels or ()]
@@ -246,9 +265,9 @@ class LabelOptions:
         frame = spelled(found.frame)
         nodes, classes = frame["node"].n_unique(), counted(frame["label"].n_unique(), "class", "classes")
         kind = ", multi-label" if frame.n_unique() > nodes else ""
-        origins = ", ".join([labels or edges, *(self.more_labels or ())])
+        origins = ", ".join([origin, *(self.more_labels or ())])
         say(f"{origins}: {counted(nodes, 'labelled node')}, {classes}{kind}")
-        return graph, replace(found, frame=frame)
+        return replace(found, frame=frame)
 
     def _read_file(
         self, edges: str, labels: str | None, graph: "suffuse.Graph", graph_options: GraphOptions

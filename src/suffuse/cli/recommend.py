@@ -89,16 +89,12 @@ def recommend(
 
     Example: suffuse recommend interactions.csv --top 10
     """
-    from suffuse.io.files import extension_of
-
     if (evaluate and (save or load or users)) or (load and (save or model_options != ModelOptions())):
         raise suffuse.InputError(
             "--evaluate takes no --save, --load or --user, and --load takes no options for fitting."
         )
-    if save and extension_of(save) != "npz":
-        raise suffuse.InputError(f"Cannot write {save}: a model's extension must be .npz.")
     options.prepare_output(output, interactions, load)
-    options.prepare_output(save, interactions, other_extensions=("npz",))
+    options.prepare_model_file(save, interactions)
     data, settings = interaction_options.read(interactions), asdict(model_options)
     if evaluate:
         options.write(

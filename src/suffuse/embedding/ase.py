@@ -9,6 +9,7 @@ from suffuse.embedding.edge_splits import EdgeSplit, hold_out_edges
 from suffuse.embedding.logarithmic import log_factors, walked_sums
 from suffuse.embedding.spectral import fit_simplex_svm, step_similarities, weighted_rows
 from suffuse.engine.arrays import Floats, Ints, unit_rows
+from suffuse.engine.limits import is_large
 from suffuse.engine.solvers.eigen import Spectrum, fix_signs, nontrivial_spectrum
 from suffuse.engine.walk.operator import Operator
 from suffuse.labels.metrics import area_under_roc
@@ -16,7 +17,6 @@ from suffuse.labels.metrics import area_under_roc
 TRANSFORMS = ("auto", "linear", "log")
 _SPLIT_TOLERANCE = 4e-3  # loose: it only ranks walk lengths
 _FINAL_TOLERANCE = 2e-3  # Tighter costs products; `embedding.py` measures the vectors' quality.
-_LARGE_GRAPH = 10**6  # entries; beyond it one split does
 _LEAST_PAIRS = 100  # Fewer cannot tell the transforms apart.
 _DEFAULT_LOG_STEPS = 3  # the middle of the range, where no edge can be held out
 _MOST_LOG_STEPS = 5  # Longer sums blur neighbours together.
@@ -62,7 +62,7 @@ def choose_similarity(
     adjacency, log_steps = operator.adjacency, min(settings.steps, _MOST_LOG_STEPS)
     size = min(settings.sample_size, max(1, operator.n_entries // 20))
     thetas, linear_areas, log_areas, start, asked = [], [], [], None, 0
-    for _ in range(settings.splits or (1 if operator.n_entries > _LARGE_GRAPH else 2)):
+    for _ in range(settings.splits or (1 if is_large(operator.n_entries) else 2)):
         if not (split := hold_out_edges(adjacency, size, rng, by_node=True)).usable:
             continue
         thinned, asked = Operator(split.thinned), asked + len(split.signs)

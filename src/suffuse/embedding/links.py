@@ -10,6 +10,7 @@ from suffuse.embedding.neighbourhoods import shared_neighbours, two_hop_candidat
 from suffuse.embedding.spectral import fit_simplex_svm, step_powers, step_similarities
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import CACHE_LINE, Floats, Ints, inverse_lengths, unit_rows
+from suffuse.engine.limits import is_large
 from suffuse.engine.runtime.compiling import kernel
 from suffuse.engine.runtime.dense import row_chunks, serial_blas
 from suffuse.engine.runtime.prefetch import prefetch
@@ -26,7 +27,7 @@ _MOST_COSINES = 2e9  # Beyond this many, candidates come from two hops alone.
 _TOLERANCE = 2e-3  # as `embed` has
 # On a graph of more entries, the eigensolve stops after about this many products. Vectors that are still rough by
 # then lie in the noise, and `speed.py companions` finds the same AUC.
-_LARGE_GRAPH, _PRODUCTS = 10**6, 20
+_PRODUCTS = 20
 _AHEAD = 4  # pairs; their vectors arrive while the earlier ones are multiplied
 _SETTINGS = AseSettings()
 
@@ -53,7 +54,7 @@ class _Evidence:
         self.adjacency, self.major = adjacency, major_rows(adjacency, dim)
         self.operator = restricted(Operator(adjacency), self.major)
         start = None if similar is None else similar.vectors[self.major]
-        large = self.operator.n_entries > _LARGE_GRAPH
+        large = is_large(self.operator.n_entries)
         budget = (_PRODUCTS if similar is None else 0) if large else None
         self.spectrum = nontrivial_spectrum(
             self.operator, dim, tolerance=_TOLERANCE, rng=rng, start=start, budget=budget

@@ -49,3 +49,14 @@ def row_shares(scores: Floats) -> Floats:
     totals = positive.sum(axis=-1, keepdims=True)
     positive /= np.where(totals > 0, totals, 1)
     return positive
+
+
+def rank_shares(values: Array, ordered: Array) -> Floats:
+    """The share of the rising array `ordered` that lies below each value, a tie counting half."""
+    below, up_to = np.searchsorted(ordered, values, "left"), np.searchsorted(ordered, values, "right")
+    return (below + up_to) / (2 * max(1, len(ordered)))
+
+
+def evenly(count: int, most: int) -> Ints:
+    """At most `most` positions below `count`, evenly spread."""
+    return np.arange(0, count, -(-count // most) or 1)

@@ -10,6 +10,7 @@ from suffuse.errors import InputError
 
 MAX_NODES = 2**31 - 1  # Indices are int32.
 MAX_WEIGHT_RATIO = 1e280  # Beyond it, densities overflow float64.
+_LARGE_GRAPH = 2**21  # entries, which is about a million edges
 _NODE_BYTES = 64  # pointers, degrees, components and an id
 _EDGE_BYTES = 32  # an index and two weights, in each direction
 
@@ -43,3 +44,8 @@ def check_weight_range(weights: Floats) -> None:
     if len(weights):
         with np.errstate(over="ignore"):
             check_weight_spread(float(weights.min()), float(weights.max()), float(weights.sum()))
+
+
+def is_large(n_entries: int) -> bool:
+    """Whether a step over so many entries takes long enough to be worth saving."""
+    return n_entries > _LARGE_GRAPH

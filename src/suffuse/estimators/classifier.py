@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 
 from suffuse.api.attributes import read_attributes
 from suffuse.api.classify.call import classify
-from suffuse.attributes.table import AttributeTable
 from suffuse.engine.arrays import Array, Floats, Mask, nonzero_rows, row_shares
 from suffuse.errors import InputError, counted, warn
 from suffuse.estimators.base import GraphEstimator
+from suffuse.inputs.table import AttributeTable
 from suffuse.tables.columns import named
 from suffuse.tables.ids import series_of
 from suffuse.tables.table import is_frame

@@ -6,24 +6,21 @@ comes from itself, so the examples' scores are those that unknown members of the
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from suffuse.attributes.names import FAR, HOP, NEAR, OWN
-from suffuse.classification.evidence.attributes import has_wide_rows
-from suffuse.classification.evidence.embeddings import embeddings
-from suffuse.classification.evidence.roles import DegreeScale, degree_columns
-from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, rank_shares
 from suffuse.engine.runtime.dense import row_chunks, serial_blas
 from suffuse.engine.runtime.threads import run_tasks
 from suffuse.engine.solvers.logistic import fit_softmax
-from suffuse.engine.walk.operator import Operator
 from suffuse.finding.discriminants import Discriminant
 from suffuse.finding.walks import MIXES, SEEDINGS, walk_sets
-
-if TYPE_CHECKING:
-    from suffuse.attributes.views import Attributes
+from suffuse.inputs.dataset import Dataset
+from suffuse.learn.plan import can_embed, smoothings_for
+from suffuse.views.attributes import FAR, HOP, NEAR, OWN, AttributeView
+from suffuse.views.degrees import DegreeView
+from suffuse.views.embeddings import EMBEDDING, embedding
 
 LEAST_EXAMPLES = 5  # Fewer cannot teach a mix, or measure one.
 _DEGREES = "degrees"
@@ -36,11 +33,12 @@ _VIEWS = {
 # The fixed mix, in standard deviations; the ridge; and the other nodes' weight against the examples'. Communities
 # would have a heavier ridge and disease genes a lighter one: see `find.py accuracy`.
 _FIXED_WALK = "long pagerank"
-_START = {_FIXED_WALK: 0.3, "spectral embedding": 0.35, "log embedding": 0.35, "far attributes": 0.7}
+_START = {_FIXED_WALK: 0.3, EMBEDDING: 0.7, "far attributes": 0.7}
 _RIDGE, _OTHERS_WEIGHT = 50.0, 3.0
 _FLOORS = np.array(
     [1, 1, 0.05, 0.05], np.float32
 )  # under each mix's logarithm; a short walk often misses a member
+_DIMENSIONS = 100  # of the embedding, as `embed` has
 _OTHERS = 3000  # More random nodes change no weight.
 _ROWS_AT_ONCE = 2**15  # They stay in the cache.
 
@@ -65,35 +63,33 @@ class _Evidence(NamedTuple):
 
 def _places(values: Floats, others: Floats) -> Floats:
     """Counting from 1, and from the top. A tie gets the middle of its run."""
-    ordered = np.sort(others)
-    below = (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2
-    return 1 + len(ordered) - below
+    return 1 + len(others) * (1 - rank_shares(values, np.sort(others)))
 
 
 class Ranker:
     """Holds what all sets share."""
 
-    def __init__(self, walk: Operator, attributes: "Attributes | None", seed: int, *, learns: bool) -> None:
-        self._walk = walk
-        self._attributes = attributes
-        self._others = np.random.default_rng(seed).choice(
-            walk.n_nodes, min(_OTHERS, walk.n_nodes), replace=False
-        )
-        self._degrees = degree_columns(walk)
-        self._scale = DegreeScale.of(walk, self._degrees)
-        embedded = embeddings(walk, seed) if learns else {}
-        self._discriminants = {
-            name: Discriminant(each, unit_rows=False) for name, each in embedded.items() if each.n_columns
-        }
-        if attributes is not None:
-            wide = has_wide_rows(attributes.width)
+    def __init__(self, data: Dataset, *, learns: bool) -> None:
+        self._walk = walk = data.operator
+        self._others = data.random().choice(walk.n_nodes, min(_OTHERS, walk.n_nodes), replace=False)
+        self._degree_view = DegreeView.fit(data)
+        self._degrees = self._degree_view.columns(data)
+        self._discriminants, self._described = {}, np.zeros(walk.n_nodes, bool)
+        if learns and can_embed(data):
+            self._discriminants[EMBEDDING] = Discriminant(embedding(data, _DIMENSIONS).block)
+        if names := tuple(name for name in smoothings_for(data) if name in _VIEWS):
+            view = AttributeView.fit(data, names)
+            rows = {name: block[:, :count] for name, (block, count) in view.columns(data).items()}
             self._discriminants |= {
-                name: Discriminant(attributes.views[view], unit_rows=wide) for view, name in _VIEWS.items()
+                _VIEWS[name]: Discriminant(each) for name, each in view.inputs(rows).items()
             }
+            self._described = nonzero_rows(rows[OWN]) | nonzero_rows(rows[names[-1]])
 
     def _features(self, evidence: _Evidence, rows: Ints | slice) -> Floats:
         walks = np.log(evidence.walks[:, :, rows] + _FLOORS[:, None, None])
-        bends = self._scale.with_bends({name: block[rows] for name, (block, _) in self._degrees.items()})
+        bends = self._degree_view.inputs(
+            {name: block[rows] for name, (block, _) in self._degrees.items()}
+        ).values()
         return np.vstack(
             [*walks, *(each[rows] for each in evidence.discriminants), *(each.T for each in bends)]
         )
@@ -123,8 +119,7 @@ class Ranker:
         return np.append(slopes, weights[-1] - slopes @ centre), weights[:-1], left_out
 
     def _spoken_for(self, evidence: _Evidence) -> Mask:
-        reached = evidence.walks[-1, 0] > 0
-        return reached if self._attributes is None else reached | self._attributes.informed
+        return (evidence.walks[-1, 0] > 0) | self._described
 
     def _rank(self, examples: Ints, walks: Floats) -> Ranked:
         names = [mix + seeding for mix in MIXES for seeding in SEEDINGS] + list(self._discriminants)
@@ -159,11 +154,9 @@ class Ranker:
             )
 
 
-def rank_sets(
-    walk: Operator, sets: Sequence[Ints], attributes: "Attributes | None", seed: int
-) -> list[Ranked]:
+def rank_sets(data: Dataset, sets: Sequence[Ints]) -> list[Ranked]:
     """Each set has at least one example, and all of them are in an edge. No set's result depends on the others."""
     with serial_blas():
-        ranker = Ranker(walk, attributes, seed, learns=any(len(each) >= LEAST_EXAMPLES for each in sets))
+        ranker = Ranker(data, learns=any(len(each) >= LEAST_EXAMPLES for each in sets))
         found = dict(ranker.rank_all(sets))
     return [found[at] for at in range(len(sets))]

@@ -8,23 +8,25 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from suffuse.classification.left_out import CANCELLATION, return_densities, walk_from
 from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.limits import is_large
+from suffuse.engine.walk.mixing import walk_from
 from suffuse.engine.walk.operator import Operator, Seeds
 from suffuse.engine.walk.series import PageRank, truncated_weights
+from suffuse.learn.left_out import CANCELLATION, return_densities
 
 MIXES = ("step 1", "step 2", "pagerank", "long pagerank")
 SEEDINGS = ("", " from hubs")
 _DAMPINGS = (0.85, 0.95)  # A third gains nothing in `find.py accuracy`.
 _STEPS, _STEPS_IF_LARGE = 30, 8  # A large, dense graph is crossed in fewer, and each is dear.
-_LARGE_GRAPH, _DENSE_DEGREE = 2**21, 10  # entries, and entries for each node
+_DENSE_DEGREE = 10  # entries for each node
 _CHEAP_WALKS = 4e9  # edges times columns times steps: a fraction of a second
 _FOLDS = 4  # With two seedings they fill half a cache line; more would double a large graph's time.
 _SETS_AT_ONCE = 32  # Their columns fill the widest row that stays in registers.
 
 
 def _mixes(walk: Operator) -> Floats:
-    large = walk.n_entries > max(_LARGE_GRAPH, _DENSE_DEGREE * walk.n_nodes)
+    large = is_large(walk.n_entries) and walk.n_entries > _DENSE_DEGREE * walk.n_nodes
     steps = _STEPS_IF_LARGE if large else _STEPS
     return np.vstack([np.eye(2, steps), *(truncated_weights(PageRank(each), steps) for each in _DAMPINGS)])
 
@@ -71,9 +73,7 @@ def walk_sets(walk: Operator, sets: Sequence[Ints]) -> Iterator[dict[int, Floats
     Examples are left out one at a time where that is cheap, and sets share the walks that it takes.
     """
     mixes = _mixes(walk)
-    most = max(
-        _FOLDS, _CHEAP_WALKS / (walk.n_entries * mixes.shape[1] / 2) * (walk.n_entries <= _LARGE_GRAPH)
-    )
+    most = max(_FOLDS, _CHEAP_WALKS / (walk.n_entries * mixes.shape[1] / 2) * (not is_large(walk.n_entries)))
     small = [at for at, rows in enumerate(sets) if len(rows) <= most]
     for at in sorted(set(range(len(sets))) - set(small)):
         yield {at: _by_folds(walk, sets[at], mixes)}

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.attributes.table import AttributeTable
 from suffuse.errors import InputError, show_some
+from suffuse.inputs.table import AttributeTable
 from suffuse.io import networks
 from suffuse.io.files import PathLike, content_of, extension_of, origin_of, parsing
 from suffuse.io.graphs import TABLE_FORMATS, format_of

@@ -41,6 +41,7 @@ class LabelTable:
     frame: pl.DataFrame
     origin: str
     column: Column | None  # its name, or its number if there is no header
+    optional: bool = False  # The labels are a model's, so a node that has left the graph is no surprise.
 
     def items(self) -> Iterable[tuple[Any, ...]]:
         return self.frame.iter_rows()

@@ -16,10 +16,11 @@ from suffuse.tables.encoding import encode
 from suffuse.tables.headers import point_kind
 from suffuse.tables.ids import Ids, join_series, series_of
 from suffuse.tables.layout import TextOptions
+from suffuse.tables.spelling import MISSING_WORDS
 from suffuse.tables.table import Batch, Table, is_number
 
 _LABEL_NAMES = ("label", "labels", "class", "classlabel", "category", "target")
-_MISSING = ("", "na", "nan", "n/a", "null", "none", "?", "inf", "-inf")
+_MISSING = (*MISSING_WORDS, "inf", "-inf")
 _ADVICE = "Correct it, drop the row, or leave the column out with `ignore`."
 
 

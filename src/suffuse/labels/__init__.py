@@ -1,1 +1,1 @@
-"""Labelled rows, ways to split them, and metrics."""
+"""Metrics of predictions against known labels."""

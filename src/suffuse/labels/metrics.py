@@ -3,7 +3,7 @@
 import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
 
 
 def top_classes(scores: Floats, counts: Ints) -> Mask:
@@ -32,11 +32,7 @@ def f1_scores(predicted: Mask, truth: Mask) -> tuple[float, float]:
 
 def area_under_roc(scores: Floats, positive: Mask) -> float:
     """The chance that a positive outscores a negative, a tie counting half."""
-    negatives = np.sort(scores[~positive])
-    beaten = np.searchsorted(negatives, scores[positive], "left") + np.searchsorted(
-        negatives, scores[positive], "right"
-    )
-    return float(beaten.mean() / (2 * len(negatives)))
+    return float(rank_shares(scores[positive], np.sort(scores[~positive])).mean())
 
 
 def ranking_curves(scores: Floats, positive: Mask, weights: Floats) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from suffuse.classification.diagnostics import Reliability
+from suffuse.assess.diagnostics import Reliability
 from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.errors import printable
 from suffuse.plots.charts import INK, Axes

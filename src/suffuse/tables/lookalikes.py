@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import polars as pl
 
 from suffuse.errors import InputError, show, warn
+from suffuse.tables.spelling import MISSING_WORDS
 from suffuse.tables.table import Table, is_number
 
 Evidence = TypeVar("Evidence")
@@ -202,28 +203,12 @@ FURTHER_NODES: tuple[Lookalike[pl.Series], ...] = (
 
 # By the distinct labels, as a frame of `label`, `count` and, where they are many, `is_node`.
 
-_MISSING_MARKS = (
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-    "?",
-    "-",
-    "unknown",
-    "unk",
-    "unlabelled",
-    "unlabeled",
-    "missing",
-)
 _MANY_MISSING = 0.1  # of the labels
 _MANY_VALUES = 100  # distinct decimal numbers
 
 
 def _missing_mark(classes: pl.DataFrame) -> str | None:
-    is_mark = pl.col("label").str.to_lowercase().is_in(_MISSING_MARKS)
+    is_mark = pl.col("label").str.to_lowercase().is_in(MISSING_WORDS)
     marks = classes.filter(is_mark & (pl.col("count") >= _MANY_MISSING * pl.col("count").sum()))
     return marks.sort("count")["label"][-1] if len(marks) else None
 

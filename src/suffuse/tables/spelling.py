@@ -5,6 +5,11 @@ import polars as pl
 from suffuse.errors import show, show_some, warn
 from suffuse.tables.ids import Ids
 
+# What people and programs write for a missing value, in lower case.
+MISSING_WORDS = (
+    *("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "?", "-", "#div/0!", "#value!"),
+    *("unknown", "unk", "unlabelled", "unlabeled", "missing"),
+)
 _HOW = "letter case, accents, spaces or a final point"
 
 

@@ -7,16 +7,16 @@ from suffuse.api.classify.partitioned import PartitionedClassification
 from suffuse.api.classify.result import Classification, Options
 from suffuse.api.inputs import as_graph, as_partitioned
 from suffuse.api.problem import Problem, pose
+from suffuse.assess.local_run import LocalRun
+from suffuse.assess.run import Run
 from suffuse.backends.dask.graph import PartitionedGraph
-from suffuse.classification.base_rates import rate_factors
-from suffuse.classification.local_model import LocalModel
-from suffuse.classification.model import Model
-from suffuse.classification.recipe import Recipe, method_named
+from suffuse.backends.dask.refusals import check_for_cluster
 from suffuse.engine.arrays import Floats
 from suffuse.engine.runtime.memory import limit_of
 from suffuse.errors import InputError, check_count, check_range, show, show_some, type_name, warn
 from suffuse.io.files import PathLike
 from suffuse.io.labels import LabelChoices
+from suffuse.learn.recipe import Recipe, method_named
 from suffuse.tables.columns import Column
 from suffuse.typing import (
     AttributesLike,
@@ -51,8 +51,8 @@ def _rate_factors(base_rates: Mapping[Any, float] | None, problem: Problem) -> F
         raise InputError(
             f"`base_rates` name the unknown class {unknown}. The classes are {show_some(classes.series, 20)}."
         )
-    return rate_factors(
-        {int(code): share for code, (_, share) in zip(codes, pairs, strict=True)}, problem.job.labelled
+    return problem.data.labelled.rate_factors(
+        {int(code): share for code, (_, share) in zip(codes, pairs, strict=True)}
     )
 
 
@@ -82,23 +82,27 @@ class ClassifyOptions(Resources, total=False):
 
 @overload
 def classify(
-    graph: GraphLike, labels: LabelsLike, *, client: None = None, **options: Unpack[ClassifyOptions]
+    graph: GraphLike,
+    labels: LabelsLike | None = None,
+    *,
+    client: None = None,
+    **options: Unpack[ClassifyOptions],
 ) -> Classification: ...
 @overload
 def classify(
-    graph: PathLike, labels: LabelsLike, *, client: Client, **options: Unpack[ClassifyOptions]
+    graph: PathLike, labels: LabelsLike | None = None, *, client: Client, **options: Unpack[ClassifyOptions]
 ) -> PartitionedClassification: ...
 @overload
 def classify(
     graph: PartitionedGraph,
-    labels: LabelsLike,
+    labels: LabelsLike | None = None,
     *,
     client: Client | None = None,
     **options: Unpack[ClassifyOptions],
 ) -> PartitionedClassification: ...
 def classify(
     graph: GraphLike | PartitionedGraph,
-    labels: LabelsLike,
+    labels: LabelsLike | None = None,
     *,
     attributes: AttributesLike | None = None,
     label_column: Column | None = None,
@@ -131,10 +135,11 @@ def classify(
         graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
             graph.
         labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
-            A list of these adds them up; `label_column` and its kin then apply to the first.
+            A list of these adds them up; `label_column` and its kin then apply to the first. Leave it out if
+            `label_column` names a column of the `attributes`.
         attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
             matrix with rows in the order of `graph.nodes`.
-        label_column: The column of `labels` that holds them. It is never used as an attribute.
+        label_column: The column that holds the labels. It is never used as an attribute.
         label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
             column for each class.
         label_split: A mark, such as ";", that splits a cell into several labels.
@@ -191,7 +196,7 @@ def classify(
         kind, {name: value for name, value in parameters.items() if value is not None}, tune, drop_suspects
     )
     if on_cluster:
-        recipe.check_for_cluster(attributes=attributes is not None)
+        check_for_cluster(kind.name, attributes=attributes, drop_suspects=drop_suspects)
     if attributes is not None:
         recipe.check_for_attributes()
     _check_base_rates(base_rates, balanced)
@@ -216,5 +221,5 @@ def classify(
             )
         factors = _rate_factors(base_rates, problem)
         if isinstance(graph, PartitionedGraph):
-            return PartitionedClassification(problem, Model(problem.job, recipe, factors), options)
-        return Classification(problem, LocalModel(problem.job, recipe, factors), options)
+            return PartitionedClassification(problem, Run.fitted(problem.data, recipe, factors), options)
+        return Classification(problem, LocalRun.fitted(problem.data, recipe, factors), options)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from suffuse.classification.explanation import Part
+from suffuse.assess.explanation import Part
 from suffuse.engine.search import hop_distances
 from suffuse.graph.graph import Graph
 from suffuse.tables.ids import Ids

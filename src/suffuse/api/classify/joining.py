@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from suffuse.api.attributes import read_attributes
-from suffuse.attributes.table import AttributeTable
 from suffuse.engine.arrays import Ints, run_starts
 from suffuse.graph.graph import Graph
+from suffuse.inputs.table import AttributeTable
 from suffuse.io.writers import spelled
 from suffuse.tables.columns import Column, unused_name
 from suffuse.tables.ids import Ids

@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 
 from suffuse.api.classify.result import Fitted, prediction_frame
+from suffuse.assess.run import Run
 from suffuse.backends.dask.graph import PartitionedGraph
 from suffuse.backends.dask.labelling import predict_parts
 from suffuse.backends.dask.partition import PartitionedScores
 from suffuse.backends.dask.tables import PartitionedTable
-from suffuse.classification.labelling import Predictions
-from suffuse.classification.model import Model
 from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError
 from suffuse.io.files import PathLike
 from suffuse.io.writers import spelled
 from suffuse.plots import charts, class_charts
+from suffuse.model.labelling import Predictions
 from suffuse.tables.ids import Ids, series_of
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def _label_part(ids: Ids, made: Predictions, span: range, classes: Any) -> pl.Da
     return spelled(prediction_frame(ids.take(made.rows - span.start), Ids(series_of(classes)), made))
 
 
-class PartitionedClassification(Fitted[PartitionedGraph, Model]):
+class PartitionedClassification(Fitted[PartitionedGraph, Run]):
     """As `Classification`. `nodes`, `scores` and `to_frame` bring everything to the client; `write` does not.
 
     Examples:
@@ -43,15 +43,15 @@ class PartitionedClassification(Fitted[PartitionedGraph, Model]):
     @cached_property
     def scores(self) -> Floats:
         """Nodes by classes, brought to the client."""
-        scores = self._model.fit.scores
+        scores = self._run.fit.scores
         assert isinstance(scores, PartitionedScores)
-        return np.pad(scores.collect(), ((0, len(self._labels.strays)), (0, 0)))
+        return np.pad(scores.collect().astype(np.float64), ((0, len(self._labels.strays)), (0, 0)))
 
     @cached_property
     def _table(self) -> PartitionedTable:
         ids, workers = self.graph.ids, self.graph.operator.workers
         made, classes = (
-            predict_parts(self._model, self._options.min_confidence),
+            predict_parts(self._run, self._options.min_confidence),
             np.fromiter(self.classes, object),
         )
         parts = workers.each(_label_part, ids.parts, made, ids.partition.spans, shared=[classes])

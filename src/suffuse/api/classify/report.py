@@ -10,46 +10,46 @@ import polars as pl
 from suffuse.api.audit import audit_table
 from suffuse.api.info import info
 from suffuse.api.problem import Problem
-from suffuse.attributes.kinds import describe_kinds
-from suffuse.classification import diagnostics
-from suffuse.classification.audit import audit_left_out, audit_shares
-from suffuse.classification.coverage import rank_shares
-from suffuse.classification.estimate import Estimate
-from suffuse.classification.evidence.embeddings import LOGARITHMIC, embeddings
-from suffuse.classification.evidence.walks import ANCHOR
-from suffuse.classification.labelling import GIVEN, PREDICTED, STATUSES
-from suffuse.classification.local_model import LocalModel
-from suffuse.classification.methods.base import describe
-from suffuse.classification.model import Model
+from suffuse.assess import diagnostics
+from suffuse.assess.estimate import Estimate
+from suffuse.assess.local_run import LocalRun
+from suffuse.assess.run import Run
 from suffuse.embedding.maps import flatten, sample_rows
-from suffuse.engine.arrays import row_shares
+from suffuse.engine.arrays import rank_shares, row_shares
 from suffuse.errors import counted
 from suffuse.graph.graph import Graph
+from suffuse.inputs.kinds import describe_kinds
 from suffuse.io.files import PathLike
+from suffuse.learn.audit import audit_left_out, audit_shares
+from suffuse.learn.methods.base import describe
+from suffuse.learn.plan import can_embed
 from suffuse.plots import charts, class_charts, report
 from suffuse.plots.charts import Drawer
 from suffuse.plots.report import Markup
+from suffuse.model.labelling import GIVEN, PREDICTED, STATUSES
+from suffuse.views.embeddings import embedding
+from suffuse.views.walks import DIFFUSION
 
 # What a page can show; more would only slow it.
-_MOST_SUSPECTS, _SIGNATURE_STEPS = 20, 20
+_MOST_SUSPECTS, _SIGNATURE_STEPS, _MAP_DIMENSIONS = 20, 20, 64
 _DIFFUSION_COUNTS = 0.2  # With less of the weight, its step weights say little of the result.
 
 
-def evidence_frame(model: Model) -> pl.DataFrame:
-    weights = {ANCHOR: 1.0} if model.fit.stack is None else model.fit.stack.influence
+def evidence_frame(run: Run) -> pl.DataFrame:
+    weights = {DIFFUSION: 1.0} if run.fit.stack is None else run.fit.stack.influence
     frame = pl.DataFrame({"source": list(weights), "weight": list(weights.values())})
     return frame.sort("weight", descending=True, maintain_order=True)
 
 
 class Findings:
     def __init__(
-        self, problem: Problem, model: LocalModel, estimate: Estimate | None, min_confidence: float
+        self, problem: Problem, run: LocalRun, estimate: Estimate | None, min_confidence: float
     ) -> None:
         self.estimate = estimate
         self.graph: Graph = problem.graph
         self.labels = labels = problem.labels
         self.kinds = problem.kinds
-        self.model = model
+        self.run = run
         self.min_confidence = min_confidence
         n_classes = len(labels.classes)
         self.given, self.predicted = (
@@ -57,7 +57,7 @@ class Findings:
             np.zeros(n_classes, np.int64),
         )
         self.statuses = np.zeros(len(STATUSES), np.int64)
-        for made in model.predict_all(min_confidence):
+        for made in run.predict_all(min_confidence):
             self.predicted += np.bincount(made.classes[made.statuses == PREDICTED], minlength=n_classes)
             self.statuses += np.bincount(
                 made.statuses[np.diff(made.rows, prepend=-1) > 0], minlength=len(STATUSES)
@@ -70,14 +70,14 @@ class Findings:
         self.scope = f" Only the {len(self.shown)} largest classes are named." * (len(self.shown) < n_classes)
 
     def _class_figures(self) -> Iterator[tuple[Drawer, str]]:
-        shown, names, weights = self.shown, self.names, self.model.fit.step_weights
+        shown, names, weights = self.shown, self.names, self.run.fit.step_weights
         yield (
             partial(
                 class_charts.sizes, classes=names, given=self.given[shown], predicted=self.predicted[shown]
             ),
             "The nodes that have each label." + self.scope,
         )
-        evidence = evidence_frame(self.model)
+        evidence = evidence_frame(self.run)
         if len(evidence) > 1:
             yield (
                 partial(
@@ -87,7 +87,7 @@ class Findings:
                 ),
                 "Each source's share in setting the classes apart.",
             )
-        if weights is not None and evidence.filter(source=ANCHOR)["weight"].sum() >= _DIFFUSION_COUNTS:
+        if weights is not None and evidence.filter(source=DIFFUSION)["weight"].sum() >= _DIFFUSION_COUNTS:
             yield (
                 partial(class_charts.step_weights, classes=names, weights=weights[shown]),
                 "How much each class's diffusion takes from walks of each length." + self.scope,
@@ -95,7 +95,7 @@ class Findings:
 
     def _held_out_figures(self) -> Iterator[tuple[Drawer, str]]:
         if self.estimate is not None:
-            counts, shown = diagnostics.confusion(self.model), self.shown
+            counts, shown = diagnostics.confusion(self.run), self.shown
             yield (
                 partial(
                     class_charts.confusion,
@@ -106,7 +106,7 @@ class Findings:
                 "Held-out labels, shaded by their share of the row." + self.scope,
             )
             yield (
-                partial(class_charts.calibration, found=diagnostics.reliability(self.model)),
+                partial(class_charts.calibration, found=diagnostics.reliability(self.run)),
                 "A reliability diagram: held-out nodes in groups, with a standard error. Honest confidences lie near "
                 "the line.",
             )
@@ -114,7 +114,7 @@ class Findings:
                 partial(
                     class_charts.precision_recall,
                     classes=self.names,
-                    curves=diagnostics.precision_recall(self.model, shown),
+                    curves=diagnostics.precision_recall(self.run, shown),
                 ),
                 "Held-out nodes, taken by each class's falling score." + self.scope,
             )
@@ -133,7 +133,7 @@ class Findings:
             "Labels": f"{counted(labels.n_labelled, 'node')}, {classes}"
             + f"; {len(labels.strays):,} in no edge" * bool(len(labels.strays)),
             **({"Attributes": describe_kinds(self.kinds)} if self.kinds else {}),
-            "Method": f"{self.model.method.name} {describe(self.model.method.parameters)}",
+            "Method": f"{self.run.method.name} {describe(self.run.method.parameters)}",
             "Result": ", ".join(
                 f"{count:,} {status}" for status, count in zip(STATUSES, self.statuses, strict=True) if count
             ),
@@ -162,8 +162,8 @@ class Findings:
         return [report.paragraph(text), report.table(header, rows), report.figures(self._held_out_figures())]
 
     def _bias(self) -> list[Markup]:
-        coverage = self.model.coverage
-        if coverage.labelled is None or coverage.others is None:
+        coverage = self.run.coverage
+        if not len(coverage.labelled):
             return [report.paragraph("There are too few labelled nodes, or too few others, to compare.")]
         text = "The labelled nodes are like the others, in their degrees and in how near they lie to other labels."
         if not coverage.representative:
@@ -185,7 +185,7 @@ class Findings:
     def _classes(self) -> list[Markup]:
         figures = list(self._class_figures())
         if self.estimate is not None:
-            accuracies = diagnostics.step_signature(self.model, _SIGNATURE_STEPS)
+            accuracies = diagnostics.step_signature(self.run, _SIGNATURE_STEPS)
             draw = partial(
                 charts.by_step, values=accuracies, name="held-out accuracy", title="Graph signature"
             )
@@ -193,15 +193,15 @@ class Findings:
         return [report.figures(figures)]
 
     def _map(self) -> list[Markup]:
-        graph, seed = self.graph, self.model.job.seed
+        graph, seed = self.graph, self.run.data.seed
         rows = sample_rows(graph.n_nodes, seed)
-        if graph.n_edges and (embedded := embeddings(self.model.job.walk, seed)):
-            vectors = embedded[LOGARITHMIC].block[rows]
+        if can_embed(self.run.data):
+            vectors = embedding(self.run.data, _MAP_DIMENSIONS).block[rows]
             basis = "an embedding of the graph alone"
         else:
-            vectors = np.sqrt(row_shares(self.model.fit.scores[rows]))
+            vectors = np.sqrt(row_shares(self.run.fit.scores[rows]))
             basis = "their scores, so that classes look apart even where they are wrong"
-        made = self.model.predict(rows, self.min_confidence)
+        made = self.run.predict(rows, self.min_confidence)
         firsts, places = np.unique(made.rows, return_index=True)[1], np.full(len(self.given) + 1, -1)
         places[self.shown] = np.arange(len(self.shown))
         draw = partial(
@@ -219,11 +219,13 @@ class Findings:
         ]
 
     def _suspects(self) -> list[Markup]:
-        linked = self.model.linked
-        if self.model.job.attributes is None:
-            verdicts = audit_left_out(self.model.job.with_labels(linked))
+        linked = self.run.usable
+        if self.run.data.nodes is None:
+            verdicts = audit_left_out(self.run.data.with_target(linked))
         else:
-            verdicts = audit_shares(linked, self.model.left_out_scores)
+            verdicts = audit_shares(
+                linked, self.run.left_out_scores[self.run.labelled.locate(linked.rows)[1]]
+            )
         table = audit_table(self.graph, self.labels, linked, verdicts)
         suspects = table.filter(status="suspect")
         if suspects.is_empty():

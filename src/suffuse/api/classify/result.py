@@ -15,24 +15,25 @@ from suffuse.api.classify.report import Findings, evidence_frame
 from suffuse.api.inputs import find_rows
 from suffuse.api.problem import Problem
 from suffuse.api.push import CutGraph
-from suffuse.attributes.table import AttributeTable
-from suffuse.classification.estimate import Estimate
-from suffuse.classification.explanation import Explainer
-from suffuse.classification.labelling import GIVEN, STATUSES, Predictions
-from suffuse.classification.local_model import LocalModel
-from suffuse.classification.methods.base import describe
-from suffuse.classification.model import Model
+from suffuse.assess.estimate import Estimate
+from suffuse.assess.explanation import Explainer
+from suffuse.assess.local_run import LocalRun
+from suffuse.assess.run import Run
 from suffuse.engine.arrays import FLOAT64_BYTES, Floats, Ints, row_shares
 from suffuse.engine.runtime.memory import require_memory, using_memory
 from suffuse.engine.runtime.threads import using_threads
 from suffuse.errors import InputError, check_range, counted, show, warn
 from suffuse.graph.graph import Graph
+from suffuse.inputs.table import AttributeTable
 from suffuse.io.exports import ANNOTATED_EXTENSIONS, write_graph_file
 from suffuse.io.files import PathLike, extension_of
 from suffuse.io.writers import spelled
+from suffuse.learn.methods.base import describe
+from suffuse.model.labelling import GIVEN, STATUSES, Predictions
 from suffuse.tables.columns import Column, unused_name
 from suffuse.tables.ids import AppendedIds, Ids, join_series
 from suffuse.tables.table import Frame
+from suffuse.targets.confidence import SeveralClasses
 from suffuse.typing import (
     Node,
 )
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
 
 AnyGraph = TypeVar("AnyGraph", bound="Graph | PartitionedGraph")
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
-AnyModel = TypeVar("AnyModel", bound=Model)
+AnyRun = TypeVar("AnyRun", bound=Run)
 
 
 def prediction_frame(nodes: pl.Series, classes: Ids, made: Predictions) -> pl.DataFrame:
@@ -71,16 +72,17 @@ class Options:
             yield
 
 
-class Fitted(Generic[AnyGraph, AnyModel]):
+class Fitted(Generic[AnyGraph, AnyRun]):
     """What is known of a classification wherever its scores are."""
 
-    def __init__(self, problem: Problem, model: AnyModel, options: Options) -> None:
+    def __init__(self, problem: Problem, run: AnyRun, options: Options, n_new: int | None = None) -> None:
         self.graph: AnyGraph = problem.graph
         self._problem = problem
         self._labels = problem.labels
-        self._model = model
+        self._run = run
         self._options = options
-        if model.fit.held_out is not None:  # The estimate is free, so its warnings need not wait.
+        self._n_new = n_new
+        if run.fit.held_out is not None:  # The estimate is free, so its warnings need not wait.
             self.estimate  # noqa: B018
 
     @cached_property
@@ -96,22 +98,32 @@ class Fitted(Generic[AnyGraph, AnyModel]):
     @property
     def step_weights(self) -> Floats | None:
         """Classes by steps: the weight of each walk length from 1 on, if the method has such weights."""
-        return self._model.fit.step_weights
+        return self._run.fit.step_weights
 
     @property
     def outliers(self) -> list[Any]:
         """The nodes whose labels were not diffused: `robust`'s outliers, and dropped suspects."""
-        return self.graph.ids.take(self._model.outliers).to_list()
+        return self.graph.ids.take(self._run.outliers).to_list()
 
     @property
     def trust(self) -> float | None:
-        """How far `auto` went from AdaDIF (0) to the combination of all its evidence (1)."""
-        return None if (stack := self._model.fit.stack) is None else stack.trust
+        """How far `auto` went from its diffusion (0) to the combination of all its evidence (1)."""
+        return None if (stack := self._run.fit.stack) is None else stack.trust
 
     @property
     def evidence(self) -> pl.DataFrame:
         """source, weight: each source's share in setting the classes apart, largest first. The weights sum to 1."""
-        return evidence_frame(self._model)
+        return evidence_frame(self._run)
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The sources of evidence that `auto` did not try, each with the reason."""
+        return {} if (stack := self._run.fit.stack) is None else dict(stack.skipped)
+
+    @property
+    def n_new_nodes(self) -> int | None:
+        """From a saved model: the count of nodes that it was not fitted on. It is None after a fit, or on a cluster."""
+        return self._n_new
 
     @property
     def attribute_kinds(self) -> dict[str, str]:
@@ -121,12 +133,12 @@ class Fitted(Generic[AnyGraph, AnyModel]):
     @property
     def method(self) -> str:
         """The method's name."""
-        return self._model.method.name
+        return self._run.method.name
 
     @property
     def parameters(self) -> dict[str, Any]:
         """The parameters as used, defaults and tuned values included."""
-        return self._model.method.parameters
+        return self._run.method.parameters
 
     @property
     def multi_label(self) -> bool:
@@ -137,7 +149,7 @@ class Fitted(Generic[AnyGraph, AnyModel]):
     def estimate(self) -> Estimate | None:
         """What held-out labels say of the result; None if there is one class, or if no label can be held out."""
         with self._options.applied():
-            estimate = self._model.estimate(self._options.min_confidence)
+            estimate = self._run.estimate(self._options.min_confidence)
         if estimate is None:
             return None
         if estimate.uninformative:
@@ -153,6 +165,14 @@ class Fitted(Generic[AnyGraph, AnyModel]):
                 f"{estimate.accuracy:.0%}. To pick further nodes to label, use suggest."
             )
         return replace(estimate, _classes=self._labels.classes.series)
+
+    def save(self, path: PathLike) -> None:
+        """Write what was learnt as an .npz file, from which `load_model` labels the nodes of other graphs."""
+        from suffuse.api.classify.saving import as_saved
+        from suffuse.io.models import write_model
+
+        with self._options.applied():
+            write_model(path, as_saved(self._problem, self._run))
 
     def _strays(self) -> tuple[pl.Series, Predictions]:
         """The labelled nodes that the graph lacks, with their labels."""
@@ -170,7 +190,7 @@ class Fitted(Generic[AnyGraph, AnyModel]):
         return f"{type(self).__name__}({nodes}, {classes}, {self._labels.n_labelled:,} labelled, {method})"
 
 
-class Classification(Fitted[Graph, LocalModel]):
+class Classification(Fitted[Graph, LocalRun]):
     """The scores and labels of every node. `classify` makes it.
 
     Rows follow `graph.nodes`; nodes that only the attributes or the labels name come after them.
@@ -187,7 +207,7 @@ class Classification(Fitted[Graph, LocalModel]):
     @cached_property
     def scores(self) -> Floats:
         """Nodes by classes. A row is zero where the walk left nothing."""
-        scores, strays = self._model.fit.scores, len(self._labels.strays)
+        scores, strays = self._run.fit.scores.astype(np.float64, copy=False), len(self._labels.strays)
         return np.pad(scores, ((0, strays), (0, 0))) if strays else scores
 
     @cached_property
@@ -196,20 +216,20 @@ class Classification(Fitted[Graph, LocalModel]):
         with self._options.applied():
             size = len(self._labels.classes) * self.graph.n_nodes
             require_memory(2 * FLOAT64_BYTES * size, f"Holding {size:,} probabilities")
-            found, strays = self._model.probabilities(), len(self._labels.strays)
-        return np.vstack([found, np.tile(self._model.commonness, (strays, 1))]) if strays else found
+            found, strays = self._run.probabilities(), len(self._labels.strays)
+        return np.vstack([found, np.tile(self._run.commonness, (strays, 1))]) if strays else found
 
     def shares(self) -> Floats:
         """The graph's nodes by classes: what picks each node's label, scaled to sum 1. Unreachable rows are zero."""
         with self._options.applied():
-            reachable = self._model.origins >= 0
-            return row_shares(self._model.deciding_scores(np.arange(self.graph.n_nodes))) * reachable[:, None]
+            reachable = self._run.origins >= 0
+            return row_shares(self._run.deciding_scores(np.arange(self.graph.n_nodes))) * reachable[:, None]
 
     def _table(self, probabilities: bool) -> tuple[pl.DataFrame, Ints]:
         """Also the row of each entry's node."""
         frames, rows, classes = [], [], self._labels.classes
         with self._options.applied():
-            for made in self._model.predict_all(self._options.min_confidence):
+            for made in self._run.predict_all(self._options.min_confidence):
                 frames.append(prediction_frame(self.graph.ids.take(made.rows), classes, made))
                 rows.append(made.rows)
         nodes, made = self._strays()
@@ -231,12 +251,12 @@ class Classification(Fitted[Graph, LocalModel]):
 
         By default, those that an unlabelled node would be given at the same probability.
         """
-        if not self.multi_label:
+        if not isinstance(self._run.confidence, SeveralClasses):
             raise InputError("Only a multi-label job has further labels. To find wrong ones, use audit.")
-        least = self._model.calibration.threshold if min_probability is None else min_probability
+        least = self._run.confidence.threshold if min_probability is None else min_probability
         check_range("min_probability", least, 0, 1, ends="[]")
         with self._options.applied():
-            labelled, chances = self._model.labelled, self._model.left_out_probabilities()
+            labelled, chances = self._run.labelled, self._run.left_out_probabilities()
         positions, classes = np.nonzero(~labelled.indicator & (chances >= least))
         columns = {
             "node": self.graph.ids.take(labelled.rows[positions]),
@@ -264,7 +284,7 @@ class Classification(Fitted[Graph, LocalModel]):
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self._model)
+        return Explainer(self._run)
 
     def explain(self, node: Node, *, by_source: bool = False) -> pl.DataFrame:
         """node, label, distance, share, fraction: what speaks for a node's label and against it, largest first.
@@ -285,10 +305,10 @@ class Classification(Fitted[Graph, LocalModel]):
     def cut_graph(self, label: Hashable) -> CutGraph:
         """For the cut-based methods, the source-sink graph whose minorant is this class's scores, up to scale."""
         column = int(find_rows(self._labels.classes, [label], "class")[0])
-        return CutGraph(self.graph, *self._model.method.terminal_weights(self._model.job, column))
+        return CutGraph(self.graph, *self._run.method.terminal_weights(self._run.data, column))
 
     def _findings(self) -> Findings:
-        return Findings(self._problem, self._model, self.estimate, self._options.min_confidence)
+        return Findings(self._problem, self._run, self.estimate, self._options.min_confidence)
 
     def plot(self) -> "Figure":
         """Class sizes, step weights, the confusion matrix and calibration, as far as the job has them."""

@@ -4,22 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suffuse.assess.run import Run
 from suffuse.backends.dask.operator import PartitionedOperator
 from suffuse.backends.dask.partition import PartitionedScores
 from suffuse.backends.dask.shards import Mode, Shard
 from suffuse.backends.dask.workers import Future
-from suffuse.classification.confidence import Confidence, Places
-from suffuse.classification.labelling import Labeller, Predictions, scored_rows
-from suffuse.classification.model import Model
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.search import nearest_source
 from suffuse.graph.edges import adjacency_from_rows
-from suffuse.labels.rows import LabelledRows
+from suffuse.model.labelling import Labeller, Predictions, scored_rows
+from suffuse.targets.classes import Classes
+from suffuse.targets.confidence import Confidence, Places
 
 
-def _gap_edges(
-    shard: Shard, scores: Floats, spans: list[range], labelled: LabelledRows, components: Ints
-) -> Ints:
+def _gap_edges(shard: Shard, scores: Floats, spans: list[range], labelled: Classes, components: Ints) -> Ints:
     """Row and neighbour, as two rows, for each node that has a path to a label but no score."""
     start = spans[shard.part].start
     gaps = np.flatnonzero(~scored_rows(scores) & np.isin(shard.components, components))
@@ -51,9 +49,9 @@ def _lend(scores: Floats, span: range, borrowing: Ints) -> Floats:
     return scores[origins[(origins >= span.start) & (origins < span.stop)] - span.start]
 
 
-class _Job(NamedTuple):
+class _Task(NamedTuple):
     mode: Mode
-    labelled: LabelledRows
+    labelled: Classes
     components: Ints  # those that hold a label
     confidence: Confidence
     min_confidence: float
@@ -66,10 +64,10 @@ def _predict(
     span: range,
     borrowing: Ints,
     lent: list[Floats],
-    job: _Job,
+    task: _Task,
 ) -> Predictions:
     rows = np.arange(span.start, span.stop, dtype=np.int32)
-    origins = np.where(np.isin(shard.components, job.components), rows, -1)
+    origins = np.where(np.isin(shard.components, task.components), rows, -1)
     own = (borrowing[0] >= span.start) & (borrowing[0] < span.stop)
     origins[borrowing[0, own] - span.start] = borrowing[1, own]
     lenders, lent_scores = np.unique(borrowing[1]), np.concatenate(lent)
@@ -80,12 +78,12 @@ def _predict(
         found[foreign] = lent_scores[np.searchsorted(lenders, wanted[foreign])]
         return found
 
-    places = Places(rows, origins, shard.degrees / job.mode.unit, exposures)
-    return Labeller(job.labelled, scores_at, job.confidence).predict(places, job.min_confidence)
+    places = Places(rows, origins, shard.degrees / task.mode.unit, exposures)
+    return Labeller(task.labelled, scores_at, task.confidence).predict(places, task.min_confidence)
 
 
-def predict_parts(model: Model, min_confidence: float) -> list[Future]:
-    operator, labelled, scores = model.job.walk, model.labelled, model.fit.scores
+def predict_parts(run: Run, min_confidence: float) -> list[Future]:
+    operator, labelled, scores = run.data.walk, run.labelled, run.fit.scores
     assert isinstance(operator, PartitionedOperator)
     assert isinstance(scores, PartitionedScores)
     workers, spans, components = (
@@ -93,11 +91,11 @@ def predict_parts(model: Model, min_confidence: float) -> list[Future]:
         operator.partition.spans,
         np.unique(operator.components_of(labelled.rows)),
     )
-    job = _Job(operator.mode, labelled, components, model.confidence, min_confidence)
+    task = _Task(operator.mode, labelled, components, run.confidence, min_confidence)
     edges = workers.each(_gap_edges, operator.shards, scores.parts, shared=[spans, labelled, components])
     borrowing = workers.submit(0, _nearest_scored, edges)
     lent = workers.each(_lend, scores.parts, spans, shared=[borrowing])
-    exposures = [None] * len(spans) if model.exposures is None else model.exposures.parts
+    exposures = [None] * len(spans) if run.exposures is None else run.exposures.parts
     return workers.each(
-        _predict, operator.shards, scores.parts, exposures, spans, shared=[borrowing, lent, job]
+        _predict, operator.shards, scores.parts, exposures, spans, shared=[borrowing, lent, task]
     )

@@ -10,7 +10,7 @@ from suffuse.backends.dask import shards
 from suffuse.backends.dask.partition import Partition, PartitionedScores
 from suffuse.backends.dask.workers import Future
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.walk.operator import Operator, Seeds, Stationary, padded_width
+from suffuse.engine.walk.operator import KEPT_DERIVED, Operator, Seeds, Stationary, padded_width
 from suffuse.engine.walk.rows import NodeColumns, RowFunction
 
 _SOURCE_SHARE = 1 / 8  # of a worker's memory, for the state that one task takes in
@@ -37,7 +37,7 @@ class PartitionedOperator:
         )
         self.volume = float(self.n_entries)  # Weights are in units of their mean.
         self.dtype: np.dtype[Any] = np.dtype(np.float64 if mode.precise else np.float32)
-        self._derived: dict[Hashable, list[NodeColumns]] = {}
+        self._derived: dict[Hashable, NodeColumns] = {}
 
     def width_for(self, n_columns: int) -> int:
         return padded_width(n_columns, self.dtype)
@@ -71,29 +71,42 @@ class PartitionedOperator:
     def zeros_like(self, block: PartitionedBlock) -> PartitionedBlock:
         return self.zeros(block.width)
 
-    def from_degrees(self, transform: Callable[[Floats], Floats], n_columns: int) -> PartitionedBlock:
-        parts = self.workers.each(shards.from_degrees, self.shards, shared=[self.mode, transform])
-        return PartitionedBlock(self.width_for(n_columns), parts)
+    def degree_column(self) -> NodeColumns:
+        parts = self.workers.each(shards.degree_column, self.shards, shared=[self.mode])
+        return NodeColumns(PartitionedBlock(1, parts), 1)
 
-    def derived(self, key: Hashable, compute: Callable[[Operator], list[Floats]]) -> list[NodeColumns]:
+    def derived(self, key: Hashable, compute: Callable[[Operator], Floats]) -> NodeColumns:
         """One worker puts the graph together, so this is for small graphs."""
         if key not in self._derived:
             workers, spans = self.workers, self.partition.spans
-            wholes = workers.submit(0, shards.on_whole_graph, self.shards, spans, compute)
-            found = []
-            for index, width in enumerate(workers.gather([workers.submit(0, shards.widths, wholes)])[0]):
-                parts = [workers.submit(0, shards.rows_of, wholes, index, span) for span in spans]
-                found.append(NodeColumns(PartitionedBlock(width, parts), width))
-            self._derived = {key: found}
+            whole = workers.submit(0, shards.on_whole_graph, self.shards, spans, compute)
+            width = workers.gather([workers.submit(0, np.size, whole, 1)])[0]
+            parts = [workers.submit(0, shards.rows_of, whole, span) for span in spans]
+            found = NodeColumns(PartitionedBlock(width, parts), width)
+            self._derived = dict([*self._derived.items(), (key, found)][-KEPT_DERIVED:])
         return self._derived[key]
+
+    def _mapped(
+        self,
+        task: Callable[..., Any],
+        function: RowFunction,
+        columns: Mapping[str, NodeColumns],
+        n_columns: int,
+    ) -> list[Future]:
+        counts = {name: each.n_columns for name, each in columns.items()}
+        states = [list(own) for own in zip(*(each.block.parts for each in columns.values()), strict=True)]
+        return self.workers.each(task, self.shards, states, shared=[self.mode, function, counts, n_columns])
 
     def map_rows(
         self, function: RowFunction, columns: Mapping[str, NodeColumns], n_columns: int
     ) -> PartitionedScores:
-        counts = {name: each.n_columns for name, each in columns.items()}
-        states = [list(own) for own in zip(*(each.block.parts for each in columns.values()), strict=True)]
-        parts = self.workers.each(shards.mapped, states, shared=[function, counts, n_columns])
-        return PartitionedScores(self.partition, parts)
+        return PartitionedScores(self.partition, self._mapped(shards.mapped, function, columns, n_columns))
+
+    def map_block(
+        self, function: RowFunction, columns: Mapping[str, NodeColumns], n_columns: int
+    ) -> PartitionedBlock:
+        parts = self._mapped(shards.mapped_block, function, columns, n_columns)
+        return PartitionedBlock(self.width_for(n_columns), parts)
 
     def degrees_of(self, rows: Ints) -> Floats:
         return self.partition.at_rows(shards.degrees_at, self.shards, rows) / self.mode.unit

@@ -14,7 +14,7 @@ from suffuse.engine.adjacency import Adjacency, narrow_pointers
 from suffuse.engine.arrays import CACHE_LINE, Floats, Ints, aligned_empty
 from suffuse.engine.runtime.compiling import kernel
 from suffuse.engine.walk.operator import Operator, Seeds, Stationary
-from suffuse.engine.walk.rows import NodeColumns, RowFunction, map_rows
+from suffuse.engine.walk.rows import NodeColumns, RowFunction
 from suffuse.graph.edges import EdgeBatch, EdgeRules, build_rows
 
 
@@ -211,13 +211,11 @@ def masses(
     return shard.own(mode).masses(_aligned(block.values), n_columns, plus=plus, noise=noise, signed=signed)
 
 
-def from_degrees(shard: Shard, mode: Mode, transform: Callable[[Floats], Floats]) -> State:
-    return State(shard.own(mode).block_of(transform(shard.own(mode).degrees)))
+def degree_column(shard: Shard, mode: Mode) -> State:
+    return State(shard.own(mode).degree_column().block)
 
 
-def on_whole_graph(
-    parts: list[Shard], spans: list[range], compute: Callable[[Operator], list[Floats]]
-) -> list[Floats]:
+def on_whole_graph(parts: list[Shard], spans: list[range], compute: Callable[[Operator], Floats]) -> Floats:
     from scipy.sparse import block_array
 
     grid = [
@@ -227,19 +225,34 @@ def on_whole_graph(
     return compute(Operator(Adjacency.from_canonical(matrix, weighted=bool((matrix.data != 1).any()))))
 
 
-def widths(wholes: list[Floats]) -> list[int]:
-    return [each.shape[1] for each in wholes]
+def rows_of(whole: Floats, span: range) -> State:
+    return State(whole[span.start : span.stop].copy())
 
 
-def rows_of(wholes: list[Floats], index: int, span: range) -> State:
-    return State(wholes[index][span.start : span.stop].copy())
+def _columns(states: list[State], counts: dict[str, int]) -> dict[str, NodeColumns]:
+    return {name: NodeColumns(state.values, counts[name]) for name, state in zip(counts, states, strict=True)}
 
 
-def mapped(states: list[State], function: RowFunction, counts: dict[str, int], n_columns: int) -> Floats:
-    columns = {
-        name: NodeColumns(state.values, counts[name]) for name, state in zip(counts, states, strict=True)
-    }
-    return map_rows(function, columns, len(states[0].values), n_columns)
+def mapped(
+    shard: Shard,
+    states: list[State],
+    mode: Mode,
+    function: RowFunction,
+    counts: dict[str, int],
+    n_columns: int,
+) -> Floats:
+    return shard.own(mode).map_rows(function, _columns(states, counts), n_columns)
+
+
+def mapped_block(
+    shard: Shard,
+    states: list[State],
+    mode: Mode,
+    function: RowFunction,
+    counts: dict[str, int],
+    n_columns: int,
+) -> State:
+    return State(shard.own(mode).map_block(function, _columns(states, counts), n_columns))
 
 
 def moments_of(state: State) -> Floats | None:

@@ -45,9 +45,10 @@ def scratch_array(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         return mapped(file, dtype, shape)
 
 
-def large_empty(shape: tuple[int, ...]) -> Array:
-    """Float64, in memory if as much again is left free."""
-    return np.empty(shape) if fits(16 * math.prod(shape)) else scratch_array(shape, np.float64)
+def large_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """In memory if as much again is left free."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return np.empty(shape, dtype) if fits(2 * size) else scratch_array(shape, dtype)
 
 
 def release(array: Array) -> None:

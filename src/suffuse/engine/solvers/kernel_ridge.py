@@ -59,5 +59,5 @@ def fit_kernel_ridge(inputs: Floats, targets: Floats, sharpness: float) -> tuple
         return KernelRidge(inputs, sharpness, coefficients, mean), targets - errors
     landmarks = inputs[np.linspace(0, len(inputs) - 1, LANDMARKS).astype(int)]
     basis = whitener(_gaussian(landmarks, landmarks, sharpness).astype(np.float64), 1e-6)
-    ridge = fit_ridge(_gaussian(inputs, landmarks, sharpness) @ basis, targets)
-    return KernelRidge(landmarks, sharpness, basis @ ridge.coefficients, ridge.intercept), ridge.left_out
+    ridge, left_out = fit_ridge(_gaussian(inputs, landmarks, sharpness) @ basis, targets)
+    return KernelRidge(landmarks, sharpness, basis @ ridge.coefficients, ridge.intercept), left_out

@@ -9,11 +9,10 @@ from suffuse.engine.arrays import Floats
 _PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # for rows of about unit length; each costs a pass over them
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ridge:
     coefficients: Floats
     intercept: Floats
-    left_out: Floats  # each training row's prediction from the others
 
     def predict(self, inputs: Floats) -> Floats:
         return inputs @ self.coefficients.astype(inputs.dtype) + self.intercept.astype(inputs.dtype)
@@ -28,8 +27,11 @@ def _principal_axes(centred: Floats) -> tuple[Floats, Floats]:
     return values[kept], centred.T @ (vectors[:, kept] / np.sqrt(values[kept]))
 
 
-def fit_ridge(inputs: Floats, targets: Floats) -> Ridge:
+def fit_ridge(inputs: Floats, targets: Floats) -> tuple[Ridge, Floats]:
+    """The fit, and each row's prediction from the others."""
     centre, mean = inputs.mean(axis=0, dtype=np.float64), targets.mean(axis=0)
+    if len(inputs) < 2:
+        return Ridge(np.zeros((len(centre), len(mean))), mean), np.zeros(targets.shape)
     centred, deviations = inputs - centre, targets - mean
     values, vectors = _principal_axes(centred)
     rotated = centred @ vectors
@@ -43,4 +45,4 @@ def fit_ridge(inputs: Floats, targets: Floats) -> Ridge:
     coefficients = vectors @ (moments / (values + penalty)[:, None])
     # Leaving a row out lowers the mean of its own class, which would give its label away.
     left_out = targets - errors(penalty) + deviations / (len(inputs) - 1)
-    return Ridge(coefficients, mean - centre @ coefficients, left_out)
+    return Ridge(coefficients, mean - centre @ coefficients), left_out

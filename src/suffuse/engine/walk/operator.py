@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Floats, Ints, aligned_empty
+from suffuse.engine.arrays import Array, Floats, Ints, Mask, aligned_empty
 from suffuse.engine.runtime.memory import NEGLIGIBLE, fits, free_bytes, require_memory
+from suffuse.engine.runtime.scratch import large_empty
 from suffuse.engine.runtime.threads import run_ranges
 from suffuse.engine.walk.kernels import kernels_for, restore_mass, spread_rows
 from suffuse.engine.walk.rows import NodeColumns, RowFunction, map_rows
@@ -30,6 +31,7 @@ _FLOAT32_RANGE = 1e-12  # Lighter weights, relative to the mean, would overflow 
 # Past this, touching fresh memory costs about as much as walking again.
 _KEPT_BYTES = 2**28
 RESULT_BYTES = 80  # what a table of results takes for each node
+KEPT_DERIVED = 2  # an embedding, and the wider one that it grew into
 _NO_SUMS = np.empty((0, 0, 0))
 
 
@@ -45,6 +47,13 @@ class Seeds:
     @classmethod
     def uniform(cls, rows: Ints, columns: Ints, n_columns: int) -> "Seeds":
         return cls(rows, columns, 1 / np.bincount(columns, minlength=n_columns)[columns], n_columns)
+
+    @classmethod
+    def means(cls, rows: Ints, values: Array, counted: Mask) -> "Seeds":
+        """From rows by columns. Each column's values are divided by its count of `counted` rows."""
+        positions, columns = np.nonzero(counted)
+        counts = np.bincount(columns, minlength=counted.shape[1])
+        return cls(rows[positions], columns, values[positions, columns] / counts[columns], len(counts))
 
     def tile(self, columns: slice) -> "Seeds":
         kept = (self.columns >= columns.start) & (self.columns < columns.stop)
@@ -133,7 +142,7 @@ class Operator:
         marks = np.linspace(0, self._work, 1 + min(1024, 2 * -(-self._work // (2 * _CHUNK_WORK))))
         self._cuts = np.searchsorted(work, marks)
         self._trials: dict[int, StripeTrial] = {}
-        self._derived: dict[Hashable, list[NodeColumns]] = {}
+        self._derived: dict[Hashable, NodeColumns] = {}
 
     def width_for(self, n_columns: int) -> int:
         return padded_width(n_columns, self.dtype)
@@ -203,19 +212,24 @@ class Operator:
         block[:, values.shape[1] :] = 0
         return block
 
-    def from_degrees(self, transform: Callable[[Floats], Floats], n_columns: int) -> Block:
-        return self.block_of(transform(self.degrees))
+    def degree_column(self) -> NodeColumns:
+        return NodeColumns(self.degrees[:, None], 1)
 
-    def derived(self, key: Hashable, compute: Callable[["Operator"], list[Floats]]) -> list[NodeColumns]:
+    def derived(self, key: Hashable, compute: Callable[["Operator"], Floats]) -> NodeColumns:
         """Columns that take the whole graph to compute. The latest are kept: labels change more often than graphs."""
         if (found := self._derived.get(key)) is None:
-            found = [NodeColumns(each, each.shape[1]) for each in compute(self)]
-            self._derived = {key: found}
+            values = compute(self)
+            found = NodeColumns(values, values.shape[1])
+            self._derived = dict([*self._derived.items(), (key, found)][-KEPT_DERIVED:])
         return found
 
     def map_rows(self, function: RowFunction, columns: Mapping[str, NodeColumns], n_columns: int) -> Floats:
         """The function's value at every row, held as masses are. It must treat each row on its own."""
-        return map_rows(function, columns, self.n_nodes, n_columns)
+        return map_rows(function, columns, large_empty((self.n_nodes, n_columns), self.dtype), n_columns)
+
+    def map_block(self, function: RowFunction, columns: Mapping[str, NodeColumns], n_columns: int) -> Block:
+        """The same, as a block that can walk."""
+        return map_rows(function, columns, self.empty(n_columns), n_columns)
 
     def degrees_of(self, rows: Ints) -> Floats:
         return self.degrees[rows]
@@ -235,7 +249,7 @@ class Operator:
         return table[slots]
 
     def seed(self, seeds: Seeds, *, minus: Stationary | None = None) -> Block:
-        """The densities of seeds on rows that have an edge, less their stationary part if it is given."""
+        """The seeds' densities, less their stationary part if it is given. A seed in no edge is lost."""
         if minus is None:
             block = self.zeros(seeds.n_columns)
         else:
@@ -246,7 +260,8 @@ class Operator:
             run_ranges(
                 lambda *span: spread_rows(table, slots, block, *span), self.n_nodes, work=block.size / 8
             )
-        block[seeds.rows, seeds.columns] += seeds.masses / self.degrees[seeds.rows]
+        degrees = self.degrees[seeds.rows]
+        block[seeds.rows, seeds.columns] += seeds.masses / np.where(degrees > 0, degrees, np.inf)
         return block
 
     def step(

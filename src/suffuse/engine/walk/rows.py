@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from suffuse.engine.arrays import Floats
 from suffuse.engine.runtime.dense import row_chunks, serial_blas
-from suffuse.engine.runtime.scratch import large_empty, release
+from suffuse.engine.runtime.scratch import release
 from suffuse.engine.runtime.threads import run_tasks
 
 Rows = Mapping[str, Floats]  # the same rows of several blocks, by name
@@ -23,14 +23,18 @@ class NodeColumns(NamedTuple):
 
 
 def map_rows(
-    function: RowFunction, columns: Mapping[str, NodeColumns], n_rows: int, n_columns: int
+    function: RowFunction, columns: Mapping[str, NodeColumns], result: Floats, n_columns: int
 ) -> Floats:
-    result = large_empty((n_rows, n_columns))
+    """Fill the first `n_columns` of `result`, and clear any others."""
 
     def fill(rows: slice) -> None:
-        result[rows] = function({name: block[rows, :count] for name, (block, count) in columns.items()})
+        result[rows, :n_columns] = function(
+            {name: block[rows, :count] for name, (block, count) in columns.items()}
+        )
+        result[rows, n_columns:] = 0
 
-    chunks = row_chunks(n_rows, max(64, _CELLS_AT_ONCE // n_columns))
+    widest = max(n_columns, *(each.n_columns // 4 for each in columns.values()))
+    chunks = row_chunks(len(result), max(256, _CELLS_AT_ONCE // widest))
     with serial_blas():
         for group in row_chunks(len(chunks), _CHUNKS_RESIDENT):
             run_tasks(fill, chunks[group])

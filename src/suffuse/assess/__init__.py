@@ -1,0 +1,1 @@
+"""What a result is worth: estimates, bias, comparisons, explanations and suggestions."""

@@ -1,0 +1,164 @@
+"""How well a fit does on the labels that it did not see, and how well it can be expected to do elsewhere."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from suffuse.engine.arrays import Floats, Mask
+from suffuse.labels.classes import ClassFigures
+from suffuse.labels.metrics import hits_by_row, top_classes
+
+_LEAST_HELD_OUT = 20  # Fewer cannot show that a graph says little.
+# A gain in AUC or in accuracy counts if it passes this size and this many standard errors. See `find.py rare`.
+_LEAST_AUC_GAIN, _LEAST_ACCURACY_GAIN, _ERRORS = 0.05, 0.02, 2.0
+_MOST_CELLS = 2**21  # of rows by classes, to sort; more would change no figure
+
+
+class Trial(NamedTuple):
+    """Held-out rows by classes."""
+
+    truth: Mask
+    ranking: Floats  # orders the rows within each class
+    deciding: Floats  # orders the classes within each row
+    guess: Floats  # the classes' shares, for one who knows nothing of the node
+    weights: Floats  # how many nodes each row stands for
+
+    def accuracy_of(self, scores: Floats) -> float:
+        """Where the scores say nothing, the commonest class is guessed."""
+        return float(self.weights @ self.hits_of(scores) / (self.weights @ self.truth.sum(axis=1)))
+
+    def hits_of(self, scores: Floats) -> Floats:
+        return 1.0 * hits_by_row(np.where(scores.any(axis=1, keepdims=True), scores, self.guess), self.truth)
+
+    def class_figures(self) -> ClassFigures:
+        kept = slice(None, None, 1 + self.truth.size // _MOST_CELLS)
+        predicted = top_classes(self.deciding[kept], self.truth[kept].sum(axis=1))
+        return ClassFigures.of(self.ranking[kept], predicted, self.truth[kept], self.weights[kept])
+
+
+def _ranks_better_than_chance(figures: ClassFigures, n_rows: int, multi_label: bool) -> bool:
+    """By the classes' mean AUC, each weighted by the inverse of the variance that it would have by chance."""
+    known = ~np.isnan(figures.auc)
+    precisions = 12 * figures.counts[known] * (n_rows - figures.counts[known]) / (n_rows + 1)
+    if not known.any():
+        return False
+    # With one label a node, the last class tells nothing that the others have not.
+    independent = 1 if multi_label else max(1, known.sum() - 1) / known.sum()
+    gain = np.average(figures.auc[known], weights=precisions) - 0.5
+    return bool(gain > max(_LEAST_AUC_GAIN, _ERRORS / np.sqrt(independent * precisions.sum())))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What held-out labels say of a classification. With several labels a node, accuracy is micro-F1.
+
+    Attributes:
+        accuracy: On the held-out labels, which are like the other nodes only if they are `representative`.
+        baseline: The accuracy of guessing the commonest class.
+        standard_error: Of the difference between those two.
+        n_held_out: The count of held-out nodes.
+        expected_accuracy: The accuracy to expect on the predicted nodes.
+        representative: False if the labelled nodes are unlike the others.
+        differences: How they are unlike them, as phrases.
+        auc: The area under the ROC curve: the mean over the classes, each against the rest.
+        average_precision: The mean over the classes; with two classes, the rarer one's.
+        uninformative: True if neither the AUC nor the accuracy is clearly better than chance.
+        without_attributes: The `accuracy` of the graph alone, if the job has attributes.
+
+    Examples:
+        >>> graph, labels, _ = suffuse.example()
+        >>> estimate = suffuse.classify(graph, labels).estimate
+        >>> estimate.representative, estimate.expected_accuracy > estimate.baseline
+        (True, True)
+    """
+
+    accuracy: float
+    baseline: float
+    standard_error: float
+    n_held_out: int
+    expected_accuracy: float
+    representative: bool
+    differences: tuple[str, ...]
+    auc: float
+    average_precision: float
+    uninformative: bool
+    without_attributes: float | None
+    _figures: ClassFigures = field(repr=False, compare=False)
+    _classes: pl.Series | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        trial: Trial,
+        multi_label: bool,
+        expected: float,
+        differences: list[str],
+        graph_alone: Floats | None,
+    ) -> "Estimate":
+        figures, silent = trial.class_figures(), np.zeros(trial.truth.shape)
+        accuracy, baseline = trial.accuracy_of(trial.deciding), trial.accuracy_of(silent)
+        gains = (trial.hits_of(trial.deciding) - trial.hits_of(silent)) * trial.weights
+        error = float(gains.std() * np.sqrt(len(gains)) / (trial.weights @ trial.truth.sum(axis=1)))
+        informative = accuracy - baseline > max(_LEAST_ACCURACY_GAIN, (_ERRORS + 1) * error)
+        informative |= _ranks_better_than_chance(
+            figures, len(trial.truth[:: 1 + trial.truth.size // _MOST_CELLS]), multi_label
+        )
+        return cls(
+            accuracy=accuracy,
+            baseline=baseline,
+            standard_error=error,
+            n_held_out=len(gains),
+            expected_accuracy=expected,
+            representative=not differences,
+            differences=tuple(differences),
+            auc=figures.overall(figures.auc),
+            average_precision=figures.overall(figures.average_precision),
+            uninformative=len(gains) >= _LEAST_HELD_OUT and not informative,
+            without_attributes=None if graph_alone is None else trial.accuracy_of(graph_alone),
+            _figures=figures,
+        )
+
+    @property
+    def by_class(self) -> pl.DataFrame:
+        """label, held_out, precision, recall, auc, average_precision: each class against all the others."""
+        names = ("precision", "recall", "auc", "average_precision")
+        columns: dict[str, Any] = {
+            name: pl.Series(getattr(self._figures, name), nan_to_null=True) for name in names
+        }
+        return pl.DataFrame({"label": self._classes, "held_out": self._figures.counts, **columns})
+
+    def describe(self, multi_label: bool) -> str:
+        """The held-out accuracy beside the baseline, in words."""
+        return (
+            f"Cross-validated {'micro-F1' if multi_label else 'accuracy'}: {self.accuracy:.1%} on "
+            f"{self.n_held_out:,} held-out nodes; guessing the commonest class: {self.baseline:.1%}"
+        )
+
+    def _margin(self) -> float:
+        """In points: two standard errors from the count of held-out labels, by Agresti and Coull's rule."""
+        count = self.n_held_out + 4
+        share = (self.expected_accuracy * self.n_held_out + 2) / count
+        return float(200 * np.sqrt(share * (1 - share) / count))
+
+    def sentences(self, multi_label: bool) -> list[str]:
+        """The whole estimate in words, as the command's summary gives it."""
+        measure = "micro-F1" if multi_label else "accuracy"
+        found = [
+            f"Expected {measure} on the predicted nodes: {self.expected_accuracy:.1%}, "
+            f"give or take {self._margin():.1f} points",
+            self.describe(multi_label),
+        ]
+        if not np.isnan(self.auc):
+            whose = "of the rarer class" if len(self._figures.counts) == 2 else "as means over the classes"
+            found.append(
+                f"Held-out AUC: {self.auc:.3f}; average precision: {self.average_precision:.3f}, {whose}"
+            )
+        if self.without_attributes is not None:
+            gain = 100 * (self.accuracy - self.without_attributes)
+            found.append(
+                f"The attributes added {gain:.1f} points to the graph alone, which gets {self.without_attributes:.1%} "
+                "of the held-out labels right"
+            )
+        return found

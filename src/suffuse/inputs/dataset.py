@@ -1,0 +1,69 @@
+"""What a model learns from, or is applied to."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from suffuse.engine.arrays import Ints, Mask, evenly
+from suffuse.engine.walk.operator import Operator
+from suffuse.engine.walk.protocol import Walk
+from suffuse.inputs.nodes import NodeTable
+from suffuse.targets.base import Target
+from suffuse.targets.classes import Classes
+
+Value = TypeVar("Value")
+
+_SAMPLED_NODES = 2**15  # enough to scale a view
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The rows of the walk, of the target and of the table of `nodes` all follow the graph's ids."""
+
+    walk: Walk
+    target: Target
+    seed: int = 0
+    nodes: NodeTable | None = None
+    # What depends on no label. Copies with other labels share it, so that folds do not work it out again.
+    cache: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def operator(self) -> Operator:
+        """The walk on this machine, for methods that read the matrix itself."""
+        assert isinstance(self.walk, Operator)
+        return self.walk
+
+    @property
+    def labelled(self) -> Classes:
+        """The target, for what can only classify."""
+        assert isinstance(self.target, Classes)
+        return self.target
+
+    @property
+    def sampled_rows(self) -> Ints:
+        return evenly(self.walk.n_nodes, _SAMPLED_NODES)
+
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+    def remembered(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        if key not in self.cache:
+            self.cache[key] = compute()
+        return self.cache[key]
+
+    def with_target(self, target: Target) -> "Dataset":
+        return replace(self, target=target)
+
+    def take(self, selection: Ints | Mask) -> "Dataset":
+        return self.with_target(self.target.take(selection))
+
+    def linked(self) -> "Dataset":
+        """Without the known nodes in no edge, which have nowhere to send their mass."""
+        linked = self.walk.degrees_of(self.target.rows) > 0
+        return self if linked.all() else self.take(linked)
+
+    def usable(self) -> "Dataset":
+        """With attributes, a known node in no edge can still teach."""
+        return self.linked() if self.nodes is None else self

@@ -1,0 +1,67 @@
+"""Typed columns with a value for each node of a graph."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.runtime.dense import row_chunks, serial_blas
+from suffuse.engine.runtime.threads import run_tasks
+from suffuse.engine.walk.protocol import AnyBlock, Walk
+from suffuse.inputs.kinds import Parsed
+
+MATRIX = "matrix"  # the kind, and the name, of attributes that came as one
+_MOST_COMPARED = 256  # columns of a matrix; a wider one is no table with the label left in
+_LEAST_ROWS_AT_ONCE, _MOST_CHUNKS = 2**12, 64  # Smaller runs of rows pay Python's overhead too often.
+
+
+@dataclass(frozen=True, eq=False)
+class NodeTable:
+    """`described` marks the nodes that the user's table has a row for."""
+
+    columns: dict[str, Parsed]
+    described: Mask
+
+    @classmethod
+    def of_matrix(cls, matrix: Any) -> "NodeTable":
+        return cls({MATRIX: Parsed(MATRIX, MATRIX, matrix, MATRIX)}, np.ones(matrix.shape[0], bool))
+
+    def __len__(self) -> int:
+        return len(self.described)
+
+    def take(self, rows: Ints | slice) -> "NodeTable":
+        columns = {name: replace(each, values=each.values[rows]) for name, each in self.columns.items()}
+        return NodeTable(columns, self.described[rows])
+
+    def sample(self, most: int) -> "NodeTable":
+        """Of the described nodes. It is random, since the kinds of node may take turns in the order of ids."""
+        rows = np.flatnonzero(self.described)
+        if len(rows) > most:
+            rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+        return self if len(rows) == len(self) else self.take(rows)
+
+    def encoded(self, walk: Walk, encode: Callable[["NodeTable"], Floats], width: int) -> AnyBlock:
+        """A block with a vector for each node."""
+        block = walk.empty(width)
+
+        def fill(rows: slice) -> None:
+            block[rows, :width], block[rows, width:] = encode(self.take(rows)), 0
+
+        with serial_blas():
+            run_tasks(fill, row_chunks(len(self), max(_LEAST_ROWS_AT_ONCE, len(self) // _MOST_CHUNKS)))
+        return block
+
+    def as_numbers(self) -> Iterator[tuple[str, Floats]]:
+        """Each plain column, with a number for each distinct value and NaN for a gap."""
+        for name, column in self.columns.items():
+            values = column.values
+            if not isinstance(values, pl.Series):
+                if values.shape[1] <= _MOST_COMPARED:
+                    dense = values.toarray() if hasattr(values, "toarray") else values
+                    yield from ((f"column {at}", each) for at, each in enumerate(dense.T))
+            elif column.kind != "vector":
+                numbers = values if values.dtype.is_float() else values.hash() % 2**32
+                yield name, np.where(values.is_null(), np.nan, numbers)

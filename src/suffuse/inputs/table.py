@@ -1,0 +1,174 @@
+"""A table about the nodes as it was read, and its rows matched to a graph's."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from suffuse.engine.arrays import Ints
+from suffuse.errors import InputError, check_choice, collecting_warnings, counted, show, warn
+from suffuse.inputs.kinds import KINDS, Parsed, parse_column
+from suffuse.tables.columns import Column, matching, simplified, unused_name
+from suffuse.tables.encoding import encode
+from suffuse.tables.ids import Ids, series_of
+from suffuse.tables.lookalikes import FURTHER_NODES, check_layout
+from suffuse.tables.nodes import check_overlap, id_column
+from suffuse.tables.spelling import near_miss
+from suffuse.tables.table import Batch, Table
+
+# Other usual names for labels, such as class, are as usual for attributes.
+_LABEL_NAMES = ("label", "labels")
+
+Readings = Mapping[str, tuple[str, str]]  # by column: the kind and the parser that a model was fitted with
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AttributeTable:
+    """A table about the nodes, with the choices made of its columns. Make one with `read_attributes`.
+
+    Examples:
+        >>> suffuse.read_attributes(suffuse.example()[2])
+        AttributeTable(1,797 rows, 33 columns)
+    """
+
+    table: Table
+    cells: Batch
+    index: pl.Series | None = None
+    node_column: Column | None = None
+    columns: Sequence[Column] | None = None
+    kinds: Mapping[Column, str] = field(default_factory=dict)
+    by_index: bool = False  # The index holds the ids, whatever the columns seem to.
+
+    @classmethod
+    def of(cls, table: Table, index: pl.Series | None = None) -> "AttributeTable":
+        return cls(table, table.read_all(), index)
+
+    def choosing(
+        self, node_column: Column | None, columns: Sequence[Column] | None, kinds: Mapping[Column, str]
+    ) -> "AttributeTable":
+        self.table.locate(node_column, "node_column")
+        for column in columns or ():
+            self.table.locate(column, "columns")
+        for column, kind in kinds.items():
+            self.table.locate(column, "kinds")
+            check_choice(f"The kind of column {show(column)}", kind, KINDS)
+        return replace(self, node_column=node_column, columns=columns, kinds=kinds)
+
+    def to_frame(self) -> pl.DataFrame:
+        """The cells as they were read."""
+        names: list[str] = []
+        for position, name in enumerate(self.table.header or [""] * self.table.width, 1):
+            names.append(unused_name(name or f"column_{position}", names))
+        return pl.DataFrame(dict(zip(names, self.cells.columns, strict=True)))
+
+    def nodes(self, ids: Ids) -> tuple[int | None, pl.Series]:
+        """The column of ids, or None for a frame's index; and its cells, in which a blank is null."""
+        position = self.table.locate(self.node_column, "node_column")
+        if position is None and not self.by_index:
+            position = id_column(self.table, self.cells.columns.__getitem__, self.index, ids)
+        cells = self.index if position is None else self.cells.columns[position]
+        assert cells is not None
+        return position, series_of(cells)
+
+    def __repr__(self) -> str:
+        return (
+            f"AttributeTable({counted(len(self.cells.lines), 'row')}, {counted(self.table.width, 'column')})"
+        )
+
+
+@dataclass(frozen=True)
+class Matched:
+    """`columns` have a value for each of the graph's nodes, and then for each of `further`."""
+
+    further: Ids
+    described: Ints
+    columns: list[Parsed]
+
+
+def _refuse_conflicts(source: AttributeTable, nodes: pl.Series, firsts: Ints, columns: list[Parsed]) -> None:
+    """`firsts` holds, for each row, the first with the same id."""
+    repeats = np.flatnonzero(firsts != np.arange(len(firsts)))
+    for column in columns:
+        differs = column.values.gather(repeats).ne_missing(column.values.gather(firsts[repeats]))
+        if differs.any():
+            row, table = int(repeats[differs.arg_true()[0]]), source.table
+            raise InputError(
+                f"{table.place(source.cells, row)}: node {show(nodes[row])} has another value in column "
+                f"{show(column.name)} at {table.unit} {source.cells.lines[int(firsts[row])]}. Give each node one row."
+            )
+
+
+def _as_fitted(source: AttributeTable, position: int, name: str, kind: str, parser: str) -> Parsed:
+    try:
+        return replace(
+            parse_column(source.table, source.cells, position, parser, keep=True), name=name, kind=kind
+        )
+    except InputError as error:
+        raise InputError(f"{error.template} The model was fitted on it as kind {parser}.") from error
+
+
+def _parse_columns(
+    source: AttributeTable, id_position: int | None, label_column: str | None, fitted: Readings | None
+) -> list[Parsed]:
+    table, header = source.table, source.table.header or []
+    kinds = {table.locate(column, "kinds"): kind for column, kind in source.kinds.items()}
+    picked = [table.locate(column, "columns") for column in source.columns or ()] or list(range(table.width))
+    labels: Collection[int] = [] if label_column is None else matching(header, label_column)
+    if not header and label_column is not None and label_column.isdigit():
+        labels = [int(label_column) - 1]
+    parsed = []
+    for position in (each for each in dict.fromkeys(picked) if each != id_position):
+        assert position is not None
+        name = simplified(header[position]) if header else str(position + 1)
+        own = next(
+            (each for each in fitted or () if position in matching(header, each) or each == name), None
+        )
+        if fitted is not None and own is not None:
+            parsed.append(_as_fitted(source, position, own, *fitted[own]))
+        elif position in labels or (name in _LABEL_NAMES and source.columns is None):
+            parsed.append(replace(parse_column(table, source.cells, position, "ignore"), reason="labels"))
+        elif fitted is not None:
+            parsed.append(
+                replace(parse_column(table, source.cells, position, "ignore"), reason="not in the model")
+            )
+        else:
+            parsed.append(parse_column(table, source.cells, position, kinds.get(position)))
+    return parsed
+
+
+def _filtered(source: AttributeTable, kept: pl.Series) -> AttributeTable:
+    cells = Batch(source.cells.lines.filter(kept), [each.filter(kept) for each in source.cells.columns])
+    return replace(source, cells=cells)
+
+
+def match_rows(
+    source: AttributeTable, ids: Ids, label_column: str | None, fitted: Readings | None = None
+) -> Matched:
+    position, nodes = source.nodes(ids)
+    if nodes.has_nulls():
+        filled = pl.Series(np.any([each.is_not_null() for each in source.cells.columns], axis=0))
+        source, nodes = _filtered(source, filled), nodes.filter(filled)
+        source.table.require(Batch(source.cells.lines, [nodes]), 0, "node")
+    rows = ids.find(nodes)
+    check_overlap(source.table.origin, nodes, rows, ids)
+    further, further_rows = encode(nodes.filter(rows < 0))
+    check_layout(FURTHER_NODES, further.series, source.table.origin)
+    if hint := near_miss(further.series, ids):
+        warn(f"{source.table.origin} names {counted(len(further), 'node')} that the graph lacks.{hint}")
+    rows[rows < 0] = len(ids) + further_rows
+    described, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
+    if len(described) < len(rows):
+        with collecting_warnings():  # They come again below, where repeats no longer sway the columns' kinds.
+            columns = _parse_columns(source, position, label_column, fitted)
+        _refuse_conflicts(source, nodes, firsts[places], [each for each in columns if each.kind != "ignore"])
+        kept = firsts[places] == np.arange(len(rows))
+        source, rows = _filtered(source, pl.Series(kept)), rows[kept]
+    order = np.full(len(ids) + len(further), np.nan)
+    order[rows] = np.arange(len(rows))
+    taken = pl.Series(order, nan_to_null=True).cast(pl.UInt32)
+    columns = [
+        each if each.kind == "ignore" else replace(each, values=each.values.gather(taken))
+        for each in _parse_columns(source, position, label_column, fitted)
+    ]
+    return Matched(further, described, columns)

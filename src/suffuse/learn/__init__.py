@@ -1,0 +1,1 @@
+"""Fitting: the plan, held-out labels, sources of evidence, their weights, and the methods."""

@@ -1,0 +1,142 @@
+"""Sources that regress the target on some of the views' inputs, side by side."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.runtime.threads import run_tasks
+from suffuse.engine.solvers.boosting import Trees, depth_for, fit_trees
+from suffuse.engine.solvers.kernel_ridge import KernelRidge, fit_kernel_ridge
+from suffuse.engine.solvers.ridge import Ridge, fit_ridge
+from suffuse.engine.walk.rows import Rows
+from suffuse.learn.folds import Folds
+from suffuse.learn.sources import Evidence, Source
+from suffuse.targets.base import Loss
+from suffuse.views.attributes import FAR, HOP, NEAR, OWN, SECOND_HOP, SMOOTHINGS
+from suffuse.views.degrees import BENDS, DEGREES
+from suffuse.views.walks import step_name
+
+ROLES, OWN_ATTRIBUTES, TREES = "roles", "own attributes", "trees on attributes"
+KERNELS = ("kernel on attributes by hop", "kernel on far attributes")
+_TREE_FOLDS = 4
+
+Regressor = Ridge | KernelRidge | Trees
+
+
+@dataclass(frozen=True)
+class Training:
+    """Known rows, with the held-out ones first. Inputs that come from other known nodes cover only those."""
+
+    inputs: Rows
+    values: Floats
+    strata: Ints
+    n_held: int
+    loss: Loss
+    seed: int
+
+
+def _side_by_side(inputs: Rows, weights: Mapping[str, float]) -> Floats:
+    count = min(len(inputs[name]) for name in weights)
+    parts = [
+        inputs[name][:count] if weight == 1 else weight * inputs[name][:count]
+        for name, weight in weights.items()
+    ]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Regression(Source):
+    weights: dict[str, float]  # of its inputs, by name
+    regressor: Regressor
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return tuple(self.weights)
+
+    def features(self, inputs: Rows, loss: Loss) -> list[Floats]:
+        joined, regressor = _side_by_side(inputs, self.weights), self.regressor
+        predicted = (
+            loss.scores(regressor.totals(joined))
+            if isinstance(regressor, Trees)
+            else regressor.predict(joined)
+        )
+        return loss.features(predicted)
+
+
+def _ridge(inputs: Floats, training: Training) -> tuple[Regressor, Floats]:
+    return fit_ridge(inputs, training.values[: len(inputs)])
+
+
+def _kernel(inputs: Floats, training: Training, sharpness: float) -> tuple[Regressor, Floats]:
+    return fit_kernel_ridge(inputs, training.values[: len(inputs)], sharpness)
+
+
+def _trees(inputs: Floats, training: Training) -> tuple[Regressor, Floats]:
+    """The mean of one forest for each fold, so that each row gets a prediction that did not see it."""
+    loss, values, left_out = training.loss, training.values[: len(inputs)], np.empty_like(training.values)
+    folds = Folds.deal(training.strata[: len(inputs)], _TREE_FOLDS, np.random.default_rng(training.seed))
+
+    def fit(fold: int) -> Trees:
+        held = np.flatnonzero(folds.numbers == fold)
+        derivatives = partial(loss.derivatives, truth=np.delete(values, held, axis=0))
+        start, depth = loss.constant().astype(np.float64), depth_for(len(inputs))
+        trees = fit_trees(np.delete(inputs, held, axis=0), start, derivatives, depth, training.seed + fold)
+        left_out[held] = loss.scores(trees.totals(inputs[held]))
+        return trees
+
+    return Trees.average(run_tasks(fit, range(folds.count))), left_out
+
+
+class Design(NamedTuple):
+    """How a regression is fitted, and on what. It does without the further inputs that a job lacks."""
+
+    fit: Callable[[Floats, Training], tuple[Regressor, Floats]]
+    needed: Mapping[str, float]
+    further: Mapping[str, float] = {}
+
+    @property
+    def of_attributes(self) -> bool:
+        return any(name in SMOOTHINGS for name in self.needed)
+
+    def can_read(self, smoothings: Collection[str]) -> bool:
+        return all(name in smoothings or name not in SMOOTHINGS for name in self.needed)
+
+
+def _steps(count: int, weight: float) -> dict[str, float]:
+    """Odd and even steps tell unlike neighbours from like ones."""
+    return {step_name(step): weight for step in range(1, count + 1)}
+
+
+_BY_HOP = {OWN: 1.0, HOP: 1.0}
+REGRESSIONS = {
+    ROLES: Design(_ridge, {DEGREES: 1, BENDS: 1}, _steps(3, 1)),
+    KERNELS[0]: Design(
+        partial(_kernel, sharpness=1.0), _BY_HOP, {SECOND_HOP: 1, DEGREES: 0.5, **_steps(2, 0.5)}
+    ),
+    KERNELS[1]: Design(partial(_kernel, sharpness=1.5), {FAR: 1}),
+    "attributes by hop": Design(_ridge, _BY_HOP, {SECOND_HOP: 1}),
+    OWN_ATTRIBUTES: Design(_ridge, {OWN: 1}),
+    "near attributes": Design(_ridge, {NEAR: 1}),
+    "far attributes": Design(_ridge, {FAR: 1}),
+    TREES: Design(_trees, _BY_HOP, {SECOND_HOP: 1, DEGREES: 1}),
+}
+
+
+def regression_evidence(names: Collection[str], training: Training) -> list[Evidence]:
+    def fit(name: str) -> Evidence:
+        design = REGRESSIONS[name]
+        weights = {
+            **design.needed,
+            **{key: each for key, each in design.further.items() if key in training.inputs},
+        }
+        regressor, left_out = design.fit(_side_by_side(training.inputs, weights), training)
+        return Evidence(
+            Regression(name, weights, regressor), training.loss.features(left_out[: training.n_held])
+        )
+
+    # The trees' folds take all the threads by themselves.
+    return [*run_tasks(fit, [name for name in names if name != TREES]), *map(fit, {TREES} & set(names))]

@@ -1,0 +1,181 @@
+"""The stack's weights, from the sources' features at held-out nodes.
+
+Either the edges or the attributes may be worthless, so each leading source is first tried alone. The weights start
+from the average of the leaders that are not clearly worse than the best, and move towards a fit of all the sources
+as far as that fit is clearly better on nodes that it did not see.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.learn.regressions import OWN_ATTRIBUTES
+from suffuse.learn.sources import PRIOR, Evidence, Source
+from suffuse.learn.stack import Stack
+from suffuse.targets.base import Loss, Weights
+from suffuse.views.attributes import SMOOTHINGS
+from suffuse.views.base import View
+from suffuse.views.walks import DIFFUSION, PAGERANK, WalkView
+
+# `ablation.py` measures these. A lighter ridge or a readier trust gains with many labels, and loses with few.
+_RIDGE, _LONE_RIDGE, _LEADER_RIDGE = 6.0, 2.0, 0.1
+_NO_TRUST, _FULL_TRUST = 2.5, 5.0  # the gain in log-likelihood, in standard errors
+_TOLERATED = 1.5  # standard errors by which a leader may trail the best, and still count nearly as much
+_LEAST_WEIGHT = 0.05  # Among a few labels, a leader may seem to speak for the wrong class.
+# The power of the class sizes that is divided out: macro- against micro-F1, in `accuracy.py balanced`.
+_BALANCE = 0.75
+# Sources below this share of the influence go, unless the log-likelihood of a node then falls by more than the second.
+_WEIGHTLESS, _BEARABLE_LOSS = 0.03, 0.002
+_RIDGE_A, _NO_A, _FULL_A = 15.0, -2.0, 0.0
+
+
+class Weighed(NamedTuple):
+    stack: Stack
+    scores: Floats  # at the held-out nodes, each from weights that did not see it
+    log_likelihoods: Floats
+
+
+def significance(gains: Floats) -> Floats:
+    """Their sum along the last axis, in standard errors."""
+    return gains.sum(axis=-1) / np.sqrt((gains**2).sum(axis=-1) + 1e-12)
+
+
+def reads_attributes(source: Source) -> bool:
+    return any(name in SMOOTHINGS for name in source.reads)
+
+
+class _Features:
+    """Of all the sources, as one array of features by rows by columns."""
+
+    def __init__(self, evidence: Sequence[Evidence], truth: Floats, loss: Loss) -> None:
+        self.truth, self.loss = truth, loss
+        self.names = np.array([each.source.name for each in evidence for _ in each.left_out])
+        self.values = np.empty((len(self.names), *truth.shape))
+        for values, feature in zip(self.values, (f for each in evidence for f in each.left_out), strict=True):
+            values[:] = feature
+
+    def of(self, *names: str) -> Mask:
+        return np.isin(self.names, names)
+
+    def first_of(self, name: str) -> Floats:
+        return np.eye(len(self.names))[np.argmax(self.names == name)]
+
+    def fixed(self, weights: Floats) -> Weights:
+        return Weights(weights.copy(), np.tile(weights, (len(self.truth), 1)))
+
+    def fit(self, used: Mask, start: Floats, ridge: Floats) -> Weights:
+        weights = self.fixed(start * used)
+        if len(self.truth):
+            values = self.values if used.all() else self.values[used]
+            weights.fitted[used], weights.left_out[:, used] = self.loss.fit(
+                values, self.truth, start[used], ridge[used]
+            )
+        return weights
+
+    def alone(self, name: str) -> Weights:
+        start, own = self.first_of(name), self.of(name)
+        found = self.fit(own | self.of(PRIOR), start, np.where(start, _LEADER_RIDGE, _LONE_RIDGE))
+        return Weights(*(np.where(own, np.maximum(each, _LEAST_WEIGHT * start), each) for each in found))
+
+    def totals(self, by_row: Floats) -> Floats:
+        used = by_row.any(axis=0)
+        return np.einsum("frc,rf->rc", self.values if used.all() else self.values[used], by_row[:, used])
+
+    def log_likelihoods(self, weights: Weights) -> Floats:
+        return self.loss.log_likelihoods(self.totals(weights.left_out), self.truth)
+
+    def average(self, candidates: Sequence[Weights]) -> Weights:
+        likelihoods = np.array([self.log_likelihoods(each) for each in candidates])
+        lags = significance(likelihoods[likelihoods.sum(axis=1).argmax()] - likelihoods)
+        shares = np.exp(-((lags / _TOLERATED) ** 2) / 2)
+        return Weights(
+            *(np.tensordot(shares / shares.sum(), each, 1) for each in zip(*candidates, strict=True))
+        )
+
+    def trusted(self, full: Weights, cautious: Weights, ramp: Sequence[float]) -> float:
+        return float(
+            np.interp(significance(self.log_likelihoods(full) - self.log_likelihoods(cautious)), ramp, [0, 1])
+        )
+
+    def influence(self, by_row: Floats, names: Sequence[str]) -> dict[str, float]:
+        """By how far each source sets a node's classes apart; or, for one column, the nodes."""
+        axis = 1 if self.truth.shape[1] > 1 else 0
+        parts = (self.totals(by_row * self.of(name)) for name in names)
+        spreads = np.array([np.sqrt(each.var(axis=axis).sum()) if len(each) else 0 for each in parts])
+        spreads = spreads if spreads.any() else np.ones(len(names))  # No node could be held out.
+        return dict(zip(names, (spreads / spreads.sum()).tolist(), strict=True))
+
+
+def _needed_views(views: Sequence[View], sources: Sequence[Source]) -> tuple[View, ...]:
+    read = {DIFFUSION, PAGERANK, *(name for each in sources for name in each.reads)}
+    kept = (replace(view, names=tuple(name for name in view.names if name in read)) for view in views)
+    return tuple(view for view in kept if view.names)
+
+
+class Weigher(NamedTuple):
+    views: Sequence[View]
+    truth: Floats  # at the held-out rows
+    situations: Ints
+    balanced: bool
+
+    def weigh(self, evidence: Sequence[Evidence]) -> Weighed:
+        walks = self.views[0]
+        assert isinstance(walks, WalkView)
+        features, sources = _Features(evidence, self.truth, walks.loss), [each.source for each in evidence]
+        everything, described = (
+            np.ones(len(features.names), bool),
+            [each for each in sources if reads_attributes(each)],
+        )
+        if described:
+            alone = {name: features.alone(name) for name in (DIFFUSION, *(each.name for each in described))}
+            ridge = np.full(len(everything), _RIDGE_A)
+            cautious = features.average(list(alone.values()))
+            full = features.fit(everything, cautious.fitted, ridge)
+            unwalked = [each.name for each in described if not set(each.reads) & set(walks.names)]
+            start = features.average([alone[name] for name in unwalked]).fitted
+            reached = cautious.towards(full, features.trusted(full, cautious, [_NO_A, _FULL_A]))
+            by_situation = [
+                reached,
+                features.fit(features.of(*unwalked, PRIOR), start, ridge),
+                alone[OWN_ATTRIBUTES],
+            ]
+            trust = 1.0
+        else:
+            start = features.first_of(DIFFUSION)
+            full = features.fit(everything, start, np.where(start, _LEADER_RIDGE, _RIDGE))
+            cautious = features.fit(features.of(DIFFUSION), start, np.full(len(start), _LEADER_RIDGE))
+            trust = features.trusted(full, cautious, [_NO_TRUST, _FULL_TRUST])
+            by_situation = [features.fixed(start).towards(full, trust)]
+        weights, left_out = (np.stack(each) for each in zip(*by_situation, strict=True))
+        if self.balanced:  # A weaker prior favours rare classes.
+            weights, left_out = (each - _BALANCE * trust * features.of(PRIOR) for each in (weights, left_out))
+        totals = features.totals(left_out[self.situations, np.arange(len(self.truth))])
+        likelihoods = walks.loss.log_likelihoods(totals, self.truth)
+        if not trust:
+            nearby = walks.loss.nearby(features.values[1])
+            return Weighed(Stack.of_diffusion(walks), nearby, likelihoods)
+        sources = [each for each in sources if weights[:, features.of(each.name)].any()]
+        names = [each.name for each in sources]
+        stack = Stack(
+            _needed_views(self.views, sources),
+            tuple(sources),
+            {name: weights[:, features.of(name)] for name in names},
+            features.influence(weights[self.situations], names),
+            trust,
+            walks.loss,
+        )
+        return Weighed(stack, walks.loss.scores(totals), likelihoods)
+
+    def pruned(self, evidence: Sequence[Evidence], full: Weighed) -> Weighed:
+        """Without the sources that would each cost a pass over the nodes, and change little."""
+        weighty = [name for name, share in full.stack.influence.items() if share > _WEIGHTLESS]
+        needed = [
+            each for each in evidence if each.source.name in (DIFFUSION, PRIOR, OWN_ATTRIBUTES, *weighty)
+        ]
+        if not full.stack.trust or len(needed) == len(evidence):
+            return full
+        fewer = self.weigh(needed)
+        return fewer if np.mean(full.log_likelihoods - fewer.log_likelihoods) <= _BEARABLE_LOSS else full

@@ -1,0 +1,53 @@
+"""What the walks from the known nodes bring to each node, mixed over their steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffuse.engine.arrays import Floats
+from suffuse.engine.walk.mixing import mixed_blocks
+from suffuse.engine.walk.rows import NodeColumns, Rows
+from suffuse.engine.walk.series import PageRank, truncated_weights
+from suffuse.inputs.dataset import Dataset
+from suffuse.targets.base import Loss, Target
+from suffuse.views.base import View
+
+DIFFUSION, PAGERANK = "diffusion", "pagerank"
+SINGLE_STEPS = (1, 2, 3, 4, 6, 10)  # Each costs a block, and neighbouring long walks say the same.
+
+
+def step_name(step: int) -> str:
+    return f"step {step}"
+
+
+@dataclass(frozen=True, eq=False)
+class WalkView(View):
+    mixes: dict[str, Floats]  # steps by walking columns, or by one column that they all share
+    loss: Loss
+
+    @classmethod
+    def fit(cls, target: Target, diffusion: Floats, steps: int) -> "WalkView":
+        """The `diffusion`; and single steps and a PageRank, which reach up to `steps`."""
+        mixes = {DIFFUSION: diffusion}
+        mixes |= {step_name(step): np.eye(step)[:, -1:] for step in SINGLE_STEPS if step <= steps}
+        if steps:
+            mixes[PAGERANK] = truncated_weights(PageRank(0.85), steps)[:, None]
+        return cls(tuple(mixes), mixes, target.loss())
+
+    def stacked(self, target: Target) -> Floats:
+        """Mixes by steps by columns. In the diffusion each column has the same mass, and in the others each node."""
+        counts = target.counted.sum(axis=0)
+        found = np.zeros((len(self.names), max(len(self.mixes[name]) for name in self.names), len(counts)))
+        for weights, name in zip(found, self.names, strict=True):
+            weights[: len(self.mixes[name])] = self.mixes[name] * (1 if name == DIFFUSION else counts)
+        return found
+
+    def columns(self, data: Dataset) -> dict[str, NodeColumns]:
+        seeds = data.target.seeds()
+        blocks = mixed_blocks(data.walk, seeds, self.stacked(data.target))
+        return {
+            name: NodeColumns(each, seeds.n_columns) for name, each in zip(self.names, blocks, strict=True)
+        }
+
+    def inputs(self, rows: Rows) -> dict[str, Floats]:
+        return {name: self.loss.nearby(rows[name]) for name in self.names}
