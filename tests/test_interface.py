@@ -16,6 +16,9 @@ INTERNAL = {"adjacency", "ids", "operator", "place", "item_rows", "user_rows"}
 OPAQUE = {"AttributeTable"}  # Users only pass these on.
 
 
+ONCE_REQUIRED = {"classify(labels)"}  # Giving them still works.
+
+
 def parameters(name, function):
     yield name
     for place, each in enumerate(inspect.signature(function).parameters.values()):
@@ -23,6 +26,8 @@ def parameters(name, function):
         default = "" if each.default is each.empty else f" = {each.default!r}"
         if each.name != "self":
             yield f"{name}({'**' * (each.kind == each.VAR_KEYWORD)}{each.name}{position}{default})"
+        if each.name != "self" and default and f"{name}({each.name})" in ONCE_REQUIRED:
+            yield f"{name}({each.name}{position})"
 
 
 def members(name, kind):

@@ -10,7 +10,7 @@ from samples import ENDS_CSV, TRIANGLES_CSV, first_labels, large_planted
 from sklearn.metrics import confusion_matrix
 
 import suffuse
-from suffuse.classification import diagnostics
+from suffuse.assess import diagnostics
 
 HOSTILE = ["<script>alert(1)</script>", r"$\frac{a$ & $", "_日本語\x07"]
 TITLES = [
@@ -112,10 +112,10 @@ def test_a_report_that_cannot_be_made_is_refused_before_the_work(run, monkeypatc
 def test_diagnostics_agree_with_the_estimate(job):
     graph, labels = job
     result = suffuse.classify(graph, {node: (label + (node % 5 == 0)) % 3 for node, label in labels.items()})
-    held_out = result._model.held_out
-    expected = confusion_matrix(held_out.labelled.indicator.argmax(axis=1), held_out.scores.argmax(axis=1))
-    np.testing.assert_array_equal(diagnostics.confusion(result._model), expected)
-    found = diagnostics.reliability(result._model)
+    held_out = result._run.held_out
+    expected = confusion_matrix(held_out.target.indicator.argmax(axis=1), held_out.scores.argmax(axis=1))
+    np.testing.assert_array_equal(diagnostics.confusion(result._run), expected)
+    found = diagnostics.reliability(result._run)
     assert np.average(found.accuracy, weights=found.sizes) == pytest.approx(result.estimate.accuracy)
     assert np.average(found.confidence, weights=found.sizes) == pytest.approx(
         result.estimate.accuracy, abs=0.05

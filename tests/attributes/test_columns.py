@@ -127,7 +127,7 @@ def test_a_column_that_gives_the_labels_away_is_named():
         (np.ones((N - 1, 2)), {}, "has 59 rows, and the graph 60 nodes"),
         (NODES.with_columns(pl.col("node") + 500), {}, "no id in common"),
         (NODES, {"method": "ppr"}, "Method ppr cannot use `attributes`"),
-        (NODES, {"client": object()}, "A cluster cannot use `attributes`"),
+        (NODES, {"client": object()}, "attributes does not run on a cluster"),
         (
             suffuse.read_attributes(NODES, kinds={"town": "number"}),
             {},
@@ -146,7 +146,7 @@ def test_a_table_too_large_for_the_memory_limit_is_refused():
     import scipy.sparse as sp
 
     ring, limit = sp.eye_array(400_000, k=1), psutil.Process().memory_info().rss + 10**9
-    with pytest.raises(suffuse.InputError, match="Smoothing 300 columns of attributes"):
+    with pytest.raises(suffuse.InputError, match="Smoothing 256 columns of attributes"):
         suffuse.classify(ring, {0: 0, 9: 1}, attributes=sp.csr_array((400_000, 300)), memory=limit)
 
 

@@ -9,8 +9,8 @@ import pytest
 from samples import ENDS_CSV, TRIANGLES_CSV, first_labels, large_planted, path_graph
 
 import suffuse
+from suffuse.assess import coverage
 from suffuse.backends.dask import numbering, operator
-from suffuse.classification import coverage
 
 pytestmark = pytest.mark.slow
 
@@ -58,8 +58,7 @@ def test_same_labels_as_one_machine(client, job, options):
 
 
 def test_scouting_on_a_cluster(client, job, monkeypatch):
-    monkeypatch.setattr("suffuse.classification.methods.auto._LARGE_GRAPH", 0)
-    monkeypatch.setattr("suffuse.classification.scouting.LEAST_LABELS", 0)
+    monkeypatch.setattr("suffuse.engine.limits._LARGE_GRAPH", 0)
     spread, local = (suffuse.classify(*job, client=each) for each in (client, None))
     assert spread.step_weights.shape[1] < 20
     assert_same(spread, local)

@@ -57,10 +57,12 @@ def test_the_stationary_part_comes_out_and_goes_back(walk):
 def test_rows_are_mapped_where_the_blocks_are(walk):
     columns = {
         "seeds": NodeColumns(walk.seed(SEEDS), 3),
-        "roots": NodeColumns(walk.from_degrees(lambda degrees: np.sqrt(degrees)[:, None], 1), 1),
-        "counts": walk.derived("counts", lambda whole: [1.0 * np.diff(whole.adjacency.indptr)[:, None]])[0],
+        "roots": NodeColumns(
+            walk.map_block(lambda rows: np.sqrt(rows["degree"]), {"degree": walk.degree_column()}, 1), 1
+        ),
+        "counts": walk.derived("counts", lambda whole: 1.0 * np.diff(whole.adjacency.indptr)[:, None]),
     }
     found = walk.map_rows(lambda rows: rows["seeds"] * rows["roots"] + rows["counts"], columns, 3)
     expected = START * np.sqrt(DEGREES)[:, None] + np.count_nonzero(MATRIX, axis=1)[:, None]
     assert_close(found[ROWS], expected[ROWS])
-    assert walk.derived("counts", lambda _: pytest.fail("computed twice"))[0] is columns["counts"]
+    assert walk.derived("counts", lambda _: pytest.fail("computed twice")) is columns["counts"]

@@ -8,12 +8,12 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import first_labels, large_planted, matrices, planted
-from suffuse.attributes import names
 
 import suffuse
 from suffuse.api.attributes import describe_nodes
 from suffuse.engine.solvers.kernel_ridge import fit_kernel_ridge
 from suffuse.estimators import DiffusionClassifier
+from suffuse.views import attributes as names
 
 
 def noisy_vectors(truth, signal, width=8, seed=0):
@@ -27,17 +27,14 @@ def accuracy(result, truth, skip):
 
 def test_views_match_their_dense_formulas():
     matrix, truth = planted(40, weighted=True)
-    attributes = describe_nodes(suffuse.Graph.from_scipy(matrix), noisy_vectors(truth, 1), None, 0).attributes
-    views = {name: block[:, :count] for name, (block, count) in attributes.views.items()}
+    data = describe_nodes(suffuse.Graph.from_scipy(matrix), noisy_vectors(truth, 1), None).unlabelled(0)
+    views = names.AttributeView.fit(data).at(data, np.arange(40))
     own, mean = views[names.OWN], matrix / matrix.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(views[names.SECOND_HOP], mean @ mean @ own, atol=1e-5)
-    looped = matrix + np.eye(40) * matrix[matrix > 0].mean()
-    symmetric = looped / np.sqrt(np.outer(looped.sum(axis=0), looped.sum(axis=0)))
-    for name, damping in ((names.NEAR, 0.5), (names.FAR, 0.9)):
-        exact = (1 - damping) * np.linalg.solve(np.eye(40) - damping * symmetric, own)
-        assert np.linalg.norm(views[name] - exact) < 0.02 * np.linalg.norm(own)
-    for name, weights in attributes.weights_at(3).items():
-        np.testing.assert_allclose(weights @ own, views[name][3], atol=1e-5)
+    roots = np.sqrt(1 + views["degree"])
+    for name, damping in names.DAMPINGS.items():
+        exact = (1 - damping) * np.linalg.solve(np.eye(40) - damping * mean, own / roots)
+        assert np.linalg.norm(views[name] - exact) < 0.02 * np.linalg.norm(own / roots)
 
 
 def test_kernel_ridge_leaves_each_row_out_exactly():

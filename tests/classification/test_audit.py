@@ -17,11 +17,11 @@ from samples import (
     matrices,
     planted,
 )
-from suffuse.classification.methods import METHODS
-from suffuse.classification.methods.robust import alternate
 
 import suffuse
 from suffuse.labels.metrics import area_under_roc
+from suffuse.learn.methods import METHODS
+from suffuse.learn.methods.robust import alternate
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def test_flipped_labels_rank_first(corrupted, method):
 
 
 def test_suspicion_starts_from_a_dense_walk_without_the_label(monkeypatch):
-    monkeypatch.setattr("suffuse.classification.audit._RIDGE", 1e9)
+    monkeypatch.setattr("suffuse.learn.audit._RIDGE", 1e9)
     matrix, truth = planted(inside=0.4)
     table = suffuse.audit(matrix, first_labels(truth, 12)).to_frame().sort("node")
     for node in range(12):

@@ -6,13 +6,14 @@ import scipy.sparse as sp
 from samples import first_labels, labels_of, large_planted, planted
 from scipy.optimize import minimize
 from scipy.special import log_softmax
-from suffuse.classification.job import Job
-from suffuse.labels.rows import LabelledRows
 
 import suffuse
-from suffuse.classification import left_out
 from suffuse.engine.solvers.logistic import fit_softmax
 from suffuse.engine.solvers.ridge import fit_ridge
+from suffuse.inputs.dataset import Dataset
+from suffuse.learn import left_out
+from suffuse.learn.folds import Folds
+from suffuse.targets.classes import Classes
 
 
 def accuracy(result, truth, shown):
@@ -22,9 +23,9 @@ def accuracy(result, truth, shown):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_left_out_densities_match_walks_without_each_label(weighted):
     matrix, truth = planted(weighted=weighted)
-    labelled = LabelledRows.from_pairs(np.arange(12), truth[:12], 3)
+    labelled = Classes.from_pairs(np.arange(12), truth[:12], 3)
     found = left_out.leave_out(
-        Job(suffuse.Graph.from_scipy(matrix).operator, labelled), np.eye(5)[:, :, None]
+        Dataset(suffuse.Graph.from_scipy(matrix).operator, labelled), np.eye(5)[:, :, None], None
     )
     for row in range(12):
         for column in range(3):
@@ -34,29 +35,30 @@ def test_left_out_densities_match_walks_without_each_label(weighted):
                 / matrix[row].sum()
                 * matrix[matrix > 0].mean()
             )
-            np.testing.assert_allclose(found.densities[:, row, column], expected, rtol=1e-3, atol=1e-9)
+            np.testing.assert_allclose(found[:, row, column], expected, rtol=1e-3, atol=1e-9)
 
 
-def test_folds_never_see_their_own_labels(monkeypatch):
-    monkeypatch.setattr(left_out, "_CHEAP_WALKS", 0)
+def test_folds_never_see_their_own_labels():
     pairs = sp.block_diag([[[0, 1], [1, 0]]] * 200)
-    labelled = LabelledRows.from_pairs(np.arange(0, 400, 2), np.arange(200) % 2, 2)
+    labelled = Classes.from_pairs(np.arange(0, 400, 2), np.arange(200) % 2, 2)
     found = left_out.leave_out(
-        Job(suffuse.Graph.from_scipy(pairs).operator, labelled), np.eye(4)[:, :, None], 50
+        Dataset(suffuse.Graph.from_scipy(pairs).operator, labelled),
+        np.eye(4)[:, :, None],
+        Folds.deal(labelled.strata, 10, np.random.default_rng(0)).until(50),
     )
-    assert len(found.labelled) == 60
-    assert not found.densities.any()
+    assert found.shape == (4, 60, 2)
+    assert not found.any()
 
 
 def test_ridge_leaves_rows_out_exactly(monkeypatch):
     monkeypatch.setattr("suffuse.engine.solvers.ridge._PENALTIES", (3.0,))
     inputs, targets = np.random.default_rng(0).normal(size=(2, 30, 4))
-    without = fit_ridge(inputs[1:], targets[1:])
+    without = fit_ridge(inputs[1:], targets[1:])[0]
     design = np.column_stack([inputs[1:], np.ones(29)])
     expected = np.linalg.solve(design.T @ design + np.diag([3, 3, 3, 3, 0]), design.T @ targets[1:])
     np.testing.assert_allclose(without.predict(inputs), np.column_stack([inputs, np.ones(30)]) @ expected)
     recentred = without.predict(inputs[:1])[0] + targets.mean(axis=0) - targets[1:].mean(axis=0)
-    np.testing.assert_allclose(fit_ridge(inputs, targets).left_out[0], recentred)
+    np.testing.assert_allclose(fit_ridge(inputs, targets)[1][0], recentred)
 
 
 def test_softmax_matches_a_general_optimiser():

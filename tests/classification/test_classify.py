@@ -20,10 +20,10 @@ from samples import (
 )
 from scipy.linalg import expm
 from scipy.stats import rankdata
-from suffuse.classification.methods import METHODS
-from suffuse.classification.methods.adadif import dictionary
 
 import suffuse
+from suffuse.learn.methods import METHODS
+from suffuse.learn.methods.adadif import dictionary
 
 every_method = pytest.mark.parametrize("method", METHODS)
 

@@ -1,4 +1,4 @@
-"""What every method must do, and that a new method or source needs one class and one line."""
+"""What every method must do, and how little a new method or source needs."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -6,14 +6,12 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from samples import first_labels, large_planted, planted
-from suffuse.classification.evidence import SOURCES
-from suffuse.classification.evidence.source import Lesson, Source
-from suffuse.classification.fits import Fit
-from suffuse.classification.methods import METHODS
-from suffuse.classification.methods.base import Method
 
 import suffuse
-from suffuse.engine.walk.rows import NodeColumns
+from suffuse.learn.fits import Fit
+from suffuse.learn.methods import METHODS
+from suffuse.learn.methods.base import Method
+from suffuse.learn.regressions import REGRESSIONS
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -59,12 +57,12 @@ class Hops(Method):
     name = "hops"
     grid: ClassVar = {"hops": (1, 4)}
 
-    def fit(self, job):
-        block, spare = job.walk.seed(job.labelled.seeds()), job.walk.empty(job.labelled.n_classes)
+    def fit(self, data):
+        block, spare = data.walk.seed(data.labelled.seeds()), data.walk.empty(data.labelled.n_classes)
         for _ in range(self.hops):
-            job.walk.step(block, spare)
+            data.walk.step(block, spare)
             block, spare = spare, block
-        return Fit(job.walk.masses(block, job.labelled.n_classes))
+        return Fit(data.walk.masses(block, data.labelled.n_classes))
 
 
 def test_a_new_method_gets_tuning_evaluation_and_confidences(monkeypatch, run, write):
@@ -82,26 +80,8 @@ def test_a_new_method_gets_tuning_evaluation_and_confidences(monkeypatch, run, w
     assert "hops 4" in run("classify", edges, given, "--method", "hops", "--tune").err
 
 
-@dataclass(frozen=True, eq=False)
-class Parity(Source):
-    @classmethod
-    def learn(cls, study):
-        source = cls("parity")
-        yield Lesson(source, source.features(study.at_left_out(source.columns(study.job))))
-
-    def columns(self, job):
-        return {"parity": NodeColumns(np.eye(2)[np.arange(job.walk.n_nodes) % 2], 2)}
-
-    def features(self, rows):
-        return [rows["parity"]]
-
-
-def test_a_new_source_appears_by_name_in_the_fitted_model():
-    graph, truth = large_planted(2000, 1)[0], np.arange(2000) % 2
-    SOURCES.append(Parity)
-    try:
-        result = suffuse.classify(graph, first_labels(truth, 400))
-    finally:
-        SOURCES.remove(Parity)
-    assert result.evidence["source"][0] == "parity"
-    assert (result.scores.argmax(axis=1) == truth).all()
+def test_a_new_regression_needs_one_line(monkeypatch):
+    monkeypatch.setitem(REGRESSIONS, "by degree", REGRESSIONS["roles"]._replace(further={}))
+    graph = large_planted(2000, 1)[0]
+    truth = (graph.adjacency.degrees > 12).astype(int)
+    assert "by degree" in suffuse.classify(graph, first_labels(truth, 400)).evidence["source"][:2]

@@ -6,9 +6,9 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import scale
-from suffuse.classification.methods.cuts import inverse_ranks
 
 import suffuse
+from suffuse.learn.methods.cuts import inverse_ranks
 
 pytestmark = pytest.mark.slow
 

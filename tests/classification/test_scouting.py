@@ -11,7 +11,7 @@ import suffuse
 
 @pytest.fixture(autouse=True)
 def _every_graph_is_large(monkeypatch):
-    monkeypatch.setattr("suffuse.classification.methods.auto._LARGE_GRAPH", 0)
+    monkeypatch.setattr("suffuse.engine.limits._LARGE_GRAPH", 0)
 
 
 def accuracy(result, truth):
@@ -21,7 +21,7 @@ def accuracy(result, truth):
 def test_clear_classes_take_one_short_walk():
     graph, truth = large_planted(6000, 4, degree=24)
     result = suffuse.classify(graph, first_labels(truth, 1200))
-    steps, walked = result.step_weights.shape[1], result._model.sources
+    steps, walked = result.step_weights.shape[1], result._run.walked.target
     assert steps < 7
     assert accuracy(result, truth) > 0.998
     matrix = graph.to_scipy().toarray()

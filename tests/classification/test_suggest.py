@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from samples import clique, first_labels, graph_of, large_planted, matrices
 
 import suffuse
-from suffuse.classification import suggestion
+from suffuse.assess import suggestion
 
 
 def chain_of_cliques(count, size=12):
@@ -58,7 +58,7 @@ def test_a_component_with_no_label_gets_its_turn():
 @pytest.mark.parametrize("described", [False, True])
 def test_the_guess_is_that_of_classify(large, described, monkeypatch):
     if large:
-        monkeypatch.setattr(suggestion, "_LARGE_GRAPH", 0)
+        monkeypatch.setattr("suffuse.engine.limits._LARGE_GRAPH", 0)
         monkeypatch.setattr(suggestion, "_MOST_CANDIDATES", 200)
     graph, truth = large_planted(900, 3, degree=6)
     attributes = np.eye(3)[truth] + np.random.default_rng(0).normal(size=(900, 3)) if described else None

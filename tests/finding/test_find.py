@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from samples import TRIANGLES, TRIANGLES_CSV, graph_of, large_planted, matrices, planted
 
 import suffuse
-from suffuse.engine.walk.rows import NodeColumns
 from suffuse.finding import walks
 from suffuse.finding.discriminants import Discriminant
 
@@ -33,7 +32,7 @@ def test_no_example_sees_its_own_walk(by_folds, monkeypatch):
 
 
 def test_a_discriminant_scores_an_example_as_it_would_a_stranger():
-    discriminant = Discriminant(NodeColumns(np.random.default_rng(0).normal(size=(50, 4)), 4), unit_rows=True)
+    discriminant = Discriminant(np.random.default_rng(0).normal(size=(50, 4)))
     assert discriminant.scores(np.arange(6))[0] == pytest.approx(
         discriminant.scores(np.arange(1, 6))[0], abs=1e-6
     )

@@ -88,6 +88,7 @@ def evaluate(
     time: float | Sequence[float] | None = None,
     rounding: str | Sequence[str] | None = None,
     balanced: bool = False,
+    quick: bool = False,
     tune: bool = False,
     drop_suspects: bool = False,
     min_confidence: float = 0.0,
@@ -126,6 +127,7 @@ def evaluate(
         time: A value, or several to try.
         rounding: A value, or several to try.
         balanced: With auto, favour rare classes.
+        quick: With auto, use only short walks and the attributes: the least work that is still good.
         tune: Pick the smoothness, mode, damping or time, unless given, by cross-validation.
         drop_suspects: Do not learn from the labels that `audit` calls suspect. Their nodes keep them.
         min_confidence: A node with a lower confidence gets no label.
@@ -153,6 +155,7 @@ def evaluate(
         "damping": damping,
         "time": time,
         "balanced": balanced or None,
+        "quick": quick or None,
         "quantile": quantile,
         "rounding": rounding,
         "tau": tau,

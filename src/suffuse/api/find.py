@@ -155,6 +155,7 @@ def find(
     attributes: AttributesLike | None = None,
     *,
     set_column: Column | None = None,
+    quick: bool = False,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -169,6 +170,7 @@ def find(
         attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
             matrix with rows in the order of `graph.nodes`.
         set_column: The column of `examples` that names the sets.
+        quick: Use only short walks and the attributes: the least work that is still good.
         seed: The random seed.
         threads: The thread count; by default, all cores.
         memory: A limit for the whole process, such as "6GB".
@@ -192,4 +194,4 @@ def find(
         job = f"Ranking {counted(walk.n_nodes, 'node')} for {counted(len(found.linked), 'set')}"
         require_memory((FLOAT32_BYTES * len(found.linked) + 3 * RESULT_BYTES) * walk.n_nodes, job)
         described.warn_of_leaks_among(found.linked, seed)
-        return Candidates(described, found, rank_sets(described.unlabelled(seed), found.linked))
+        return Candidates(described, found, rank_sets(described.unlabelled(seed), found.linked, quick=quick))

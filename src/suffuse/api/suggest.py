@@ -74,6 +74,7 @@ def suggest(
     label_format: str | None = None,
     label_split: str | None = None,
     unlabelled: MarksLike = None,
+    quick: bool = False,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -92,6 +93,7 @@ def suggest(
             column for each class.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
+        quick: Use only short walks and the attributes: the least work that is still good.
         seed: The random seed.
         threads: The thread count; by default, all cores.
         memory: A limit for the whole process, such as "6GB".
@@ -117,7 +119,7 @@ def suggest(
             kinds = {"label": pl.String, "confidence": pl.Float64}
             blanks = {name: pl.Series([None] * len(rows), dtype=kind) for name, kind in kinds.items()}
             return _suggestions(described.graph, rows, top, blanks)
-        recipe = Recipe(method_named("auto"), {})
+        recipe = Recipe(method_named("auto"), {"quick": True} if quick else {})
         problem = pose(
             graph,
             labels,

@@ -16,9 +16,10 @@ from suffuse.engine.walk.rows import NodeColumns, Rows
 from suffuse.inputs.dataset import Dataset
 from suffuse.targets.corrections import Bias, Coverage
 
-_SAMPLED_NODES = 20_000  # They give a mean confidence to a fifth of a point.
-# On a large graph, two folds walk only until they have reached nearly all the sample.
+_SAMPLED_NODES = 5000  # They give a mean confidence to a third of a point.
+# The folds walk until they have reached nearly all the sample. On a large graph there are two.
 _FOLDS, _STEPS, _DAMPING, _NEARLY_ALL = 8, 12, 0.85, 0.9
+_LEAST_STEPS = 4  # Fewer would make much of a few labels that happen to be neighbours.
 _LONG_STEPS = 20  # Where so long a walk is still thin, a bottleneck keeps the labels out.
 # A gap in mean rank must pass this size, and this many standard errors. Labels that lie together raise each other's
 # densities, so that gap varies more. See `bias.py honesty`.
@@ -51,11 +52,11 @@ def _densities(data: Dataset, weights: Floats, watched: Ints, rng: np.random.Gen
         np.zeros(len(rows)),
         walk_from(data.walk, _seeds(data, weights, numbers[:count], folds), _STEPS),
     )
-    for weight, block in zip(_near_weights(_STEPS), blocks, strict=True):
+    for step, (weight, block) in enumerate(zip(_near_weights(_STEPS), blocks, strict=True), 1):
         total += weight * (data.walk.gather(block, rows, folds) * (numbers[:, None] != np.arange(folds))).sum(
             axis=1
         )
-        if large and (total[count:] > 0).mean() > _NEARLY_ALL:
+        if (large or step >= _LEAST_STEPS) and (total[count:] > 0).mean() > _NEARLY_ALL:
             break
     return total * folds / (folds - 1)
 

@@ -39,6 +39,7 @@ def evaluate(
     time: Annotated[list[str] | None, _several("Values of heat's time")] = None,
     rounding: Annotated[list[str] | None, _several("Roundings, value or rank,")] = None,
     balanced: options.Balanced = False,
+    quick: options.Quick = False,
     tune: options.Tune = False,
     drop_suspects: options.DropSuspects = False,
     min_confidence: options.MinConfidence = 0.0,
@@ -84,7 +85,7 @@ def evaluate(
         name: _parsed(name, values, convert) for name, (values, convert) in given.items() if values
     }
     if signature and (
-        set(grid) - {"steps"} or tune or balanced or drop_suspects or min_confidence or by_class
+        set(grid) - {"steps"} or tune or balanced or quick or drop_suspects or min_confidence or by_class
     ):
         raise InputError(
             "--signature scores single walk lengths, so it takes no method or parameter but --steps."
@@ -103,6 +104,7 @@ def evaluate(
             table = suffuse.evaluate(
                 **inputs,
                 balanced=balanced,
+                quick=quick,
                 tune=tune,
                 drop_suspects=drop_suspects,
                 min_confidence=min_confidence,

@@ -42,6 +42,7 @@ def find(
     top: Annotated[int | None, Option(min=1, help="Write only this many nodes, for each set.")] = None,
     attribute_options: AttributeOptions,
     example_options: reading.ExampleOptions,
+    quick: options.Quick = False,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     memory: scale.Memory = None,
@@ -70,7 +71,9 @@ def find(
             listed = listed.rename({"set": column})  # Under its own name, it is kept out of the attributes.
         with attribute_options.flags():
             named = column if column in listed.columns else None
-            result = suffuse.find(graph, listed, attributes, set_column=named, seed=seed, threads=threads)
+            result = suffuse.find(
+                graph, listed, attributes, set_column=named, quick=quick, seed=seed, threads=threads
+            )
         _summarise(result, top or max(1, min(_USUAL_K, graph.n_nodes // 5)))
         table = result.to_frame() if top is None else result.top(top)
     if silent := table["score"].null_count():

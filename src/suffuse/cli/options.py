@@ -33,6 +33,7 @@ MinConfidence = Annotated[
     float, Option(help="Give no label below this confidence; the status is then 'uncertain'.")
 ]
 Balanced = Annotated[bool, Option("--balanced", help="With auto, favour rare classes.")]
+Quick = Annotated[bool, Option("--quick", help="Use only short walks and the attributes.")]
 DropSuspects = Annotated[
     bool, Option("--drop-suspects", help="Do not learn from labels that audit calls suspect.")
 ]
@@ -75,6 +76,7 @@ class MethodOptions:
     ] = None
     time: Annotated[float | None, Option(help="The mean walk length.  [heat: 5]")] = None
     balanced: Balanced = False
+    quick: Quick = False
     quantile: Annotated[
         float | None,
         Option(help="Labels whose residual is above this quantile may be outliers.  [robust: 0.5]"),

@@ -18,6 +18,7 @@ def suggest(
     *,
     top: Annotated[int, Option(min=1, help="How many nodes to suggest.")] = 20,
     output: options.Output = None,
+    quick: options.Quick = False,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     memory: scale.Memory = None,
@@ -35,7 +36,7 @@ def suggest(
         scale.ScaleOptions(memory).client(threads),
         job.read(edges, labels, seed, threads, needs_labels=False) as inputs,
     ):
-        table = suffuse.suggest(**inputs, top=top).to_frame()
+        table = suffuse.suggest(**inputs, top=top, quick=quick).to_frame()
     guesses = table["label"].is_not_null().sum()
     task = (
         "The labels are guesses: correct each, or blank it to skip the node."

@@ -17,19 +17,24 @@ _PRODUCTS = 7  # Each costs a pass over the edges; the walked sums forgive rough
 _RANK_FLOOR = 1e-6  # Weaker directions are float32's rounding.
 
 
-def log_factors(adjacency: Adjacency, dim: int, rng: np.random.Generator) -> Floats:
-    """U sqrt(sigma) for up to `dim` leading singular values, by subspace iteration."""
+def log_factors(
+    adjacency: Adjacency, dim: int, rng: np.random.Generator, products: int = _PRODUCTS, spare: int = 10
+) -> Floats:
+    """U sqrt(sigma) for up to `dim` leading singular values, by subspace iteration.
+
+    The `spare` directions help the leading ones to converge.
+    """
     logs = np.log(adjacency.degrees)
     excess = np.log(adjacency.volume) - logs[adjacency.arc_sources()] - logs[adjacency.indices]
     excess += 0 if adjacency.weights is None else np.log(adjacency.weights)
     ones = np.ones(adjacency.n_nodes)
     similarity = Adjacency(adjacency.indptr, adjacency.indices, np.maximum(np.logaddexp(0, excess), 1e-6))
     operator = Operator(similarity, scale=ones, degrees=ones)
-    block, image = operator.empty(dim + 10), operator.empty(dim + 10)
+    block, image = operator.empty(dim + spare), operator.empty(dim + spare)
     rng.random(dtype=np.float32, out=block)
     block -= 0.5
     with serial_blas():
-        for _ in range(_PRODUCTS - 1):
+        for _ in range(products - 1):
             operator.step(block, image)
             basis = whitener(cross_products(image, image)[0], _RANK_FLOOR)
             multiply(image, np.pad(basis, ((0, 0), (0, len(basis) - basis.shape[1]))), out=block)
@@ -40,18 +45,26 @@ def log_factors(adjacency: Adjacency, dim: int, rng: np.random.Generator) -> Flo
     return multiply(image, rotation[:, kept] / squares[kept] ** 0.25)
 
 
-def walked_sums(operator: Operator, factors: Floats, steps: int) -> Iterator[Floats]:
-    """The running sum of the unit rows of the centred factors from step 0 on, after each further step."""
+def walked_factors(operator: Operator, factors: Floats, steps: int) -> Iterator[Floats]:
+    """The unit rows of the centred factors, after 0 to `steps` steps. Each is overwritten by the next."""
     count, block = factors.shape[1], operator.block_of(factors)
     del factors
-
     block *= inverse_lengths(block)[:, None]
-    block -= (
-        cross_products(operator.degrees[:, None].astype(block.dtype), block)[0] / operator.volume
-    ).astype(block.dtype)
-    total, spare = block * inverse_lengths(block)[:, None], operator.empty_like(block)
-    for _ in range(steps):
-        operator.step(block, spare)
-        total += np.multiply(spare, inverse_lengths(spare)[:, None], out=block)
-        block, spare = spare, block
-        yield total[:, :count]
+    mean = cross_products(operator.degrees[:, None].astype(block.dtype), block)[0] / operator.volume
+    block -= mean.astype(block.dtype)
+    spare = operator.empty(count)
+    for step in range(steps + 1):
+        if step:
+            operator.step(block, spare)
+            block, spare = spare, block
+        yield np.multiply(block, inverse_lengths(block)[:, None], out=spare)[:, :count]
+
+
+def walked_sums(operator: Operator, factors: Floats, steps: int) -> Iterator[Floats]:
+    """The running sum of those from step 0 on, after each further step."""
+    walked = walked_factors(operator, factors, steps)
+    del factors
+    total = next(walked).copy()
+    for rows in walked:
+        total += rows
+        yield total

@@ -17,10 +17,10 @@ from suffuse.engine.solvers.logistic import fit_softmax
 from suffuse.finding.discriminants import Discriminant
 from suffuse.finding.walks import MIXES, SEEDINGS, walk_sets
 from suffuse.inputs.dataset import Dataset
-from suffuse.learn.plan import can_embed, smoothings_for
+from suffuse.learn.plan import WIDEST_EMBEDDING, can_embed, smoothings_for
 from suffuse.views.attributes import FAR, HOP, NEAR, OWN, AttributeView
 from suffuse.views.degrees import DegreeView
-from suffuse.views.embeddings import EMBEDDING, embedding
+from suffuse.views.embeddings import EMBEDDING, SPECTRAL, embedding
 
 LEAST_EXAMPLES = 5  # Fewer cannot teach a mix, or measure one.
 _DEGREES = "degrees"
@@ -33,12 +33,11 @@ _VIEWS = {
 # The fixed mix, in standard deviations; the ridge; and the other nodes' weight against the examples'. Communities
 # would have a heavier ridge and disease genes a lighter one: see `find.py accuracy`.
 _FIXED_WALK = "long pagerank"
-_START = {_FIXED_WALK: 0.3, EMBEDDING: 0.7, "far attributes": 0.7}
+_START = {_FIXED_WALK: 0.3, EMBEDDING: 0.35, SPECTRAL: 0.35, "far attributes": 0.7}
 _RIDGE, _OTHERS_WEIGHT = 50.0, 3.0
 _FLOORS = np.array(
     [1, 1, 0.05, 0.05], np.float32
 )  # under each mix's logarithm; a short walk often misses a member
-_DIMENSIONS = 100  # of the embedding, as `embed` has
 _OTHERS = 3000  # More random nodes change no weight.
 _ROWS_AT_ONCE = 2**15  # They stay in the cache.
 
@@ -69,15 +68,17 @@ def _places(values: Floats, others: Floats) -> Floats:
 class Ranker:
     """Holds what all sets share."""
 
-    def __init__(self, data: Dataset, *, learns: bool) -> None:
+    def __init__(self, data: Dataset, *, learns: bool, quick: bool) -> None:
+        self._quick = quick
         self._walk = walk = data.operator
         self._others = data.random().choice(walk.n_nodes, min(_OTHERS, walk.n_nodes), replace=False)
         self._degree_view = DegreeView.fit(data)
         self._degrees = self._degree_view.columns(data)
         self._discriminants, self._described = {}, np.zeros(walk.n_nodes, bool)
-        if learns and can_embed(data):
-            self._discriminants[EMBEDDING] = Discriminant(embedding(data, _DIMENSIONS).block)
-        if names := tuple(name for name in smoothings_for(data) if name in _VIEWS):
+        for name in (SPECTRAL, EMBEDDING) if learns and not quick and can_embed(data) else ():
+            whole, own = embedding(data, name, WIDEST_EMBEDDING)
+            self._discriminants[name] = Discriminant(whole.block[:, own])
+        if names := tuple(name for name in smoothings_for(data, quick) if name in _VIEWS):
             view = AttributeView.fit(data, names)
             rows = {name: block[:, :count] for name, (block, count) in view.columns(data).items()}
             self._discriminants |= {
@@ -146,7 +147,7 @@ class Ranker:
         )
 
     def rank_all(self, sets: Sequence[Ints]) -> Iterator[tuple[int, Ranked]]:
-        for batch in walk_sets(self._walk, sets):
+        for batch in walk_sets(self._walk, sets, quick=self._quick):
             yield from zip(
                 batch,
                 run_tasks(lambda item: self._rank(sets[item[0]], item[1]), list(batch.items())),
@@ -154,9 +155,9 @@ class Ranker:
             )
 
 
-def rank_sets(data: Dataset, sets: Sequence[Ints]) -> list[Ranked]:
+def rank_sets(data: Dataset, sets: Sequence[Ints], *, quick: bool) -> list[Ranked]:
     """Each set has at least one example, and all of them are in an edge. No set's result depends on the others."""
     with serial_blas():
-        ranker = Ranker(data, learns=any(len(each) >= LEAST_EXAMPLES for each in sets))
+        ranker = Ranker(data, learns=any(len(each) >= LEAST_EXAMPLES for each in sets), quick=quick)
         found = dict(ranker.rank_all(sets))
     return [found[at] for at in range(len(sets))]

@@ -25,9 +25,9 @@ _FOLDS = 4  # With two seedings they fill half a cache line; more would double a
 _SETS_AT_ONCE = 32  # Their columns fill the widest row that stays in registers.
 
 
-def _mixes(walk: Operator) -> Floats:
+def _mixes(walk: Operator, quick: bool) -> Floats:
     large = is_large(walk.n_entries) and walk.n_entries > _DENSE_DEGREE * walk.n_nodes
-    steps = _STEPS_IF_LARGE if large else _STEPS
+    steps = _STEPS_IF_LARGE if large or quick else _STEPS
     return np.vstack([np.eye(2, steps), *(truncated_weights(PageRank(each), steps) for each in _DAMPINGS)])
 
 
@@ -67,12 +67,12 @@ def _by_folds(walk: Operator, rows: Ints, mixes: Floats) -> Floats:
     return _relative(walk, rows, totals, own, fold_masses[numbers])
 
 
-def walk_sets(walk: Operator, sets: Sequence[Ints]) -> Iterator[dict[int, Floats]]:
+def walk_sets(walk: Operator, sets: Sequence[Ints], *, quick: bool = False) -> Iterator[dict[int, Floats]]:
     """A few sets at a time, by their positions. Each has examples, all of them in an edge.
 
     Examples are left out one at a time where that is cheap, and sets share the walks that it takes.
     """
-    mixes = _mixes(walk)
+    mixes = _mixes(walk, quick)
     most = max(_FOLDS, _CHEAP_WALKS / (walk.n_entries * mixes.shape[1] / 2) * (not is_large(walk.n_entries)))
     small = [at for at, rows in enumerate(sets) if len(rows) <= most]
     for at in sorted(set(range(len(sets))) - set(small)):

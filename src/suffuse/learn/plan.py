@@ -8,28 +8,28 @@ from suffuse.engine.walk.operator import padded_width
 from suffuse.inputs.dataset import Dataset
 from suffuse.learn.folds import Folds
 from suffuse.learn.regressions import KERNELS, REGRESSIONS, ROLES, TREES
-from suffuse.views.attributes import HOP, OWN, SMOOTHINGS, fit_encoding
-from suffuse.views.embeddings import EMBEDDING
+from suffuse.targets.base import Target
+from suffuse.views.attributes import HOP, OWN, SECOND_HOP, SMOOTHINGS, fit_encoding
+from suffuse.views.embeddings import EMBEDDING, NEAR_EMBEDDING, SPECTRAL, EmbeddingView
 
 ENOUGH_HELD_OUT = 2000  # They measure an accuracy to about a point; more would cost further walks.
 _MOST_HELD_OUT = 10_000  # on a small graph, where walks are cheap and regressions are not
 _CHEAP_WALKS = 2e9  # entries times columns times steps: a fraction of a second
 _SMALL_WALK = 2**26  # entries times columns; beyond it, five folds do for ten
-_SCOUTED_COLUMNS = 32  # Up to two cache lines a row, more columns cost far less than more walks.
-_FEW_LABELS, _MIXING_DEGREE = (
-    30,
-    10,
-)  # a class; and the entries a node above which short walks reach every node
+# Columns of all the folds that walk. Up to two cache lines a row, more columns cost far less than more walks.
+_SCOUTED_COLUMNS, _BRISK_COLUMNS, _QUICK_COLUMNS = 32, 128, 40
+_BRISK_STEPS, _QUICK_STEPS = 16, 10
+_MANY_KNOWN, _NODES_FOR_EACH = 200, 100  # With so many known nodes, and so close, a short fixed walk does.
+_FEW_LABELS = 30  # a class
+_MIXING_DEGREE = 10  # With more entries a node, short walks reach every node.
 _LEAST_TO_REGRESS, _LEAST_FOR_TREES = 50, 200  # known nodes; with fewer, the fit is noise
-_MOST_EMBEDDED, _DIMENSIONS = (
-    100_000,
-    100,
-)  # nodes; beyond them, an embedding would take far longer than the walks
+_MOST_EMBEDDED = 100_000  # nodes; beyond them, an embedding would take far longer than the walks
+_NARROW_EMBEDDING, WIDEST_EMBEDDING = 32, 96
 _MOST_ROLE_COLUMNS = 128  # The regression's cost is cubic in the classes.
 _MOST_SMOOTHED = 2**27  # nodes times dimensions; beyond them, the attributes go one hop
 _MOST_KERNEL_WORK = 2e11  # nodes times landmarks times dimensions: a few seconds
 _MOST_TREE_DIMENSIONS, _MOST_TREE_CELLS = 96, 2**22  # On wider vectors, trees are no better than kernels.
-_TOO_LARGE, _TOO_FEW = "the job is too large", "too few nodes are known"
+_TOO_LARGE, _TOO_FEW, _QUICK = "the job is too large", "too few nodes are known", "the job is to be quick"
 
 
 def fold_count(data: Dataset) -> int:
@@ -53,16 +53,19 @@ def can_embed(data: Dataset) -> bool:
     )
 
 
-def smoothings_for(data: Dataset) -> tuple[str, ...]:
+def smoothings_for(data: Dataset, quick: bool) -> tuple[str, ...]:
     if data.nodes is None:
         return ()
-    return SMOOTHINGS if data.walk.n_nodes * fit_encoding(data).width <= _MOST_SMOOTHED else (OWN, HOP)
+    if data.walk.n_nodes * fit_encoding(data).width > _MOST_SMOOTHED:
+        return OWN, HOP
+    return (OWN, HOP, SECOND_HOP) if quick else SMOOTHINGS
 
 
-def _obstacles(data: Dataset) -> dict[str, str]:
+def _obstacles(data: Dataset, quick: bool) -> dict[str, str]:
     """Why each source that this job cannot have is left out."""
     n_nodes, known, columns = data.walk.n_nodes, len(data.target), data.target.values.shape[1]
     rules = [
+        ([EMBEDDING, ROLES, *[*KERNELS, TREES] * (data.nodes is not None)], quick, _QUICK),
         ([EMBEDDING, ROLES], known < _LEAST_TO_REGRESS, _TOO_FEW),
         ([EMBEDDING], not can_embed(data), _TOO_LARGE),
         ([ROLES], columns > _MOST_ROLE_COLUMNS, _TOO_LARGE),
@@ -81,34 +84,58 @@ def _obstacles(data: Dataset) -> dict[str, str]:
     return {name: reason for names, applies, reason in reversed(rules) if applies for name in names}
 
 
+def _embeddings(target: Target) -> tuple[EmbeddingView, ...]:
+    """Sets of classes follow the finer structure of a graph, and always gain from the widest."""
+    names = EMBEDDING, NEAR_EMBEDDING
+    if not target.exclusive:
+        return (EmbeddingView((*names, SPECTRAL), WIDEST_EMBEDDING),)
+    return EmbeddingView(names, _NARROW_EMBEDDING), EmbeddingView(names, WIDEST_EMBEDDING)
+
+
 @dataclass(frozen=True)
 class Plan:
+    quick: bool
     large: bool  # One walk finds how far to go, and sources that weigh little are dropped.
+    fixed_steps: int  # of a PageRank that stands in for a learnt diffusion, or 0
     far_step: bool  # Labels are so few that a long walk must decide the nodes that lie far from them all.
-    dimensions: int  # of the embedding, or 0
+    embeddings: tuple[EmbeddingView, ...]  # Each replaces the one before, if that one weighed much.
     smoothings: tuple[str, ...]  # of the attributes
     regressions: tuple[str, ...]
     skipped: dict[str, str]  # sources, each with the reason
 
     @classmethod
-    def of(cls, data: Dataset) -> "Plan":
-        walk, target, skipped, smoothings = data.walk, data.target, _obstacles(data), smoothings_for(data)
-        large = is_large(walk.n_entries)
-        few = len(target) <= _FEW_LABELS * target.n_walked
+    def of(cls, data: Dataset, *, quick: bool = False) -> "Plan":
+        walk, target = data.walk, data.target
+        skipped, smoothings = _obstacles(data, quick), smoothings_for(data, quick)
+        large, sparse = is_large(walk.n_entries), walk.n_entries < _MIXING_DEGREE * walk.n_nodes
+        far_apart = sparse and walk.n_nodes > _NODES_FOR_EACH * len(target)
+        brisk = len(target) >= _MANY_KNOWN and not far_apart
         possible = [name for name, each in REGRESSIONS.items() if smoothings or not each.of_attributes]
-        skipped |= {name: _TOO_LARGE for name in possible if not REGRESSIONS[name].can_read(smoothings)}
+        unread = [name for name in possible if not REGRESSIONS[name].can_read(smoothings)]
+        skipped |= dict.fromkeys(unread, _QUICK if quick else _TOO_LARGE)
         return cls(
+            quick=quick,
             large=large,
-            far_step=few and not large and walk.n_entries < _MIXING_DEGREE * walk.n_nodes,
-            dimensions=0 if EMBEDDING in skipped else _DIMENSIONS,
+            fixed_steps=_QUICK_STEPS if quick and brisk else _BRISK_STEPS * (brisk or quick),
+            far_step=sparse and not large and len(target) <= _FEW_LABELS * target.n_walked,
+            embeddings=() if EMBEDDING in skipped else _embeddings(target),
             smoothings=smoothings,
             regressions=tuple(name for name in possible if name not in skipped),
             skipped=skipped,
         )
 
     def folds(self, data: Dataset, steps: int) -> Folds | None:
-        folds = folds_for(data, steps)
-        return folds and folds.until(ENOUGH_HELD_OUT if self.large else _MOST_HELD_OUT)
+        """None, where the known nodes are best left out one at a time."""
+        target = data.target
+        if self.large or not self.fixed_steps or len(target) < _MANY_KNOWN:
+            folds = folds_for(data, steps)
+            return folds and folds.until(ENOUGH_HELD_OUT if self.large else _MOST_HELD_OUT)
+        if data.nodes is not None and not self.quick:  # Beside the regressions, walks are cheap.
+            return Folds.deal(target.strata, fold_count(data), data.random()).until(_MOST_HELD_OUT)
+        folds = Folds.deal(target.strata, 5, data.random())
+        affordable = (_QUICK_COLUMNS if self.quick else _BRISK_COLUMNS) // target.n_walked
+        needed = folds.until(_MANY_KNOWN // 2 if self.quick else 3 * _MANY_KNOWN).count
+        return folds.first(max(affordable, needed)).until(_MOST_HELD_OUT)
 
     def scouted_folds(self, data: Dataset) -> Folds:
         """As many as hold out enough labels, and walk side by side."""

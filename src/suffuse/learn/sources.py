@@ -10,7 +10,7 @@ import numpy as np
 from suffuse.engine.arrays import Floats
 from suffuse.engine.walk.rows import Rows
 from suffuse.targets.base import Loss
-from suffuse.views.walks import DIFFUSION, WalkView
+from suffuse.views.walks import DIFFUSION, LAST_STEPS, WalkView
 
 PRIOR = "class sizes"
 _MOST_GAIN = 1e5  # More would amplify the rounding of float32.
@@ -46,7 +46,11 @@ class Walked(Source):
 
     def features(self, inputs: Rows, loss: Loss) -> list[Floats]:
         nearby = inputs[self.name]
-        return loss.of_diffusion(nearby, self.gain) if self.name == DIFFUSION else [nearby * self.gain]
+        return (
+            loss.of_diffusion(nearby, self.gain)
+            if self.name in (DIFFUSION, LAST_STEPS)
+            else [nearby * self.gain]
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,10 +17,11 @@ from suffuse.learn.weighing import Weigher, reads_attributes
 from suffuse.views.attributes import AttributeView
 from suffuse.views.base import View, all_inputs
 from suffuse.views.degrees import DegreeView
-from suffuse.views.embeddings import EMBEDDING, EmbeddingView
+from suffuse.views.embeddings import EmbeddingView
 from suffuse.views.walks import WalkView
 
 _MOST_WEIGHED = 2**20  # rows times columns: plenty for twenty weights
+_WORTH_WIDENING = 0.2  # the share of the influence from which an embedding gets more dimensions
 _MOST_TRAINED = 20_000  # rows; a regression gains little from more
 # For each held-out row and column: the sources' features; and where they are weighed, float64 copies of them.
 _EVIDENCE_BYTES, _WEIGHING_BYTES = 130, 400
@@ -45,6 +46,11 @@ def _at(evidence: list[Evidence], rows: Ints) -> list[Evidence]:
     ]
 
 
+def _predicted(view: EmbeddingView | None, data: Dataset, walks: WalkView, held: Ints) -> list[Evidence]:
+    left_out = {} if view is None else view.left_out(data)
+    return [Evidence(Predicted(name), walks.loss.features(each[held])) for name, each in left_out.items()]
+
+
 def fit_stack(
     data: Dataset, plan: Plan, walks: WalkView, held: Mask, densities: Floats, *, balanced: bool = False
 ) -> tuple[Stack, HeldOut]:
@@ -66,27 +72,27 @@ def fit_stack(
     )
     with serial_blas():
         evidence = [*walk_evidence(walks, inputs), *regression_evidence(plan.regressions, training)]
-        if plan.dimensions:
-            views.append(embedded := EmbeddingView((EMBEDDING,), plan.dimensions))
-            for name, left_out in embedded.left_out(data).items():
-                evidence.append(Evidence(Predicted(name), walks.loss.features(left_out[positions])))
         judged = np.flatnonzero(target.in_company[positions])
         judged = judged[evenly(len(judged), max(1, _MOST_WEIGHED // target.values.shape[1]))]
 
-        def weigh(evidence: list[Evidence], known: Mask) -> tuple[Stack, Floats]:
-            kept = judged[known[judged]]
+        def weigh(evidence: list[Evidence], views: list[View], known: Mask) -> tuple[Stack, Floats]:
+            kept, scores = judged[known[judged]], np.zeros((len(judged), target.values.shape[1]))
             weigher, own = (
                 Weigher(views, training.values[kept], situation[kept], balanced),
                 _at(evidence, kept),
             )
-            found, scores = weigher.weigh(own), np.zeros((len(judged), target.values.shape[1]))
+            found = weigher.weigh(own)
             stack, scores[known[judged]], _ = weigher.pruned(own, found) if plan.large else found
             return replace(stack, skipped=plan.skipped), scores
 
-        stack, scores = weigh(
-            [each for each in evidence if not reads_attributes(each.source)], situation == REACHED
-        )
+        for embedded in plan.embeddings or [None]:
+            all_views = views if embedded is None else [*views, embedded]
+            all_evidence = [*evidence, *_predicted(embedded, data, walks, positions)]
+            stack, scores = weigh(all_evidence, all_views, situation != UNKNOWN)
+            if embedded and sum(stack.influence.get(name, 0) for name in embedded.names) < _WORTH_WIDENING:
+                break
         graph_alone = None
         if plan.smoothings:
-            graph_alone, (stack, scores) = scores, weigh(evidence, situation != UNKNOWN)
+            of_graph = [each for each in all_evidence if not reads_attributes(each.source)]
+            graph_alone = weigh(of_graph, all_views, situation == REACHED)[1]
     return stack, HeldOut(target.take(positions[judged]), scores, graph_alone)

@@ -21,15 +21,16 @@ from suffuse.views.base import View
 from suffuse.views.walks import DIFFUSION, PAGERANK, WalkView
 
 # `ablation.py` measures these. A lighter ridge or a readier trust gains with many labels, and loses with few.
-_RIDGE, _LONE_RIDGE, _LEADER_RIDGE = 6.0, 2.0, 0.1
-_NO_TRUST, _FULL_TRUST = 2.5, 5.0  # the gain in log-likelihood, in standard errors
+_RIDGE, _LEADER_RIDGE = 3.0, 0.1
+_ALIKE_RIDGE = 12.0  # The sources on attributes say much the same, so together they can outpull a light one.
+# Trust in the full fit starts at a gain of so many standard errors, for so many held-out nodes, and rises over `_RAMP`.
+_HELD_OUT, _LEAST_GAIN, _RAMP = (100, 200), (2.0, -2.0), 2.0
 _TOLERATED = 1.5  # standard errors by which a leader may trail the best, and still count nearly as much
 _LEAST_WEIGHT = 0.05  # Among a few labels, a leader may seem to speak for the wrong class.
 # The power of the class sizes that is divided out: macro- against micro-F1, in `accuracy.py balanced`.
 _BALANCE = 0.75
 # Sources below this share of the influence go, unless the log-likelihood of a node then falls by more than the second.
 _WEIGHTLESS, _BEARABLE_LOSS = 0.03, 0.002
-_RIDGE_A, _NO_A, _FULL_A = 15.0, -2.0, 0.0
 
 
 class Weighed(NamedTuple):
@@ -77,7 +78,9 @@ class _Features:
 
     def alone(self, name: str) -> Weights:
         start, own = self.first_of(name), self.of(name)
-        found = self.fit(own | self.of(PRIOR), start, np.where(start, _LEADER_RIDGE, _LONE_RIDGE))
+        found = self.fit(
+            own | (self.of(PRIOR) & (name != DIFFUSION)), start, np.where(start, _LEADER_RIDGE, _RIDGE)
+        )
         return Weights(*(np.where(own, np.maximum(each, _LEAST_WEIGHT * start), each) for each in found))
 
     def totals(self, by_row: Floats) -> Floats:
@@ -95,10 +98,9 @@ class _Features:
             *(np.tensordot(shares / shares.sum(), each, 1) for each in zip(*candidates, strict=True))
         )
 
-    def trusted(self, full: Weights, cautious: Weights, ramp: Sequence[float]) -> float:
-        return float(
-            np.interp(significance(self.log_likelihoods(full) - self.log_likelihoods(cautious)), ramp, [0, 1])
-        )
+    def trusted(self, full: Weights, cautious: Weights) -> float:
+        gain = significance(self.log_likelihoods(full) - self.log_likelihoods(cautious))
+        return float(np.clip((gain - np.interp(len(self.truth), _HELD_OUT, _LEAST_GAIN)) / _RAMP, 0, 1))
 
     def influence(self, by_row: Floats, names: Sequence[str]) -> dict[str, float]:
         """By how far each source sets a node's classes apart; or, for one column, the nodes."""
@@ -125,30 +127,18 @@ class Weigher(NamedTuple):
         walks = self.views[0]
         assert isinstance(walks, WalkView)
         features, sources = _Features(evidence, self.truth, walks.loss), [each.source for each in evidence]
-        everything, described = (
-            np.ones(len(features.names), bool),
-            [each for each in sources if reads_attributes(each)],
-        )
+        described = [each for each in sources if reads_attributes(each)]
+        alone = {name: features.alone(name) for name in (DIFFUSION, *(each.name for each in described))}
+        cautious = features.average(list(alone.values()))
+        ridge = np.where(features.first_of(DIFFUSION), _LEADER_RIDGE, _ALIKE_RIDGE if described else _RIDGE)
+        full = features.fit(np.ones(len(ridge), bool), cautious.fitted, ridge)
+        trust = features.trusted(full, cautious)
+        by_situation = [cautious.towards(full, trust)]
         if described:
-            alone = {name: features.alone(name) for name in (DIFFUSION, *(each.name for each in described))}
-            ridge = np.full(len(everything), _RIDGE_A)
-            cautious = features.average(list(alone.values()))
-            full = features.fit(everything, cautious.fitted, ridge)
             unwalked = [each.name for each in described if not set(each.reads) & set(walks.names)]
             start = features.average([alone[name] for name in unwalked]).fitted
-            reached = cautious.towards(full, features.trusted(full, cautious, [_NO_A, _FULL_A]))
-            by_situation = [
-                reached,
-                features.fit(features.of(*unwalked, PRIOR), start, ridge),
-                alone[OWN_ATTRIBUTES],
-            ]
+            by_situation += [features.fit(features.of(*unwalked, PRIOR), start, ridge), alone[OWN_ATTRIBUTES]]
             trust = 1.0
-        else:
-            start = features.first_of(DIFFUSION)
-            full = features.fit(everything, start, np.where(start, _LEADER_RIDGE, _RIDGE))
-            cautious = features.fit(features.of(DIFFUSION), start, np.full(len(start), _LEADER_RIDGE))
-            trust = features.trusted(full, cautious, [_NO_TRUST, _FULL_TRUST])
-            by_situation = [features.fixed(start).towards(full, trust)]
         weights, left_out = (np.stack(each) for each in zip(*by_situation, strict=True))
         if self.balanced:  # A weaker prior favours rare classes.
             weights, left_out = (each - _BALANCE * trust * features.of(PRIOR) for each in (weights, left_out))

@@ -1,6 +1,6 @@
 """What the walks from the known nodes bring to each node, mixed over their steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from suffuse.inputs.dataset import Dataset
 from suffuse.targets.base import Loss, Target
 from suffuse.views.base import View
 
-DIFFUSION, PAGERANK = "diffusion", "pagerank"
-SINGLE_STEPS = (1, 2, 3, 4, 6, 10)  # Each costs a block, and neighbouring long walks say the same.
+DIFFUSION, PAGERANK, LAST_STEPS = "diffusion", "pagerank", "last steps"
+SINGLE_STEPS = (1, 2, 3)  # Each costs a block, and neighbouring long walks say the same.
 
 
 def step_name(step: int) -> str:
@@ -27,24 +27,27 @@ class WalkView(View):
 
     @classmethod
     def fit(cls, target: Target, diffusion: Floats, steps: int) -> "WalkView":
-        """The `diffusion`; and single steps and a PageRank, which reach up to `steps`."""
+        """The `diffusion`; and single steps, a PageRank and the last two steps, which reach up to `steps`."""
         mixes = {DIFFUSION: diffusion}
         mixes |= {step_name(step): np.eye(step)[:, -1:] for step in SINGLE_STEPS if step <= steps}
         if steps:
             mixes[PAGERANK] = truncated_weights(PageRank(0.85), steps)[:, None]
+            mixes[LAST_STEPS] = np.eye(steps)[:, -2:].mean(axis=1, keepdims=True)
         return cls(tuple(mixes), mixes, target.loss())
 
     def stacked(self, target: Target) -> Floats:
         """Mixes by steps by columns. In the diffusion each column has the same mass, and in the others each node."""
-        counts = target.counted.sum(axis=0)
+        counts = target.counted.sum(axis=0).clip(1)
         found = np.zeros((len(self.names), max(len(self.mixes[name]) for name in self.names), len(counts)))
         for weights, name in zip(found, self.names, strict=True):
             weights[: len(self.mixes[name])] = self.mixes[name] * (1 if name == DIFFUSION else counts)
         return found
 
     def columns(self, data: Dataset) -> dict[str, NodeColumns]:
-        seeds = data.target.seeds()
-        blocks = mixed_blocks(data.walk, seeds, self.stacked(data.target))
+        # From seeds of one mass each, a single step needs no weights, and its block is used as it is.
+        seeds, counts = data.target.seeds(), data.target.counted.sum(axis=0).clip(1)
+        seeds = replace(seeds, masses=seeds.masses * counts[seeds.columns])
+        blocks = mixed_blocks(data.walk, seeds, self.stacked(data.target) / counts)
         return {
             name: NodeColumns(each, seeds.n_columns) for name, each in zip(self.names, blocks, strict=True)
         }

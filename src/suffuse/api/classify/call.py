@@ -71,6 +71,7 @@ class ClassifyOptions(Resources, total=False):
     damping: float | None
     time: float | None
     balanced: bool
+    quick: bool
     quantile: float | None
     rounding: str | None
     tau: float | None
@@ -118,6 +119,7 @@ def classify(
     damping: float | None = None,
     time: float | None = None,
     balanced: bool = False,
+    quick: bool = False,
     quantile: float | None = None,
     rounding: str | None = None,
     tau: float | None = None,
@@ -156,6 +158,7 @@ def classify(
         damping: The chance of walking on: for ppr 0.98; for zhou and andersen-lang 0.99.
         time: The mean walk length of heat (5).
         balanced: With auto, favour rare classes.
+        quick: With auto, use only short walks and the attributes: the least work that is still good.
         quantile: The quantile of the residuals that sets robust's penalty (0.5).
         rounding: How harmonic, joachims, andersen-lang and zhou pick a class: "value" or "rank".
         tau: Solve zhou by push, to this residual for each unit of degree.
@@ -187,6 +190,7 @@ def classify(
         "damping": damping,
         "time": time,
         "balanced": balanced or None,
+        "quick": quick or None,
         "quantile": quantile,
         "rounding": rounding,
         "tau": tau,

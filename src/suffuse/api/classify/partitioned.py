@@ -16,8 +16,8 @@ from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError
 from suffuse.io.files import PathLike
 from suffuse.io.writers import spelled
-from suffuse.plots import charts, class_charts
 from suffuse.model.labelling import Predictions
+from suffuse.plots import charts, class_charts
 from suffuse.tables.ids import Ids, series_of
 
 if TYPE_CHECKING:

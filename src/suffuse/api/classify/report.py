@@ -22,16 +22,16 @@ from suffuse.inputs.kinds import describe_kinds
 from suffuse.io.files import PathLike
 from suffuse.learn.audit import audit_left_out, audit_shares
 from suffuse.learn.methods.base import describe
-from suffuse.learn.plan import can_embed
+from suffuse.learn.plan import WIDEST_EMBEDDING, can_embed
+from suffuse.model.labelling import GIVEN, PREDICTED, STATUSES
 from suffuse.plots import charts, class_charts, report
 from suffuse.plots.charts import Drawer
 from suffuse.plots.report import Markup
-from suffuse.model.labelling import GIVEN, PREDICTED, STATUSES
-from suffuse.views.embeddings import embedding
+from suffuse.views.embeddings import EMBEDDING, embedding
 from suffuse.views.walks import DIFFUSION
 
 # What a page can show; more would only slow it.
-_MOST_SUSPECTS, _SIGNATURE_STEPS, _MAP_DIMENSIONS = 20, 20, 64
+_MOST_SUSPECTS, _SIGNATURE_STEPS = 20, 20
 _DIFFUSION_COUNTS = 0.2  # With less of the weight, its step weights say little of the result.
 
 
@@ -196,7 +196,8 @@ class Findings:
         graph, seed = self.graph, self.run.data.seed
         rows = sample_rows(graph.n_nodes, seed)
         if can_embed(self.run.data):
-            vectors = embedding(self.run.data, _MAP_DIMENSIONS).block[rows]
+            whole, own = embedding(self.run.data, EMBEDDING, WIDEST_EMBEDDING)
+            vectors = whole.block[rows, own]
             basis = "an embedding of the graph alone"
         else:
             vectors = np.sqrt(row_shares(self.run.fit.scores[rows]))

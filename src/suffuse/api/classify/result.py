@@ -223,7 +223,8 @@ class Classification(Fitted[Graph, LocalRun]):
         """The graph's nodes by classes: what picks each node's label, scaled to sum 1. Unreachable rows are zero."""
         with self._options.applied():
             reachable = self._run.origins >= 0
-            return row_shares(self._run.deciding_scores(np.arange(self.graph.n_nodes))) * reachable[:, None]
+            scores = self._run.deciding_scores(np.arange(self.graph.n_nodes)).astype(np.float64)
+            return row_shares(scores) * reachable[:, None]
 
     def _table(self, probabilities: bool) -> tuple[pl.DataFrame, Ints]:
         """Also the row of each entry's node."""

@@ -45,10 +45,21 @@ def mixed_blocks(walk: Walk, seeds: Seeds, mixes: Floats) -> list[AnyBlock]:
 
     def walk_tile(tile: slice) -> list[AnyBlock]:
         some, weights = seeds.tile(tile), _tile_of(mixes, tile)
-        totals = [walk.zeros(some.n_columns) for _ in mixes]
-        for step, block in enumerate(walk_from(walk, some, mixes.shape[1])):
-            for index in np.flatnonzero(weights[:, step].any(axis=1)):
-                walk.accumulate(totals[index], block, weights[index, step])
+        used = np.count_nonzero(weights, axis=2) > 0
+        is_one_step = [
+            steps.sum() == 1 and (mix[steps] == 1).all() for mix, steps in zip(weights, used, strict=True)
+        ]
+        totals = [None if each else walk.zeros(some.n_columns) for each in is_one_step]
+        block, spare, is_kept = walk.seed(some), None, False
+        for step in track(range(1 + np.flatnonzero(used.any(axis=0)).max(initial=-1)), "Walking"):
+            target = walk.empty(some.n_columns) if spare is None else spare
+            walk.step(block, target)
+            block, spare, is_kept = target, None if is_kept else block, False
+            for index in np.flatnonzero(used[:, step]):
+                if is_one_step[index]:
+                    totals[index], is_kept = block, True
+                else:
+                    walk.accumulate(totals[index], block, weights[index, step])
         return totals
 
     tiles = walk.tiles(seeds.n_columns, len(mixes) + 2)

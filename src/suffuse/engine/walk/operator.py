@@ -31,7 +31,7 @@ _FLOAT32_RANGE = 1e-12  # Lighter weights, relative to the mean, would overflow 
 # Past this, touching fresh memory costs about as much as walking again.
 _KEPT_BYTES = 2**28
 RESULT_BYTES = 80  # what a table of results takes for each node
-KEPT_DERIVED = 2  # an embedding, and the wider one that it grew into
+KEPT_DERIVED = 4  # embeddings: one of each kind and width
 _NO_SUMS = np.empty((0, 0, 0))
 
 

@@ -17,7 +17,7 @@ from suffuse.learn.stack import Stack
 from suffuse.learn.stacking import fit_stack
 from suffuse.views.walks import DIFFUSION, SINGLE_STEPS, WalkView
 
-_LONE_DAMPING = 0.95  # Lone labels lie far apart, so their walks must be long.
+_DAMPING = 0.95  # of a diffusion that is not learnt; the single steps speak for what lies near
 # In `accuracy.py published`, more weight on the far step gains on citeseer and loses on cora.
 _FAR_STEP, _FAR_WEIGHT = 60, 0.4
 _BY_STRENGTH = 0.25  # A power that settles ties, and costs nothing in `points.py`.
@@ -53,6 +53,7 @@ class Auto(AdaDif):
     """Its diffusion is AdaDIF's, and is tuned as that is. On a large graph, scouting may replace it."""
 
     balanced: bool | None = None
+    quick: bool | None = None
 
     name = "auto"
     reads_attributes = True
@@ -64,33 +65,41 @@ class Auto(AdaDif):
 
     def _is_free(self, data: Dataset) -> bool:
         """Whether nobody has asked for a diffusion of their own."""
-        return self == self.for_target(data.target, {"balanced": self.balanced})
+        return self == self.for_target(data.target, {"balanced": self.balanced, "quick": self.quick})
 
     def fit(self, data: Dataset) -> Fit:
         if np.count_nonzero(data.labelled.class_sizes) < 2:  # Attributes have no classes to tell apart.
             data = replace(data, nodes=None)
-        plan, linked = Plan.of(data), data.linked()
-        if (
-            not linked.target.in_company.any()
-        ):  # With one label a class, AdaDIF could only learn to walk back to it.
-            weights = _for_each_class(truncated_weights(PageRank(_LONE_DAMPING), self.steps), data)
+        plan, linked = Plan.of(data, quick=bool(self.quick)), data.linked()
+        steps = max(self.steps, *SINGLE_STEPS)
+        # With one label a class, AdaDIF could only learn to walk back to it.
+        if not linked.target.in_company.any():
+            weights = _for_each_class(truncated_weights(PageRank(_DAMPING), self.steps), data)
             if data.nodes is None:
                 stack = Stack.of_diffusion(WalkView.fit(data.target, _by_strength(weights.T, data), 0))
                 return Fit(stack.apply(data), weights, stack=stack)
             diffusion = weights.T
         elif plan.large and self._is_free(data):
             return self._fit_by_scouting(data, plan)
+        elif plan.fixed_steps and self._is_free(data):
+            steps = min(plan.fixed_steps, self.steps)
+            weights = _for_each_class(truncated_weights(PageRank(_DAMPING), steps), data)
+            diffusion = weights.T
         else:
             weights = self.learn(linked)
             diffusion = _with_far_step(weights.T) if plan.far_step and self.steps == Auto.steps else weights.T
-        walks = WalkView.fit(data.target, _by_strength(diffusion, data), max(self.steps, *SINGLE_STEPS))
+        walks = WalkView.fit(data.target, _by_strength(diffusion, data), steps)
         mixes = walks.stacked(data.target)
         folds = plan.folds(data, mixes.shape[1])
         held = np.ones(len(data.target), bool) if folds is None else folds.held
         return self._stacked(data, plan, weights, walks, held, leave_out(data, mixes, folds))
 
     def _fit_by_scouting(self, data: Dataset, plan: Plan) -> Fit:
-        scouted = scout(data, folds := plan.scouted_folds(data), self.steps)
+        scouted = scout(
+            data,
+            folds := plan.scouted_folds(data),
+            min(self.steps, plan.fixed_steps) if plan.quick else self.steps,
+        )
         weights = _for_each_class(scouted.best_mix, data)
         walks = WalkView.fit(data.target, weights.T, len(scouted.densities))
         if not scouted.settled or self.balanced or data.nodes is not None:

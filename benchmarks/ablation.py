@@ -1,0 +1,77 @@
+"""What each source and rule of the default buys: the points lost without it, on the job where it matters most.
+
+What buys under 0.2 points on every job should go. `tests/learn/test_sources.py` holds a small job for each.
+"""
+
+import harness
+
+from contextlib import nullcontext
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+import real_jobs
+
+from suffuse.learn import stacking, weighing
+from suffuse.learn.plan import Plan
+from suffuse.learn.regressions import OWN_ATTRIBUTES, REGRESSIONS, ROLES
+from suffuse.views.embeddings import EMBEDDING, NEAR_EMBEDDING, SPECTRAL
+from suffuse.views.walks import LAST_STEPS, PAGERANK, SINGLE_STEPS, step_name
+
+
+def planned(**fields):
+    usual = Plan.of
+    return patch.object(Plan, "of", lambda data, **options: replace(usual(data, **options), **fields))
+
+
+def without_source(name):
+    usual = weighing.Weigher.weigh
+
+    def weigh(self, evidence):
+        return usual(self, [each for each in evidence if each.source.name != name])
+
+    return patch.object(weighing.Weigher, "weigh", weigh)
+
+
+def compare(rules, jobs, accuracy, trials):
+    def figures(change):
+        with change:
+            return np.array([np.mean([accuracy(*job, trial) for trial in range(trials)]) for job in jobs])
+
+    def row(name):
+        gains = usual - figures(rules[name])
+        graph, amount = jobs[gains.argmax()]
+        return name, f"{gains.mean():.2f}", f"{gains.max():.2f}", f"{graph}, {amount}"
+
+    usual = figures(nullcontext())
+    print(f"\nMean with everything: {usual.mean():.2f}")
+    harness.table(["Source or rule", "Mean gain", "Greatest gain", "Where"], map(row, rules))
+
+
+def graph_alone():
+    sources = [
+        *map(step_name, SINGLE_STEPS),
+        PAGERANK,
+        LAST_STEPS,
+        ROLES,
+        EMBEDDING,
+        NEAR_EMBEDDING,
+        SPECTRAL,
+    ]
+    rules = {name: without_source(name) for name in sources}
+    rules["far step"] = planned(far_step=False)
+    rules["widening the embedding"] = patch.object(stacking, "_WORTH_WIDENING", 2)
+    rules["caution with few labels"] = patch.object(weighing, "_LEAST_GAIN", (-99, -99))
+    compare(rules, real_jobs.BARE, real_jobs.bare_accuracy, 3)
+
+
+def with_attributes():
+    """The source on a node's own attributes stays whatever it buys, for only it can speak of a node with no edge."""
+    names = [name for name, each in REGRESSIONS.items() if each.of_attributes and name != OWN_ATTRIBUTES]
+    rules = {name: without_source(name) for name in names}
+    rules["averaging the leaders"] = patch.object(weighing, "_TOLERATED", 1e-6)
+    compare(rules, real_jobs.ATTRIBUTED, real_jobs.attributed_accuracy, 2)
+
+
+if __name__ == "__main__":
+    harness.main(graph_alone, with_attributes)
