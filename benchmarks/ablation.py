@@ -7,6 +7,7 @@ import harness
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -65,6 +66,12 @@ def graph_alone():
     compare(rules, real_jobs.BARE, real_jobs.bare_accuracy, 3)
 
 
+def quick():
+    """With no regression to read them, the single steps must speak for themselves."""
+    rules = {name: without_source(name) for name in (*map(step_name, SINGLE_STEPS), PAGERANK, LAST_STEPS)}
+    compare(rules, real_jobs.BARE, partial(real_jobs.bare_accuracy, quick=True), 3)
+
+
 def with_attributes():
     """The source on a node's own attributes stays whatever it buys, for only it can speak of a node with no edge."""
     names = [name for name, each in REGRESSIONS.items() if each.of_attributes and name != OWN_ATTRIBUTES]
@@ -74,4 +81,4 @@ def with_attributes():
 
 
 if __name__ == "__main__":
-    harness.main(graph_alone, with_attributes)
+    harness.main(graph_alone, quick, with_attributes)

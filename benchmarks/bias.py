@@ -2,7 +2,10 @@
 
 import harness
 
+import warnings
+
 import numpy as np
+import polars as pl
 import scipy.sparse as sp
 from attributed import Data
 from scipy.sparse.csgraph import breadth_first_order, connected_components
@@ -15,7 +18,9 @@ SUGGEST_GRAPHS = ("cora", "citeseer", "pubmed", "lastfm-asia", "email-eu-core", 
 
 def largest_component(name):
     """Its graph, with nodes numbered from 0, and their classes; -1 where unknown."""
-    if name.startswith("attributed/"):
+    if name.startswith("planted/"):
+        matrix, classes = harness.planted(6000, 3000 * int(name.partition("/")[2]), 5)
+    elif name.startswith("attributed/"):
         data = Data.load(name.partition("/")[2])
         matrix, classes = data.matrix, data.classes
     else:
@@ -50,6 +55,17 @@ def region(graph, classes, count, rng):
     return rng.choice(order[: graph.n_nodes // 5], count, replace=False)
 
 
+def links(graph, classes, count, rng):
+    """For each class, the members that lie nearest to one of them."""
+    groups = [np.flatnonzero(classes == each) for each in np.unique(classes[classes >= 0])]
+    orders = (
+        breadth_first_order(graph.to_scipy(), rng.choice(each), return_predecessors=False) for each in groups
+    )
+    return np.concatenate(
+        [order[classes[order] == classes[order[0]]][: count // len(groups)] for order in orders]
+    )
+
+
 def suggested(graph, classes, count, rng):
     """Ten at random, and then rounds of twenty."""
     rows = at_random(graph, classes, 10, rng).tolist()
@@ -67,20 +83,61 @@ def honesty():
             graph, labels_at(classes, draw(graph, classes, 200, np.random.default_rng(trial)))
         )
         truth, estimate = accuracy_of(result, classes), result.estimate
-        errors = (abs(100 * each - truth) for each in (estimate.accuracy, estimate.expected_accuracy))
-        return *errors, not estimate.representative
+        errors = [abs(100 * each - truth) for each in (estimate.accuracy, estimate.expected_accuracy)]
+        return *errors, 100 * estimate.margin, errors[1] <= 100 * estimate.margin, not estimate.representative
 
     def row(draw):
         runs = np.array([run(*job, draw, trial) for job in jobs for trial in range(5)])
         return (
             draw.__name__,
-            *(f"{each:.1f}" for each in runs[:, :2].mean(axis=0)),
-            f"{runs[:, 2].sum():.0f} of {len(runs)}",
+            *(f"{each:.1f}" for each in runs[:, :3].mean(axis=0)),
+            *(f"{each:.0f} of {len(runs)}" for each in runs[:, 3:].sum(axis=0)),
         )
 
     harness.table(
-        ["Labels", "Cross-validated", "Expected", "Warned"], map(row, (at_random, hubs, region, suggested))
+        ["Labels", "Cross-validated", "Expected", "Margin", "Within it", "Warned"],
+        map(row, (at_random, hubs, region, links, suggested)),
     )
+
+
+def find():
+    """How often `find` warns that its examples lie together: 20 members of each of a graph's first ten classes."""
+
+    def warned(graph, rows):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            suffuse.find(graph, rows, quick=True)
+        return any("lie together" in str(each.message) for each in caught)
+
+    def row(name):
+        graph, classes = largest_component(name)
+        rng, found = np.random.default_rng(0), []
+        linked = links(graph, classes, 20 * len(np.unique(classes[classes >= 0])), rng)
+        for each in np.flatnonzero(np.bincount(classes[classes >= 0]) >= 40)[:10]:
+            drawn = rng.choice(np.flatnonzero(classes == each), 20, replace=False)
+            found.append([warned(graph, rows) for rows in (drawn, linked[classes[linked] == each])])
+        return name, *(f"{count} of {len(found)}" for count in np.sum(found, axis=0))
+
+    harness.table(["Graph", "At random", "By links"], map(row, SUGGEST_GRAPHS))
+
+
+def case_notes():
+    """Three noisy numbers about the class, filled only for the labelled nodes."""
+
+    def row(name):
+        graph, classes = largest_component(name)
+        rng = np.random.default_rng(0)
+        shown = at_random(graph, classes, 300, rng)
+        notes = {f"note {at}": classes[shown] + rng.normal(0, 0.5, len(shown)) for at in range(3)}
+        tables = (None, pl.DataFrame({"node": shown, **notes}))
+        alone, both = (suffuse.classify(graph, labels_at(classes, shown), attributes=each) for each in tables)
+        return (
+            name,
+            accuracy_of(alone, classes),
+            accuracy_of(both, classes),
+            100 * both.estimate.expected_accuracy,
+        )
+
+    harness.table(["Graph", "Graph alone", "With the notes", "Stated"], map(row, HONESTY_GRAPHS))
 
 
 def path():
@@ -140,4 +197,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    harness.main(honesty, path, suggest, speed)
+    harness.main(honesty, find, case_notes, path, suggest, speed)

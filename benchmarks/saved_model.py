@@ -21,7 +21,7 @@ def _without(data, kept):
 
 
 def _new_and_refitted(data, trial):
-    order = np.random.default_rng(trial).permutation(len(data.classes))
+    order = np.random.default_rng(100 + trial).permutation(len(data.classes))
     new, kept = order[: len(order) // 10], np.sort(order[len(order) // 10 :])
     smaller = _without(data, kept)
     shown = smaller.split(0.1, trial)[0]

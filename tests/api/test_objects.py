@@ -1,8 +1,8 @@
 """Other libraries' objects as graphs, labels and seeds."""
 
 from fractions import Fraction
-from types import SimpleNamespace
 
+import igraph
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -19,25 +19,7 @@ ENDS = np.array([["abcdef".index(end) for end in edge] for edge in TRIANGLES])
 NUMBERED = graph_of(ENDS.tolist())
 
 
-class Attributes(dict):
-    """As igraph's sequences of vertices and of edges."""
-
-    def attributes(self):
-        return list(self)
-
-
-class Tensor:
-    def __init__(self, values):
-        self.values = values
-
-    def detach(self):
-        return self
-
-    def cpu(self):
-        return self.values
-
-
-@pytest.mark.parametrize("array", [ENDS, ENDS.T, Tensor(ENDS.T)])
+@pytest.mark.parametrize("array", [ENDS, ENDS.T])
 def test_arrays_of_edges(array):
     assert edge_set(as_graph(array)) == edge_set(NUMBERED)
 
@@ -47,24 +29,11 @@ def test_a_square_array_is_a_matrix():
 
 
 def test_an_igraph_graph():
-    graph = SimpleNamespace(
-        vs=Attributes(name=[*"zyx", "alone"]),
-        es=Attributes(weight=[2, 3]),
-        get_edgelist=lambda: [(0, 1), (1, 2)],
-        is_directed=lambda: False,
+    graph = igraph.Graph(
+        4, [(0, 1), (1, 2)], vertex_attrs={"name": [*"zyx", "alone"]}, edge_attrs={"weight": [2, 3]}
     )
     assert as_graph(graph).nodes == ["alone", *"xyz"]
     assert edge_set(as_graph(graph)) == edge_set(graph_of([("z", "y", 2.0), ("y", "x", 3.0)]))
-
-
-def test_a_pytorch_geometric_graph():
-    data = SimpleNamespace(
-        edge_index=Tensor(np.hstack([ENDS.T, ENDS.T[::-1]])), num_nodes=7, edge_weight=None
-    )
-    assert list(labels_of(suffuse.classify(data, {0: "X", 5: "Y"})).values()) == [*"XXXYYY", None]
-    data.num_nodes = 3
-    with pytest.raises(suffuse.InputError, match="outside 0 to 2"):
-        as_graph(data)
 
 
 def test_another_type_is_named_with_its_module():

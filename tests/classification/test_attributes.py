@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from samples import first_labels, large_planted, matrices, planted
 
 import suffuse
-from suffuse.api.attributes import describe_nodes
+from suffuse.api.describing import describe_nodes
 from suffuse.engine.solvers.kernel_ridge import fit_kernel_ridge
 from suffuse.estimators import DiffusionClassifier
 from suffuse.views import attributes as names

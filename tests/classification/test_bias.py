@@ -56,3 +56,34 @@ def test_each_source_finds_the_nearest_other():
     adjacency = path_graph(30).adjacency
     others, hops = nearest_other_source(adjacency.indptr, adjacency.indices, np.array([0, 4, 5, 20]))
     assert (others.tolist(), hops.tolist()) == ([1, 2, 1, 2], [4, 1, 1, 15])
+
+
+def nearest_members(graph, truth, label, start, count):
+    order = breadth_first_order(graph.to_scipy(), start)[0]
+    return order[truth[order] == label][:count]
+
+
+def test_the_margin_covers_labels_gathered_by_following_links(job):
+    graph, truth = job
+    rows = np.concatenate([nearest_members(graph, truth, label, label, 30) for label in range(4)])
+    with pytest.warns(suffuse.SuffuseWarning, match="closer together.*give or take"):
+        estimate = (result := suffuse.classify(graph, labels_at(truth, rows))).estimate
+    assert abs(estimate.expected_accuracy - accuracy(result, truth)) < estimate.margin < 0.3
+    assert suffuse.classify(graph, first_labels(truth, 600)).estimate.margin < 0.05
+
+
+def test_examples_gathered_by_following_links(job):
+    with pytest.warns(suffuse.SuffuseWarning, match="lie together"):
+        suffuse.find(job[0], nearest_members(*job, 0, 4, 20))
+    assert len(suffuse.find(job[0], range(0, 80, 4)).top(5)) == 5
+
+
+def test_many_wrong_labels_point_to_audit():
+    graph, truth = large_planted(3000, 4)
+    noisy = np.where(np.arange(3000) % 5 == 0, (truth + 1) % 4, truth)
+    clean, wrong = (
+        " ".join(suffuse.classify(graph, first_labels(each, 600)).estimate.sentences(False))
+        for each in (truth, noisy)
+    )
+    assert "agreement with your labels" in clean
+    assert ("audit" in clean, "audit" in wrong) == (False, True)

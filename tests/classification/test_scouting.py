@@ -51,3 +51,13 @@ def test_unlike_neighbours_still_get_other_evidence():
     )
     assert auto.trust == 1
     assert accuracy(auto, truth) > accuracy(adadif, truth) + 0.1
+
+
+def test_the_walk_stops_early_only_when_every_class_is_settled():
+    graph, truth = large_planted(20_000, 4, degree=24)
+    rng = np.random.default_rng(0)
+    rare = np.repeat(np.arange(20_000, 20_060), 2)
+    edges = np.vstack([graph.to_frame().to_numpy(), np.column_stack([rare, rng.integers(20_000, size=120)])])
+    truth = np.append(truth, [4] * 60)
+    labels = {int(row): int(truth[row]) for row in (*range(5000), *range(20_000, 20_020))}
+    assert (suffuse.classify(edges, labels).scores.argmax(axis=1) == 4)[20_020:].mean() > 0.5

@@ -139,3 +139,21 @@ def test_an_export_too_large_for_the_limit_is_refused(tmp_path):
         pytest.raises(suffuse.InputError, match="Writing"),
     ):
         suffuse.write_graph(graph, tmp_path / "g.graphml")
+
+
+def test_a_failed_save_never_revives_an_old_kernel(write, tmp_path):
+    source = (
+        "from suffuse.engine.runtime.compiling import kernel\n\n@kernel\ndef scaled(x):\n    return {} * x\n"
+    )
+    full_disk = "import numba.core.caching as c; c.IndexDataCacheFile._save_data = lambda *_: 1 / 0; "
+    line = '"{}" -B -c "{}from scaling import scaled; print(scaled(2))"'
+    printed = []
+    for factor, before in ((2, ""), (30, full_disk), (None, "")):
+        if factor:
+            write("scaling.py", source.format(factor))
+        printed.append(
+            shell(
+                line.format(sys.executable, before), tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache")
+            ).stdout
+        )
+    assert printed == ["4\n", "60\n", "60\n"]

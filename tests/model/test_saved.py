@@ -109,7 +109,7 @@ def test_damaged_and_newer_files(saved, tmp_path):
     with pytest.raises(suffuse.InputError, match="Suffuse model"):
         suffuse.load_model(path)
     path.write_bytes(saved[0].read_bytes()[:-300])
-    with pytest.raises(suffuse.InputError, match="m.npz is not a readable"):
+    with pytest.raises(suffuse.InputError, match="is not a readable"):
         suffuse.load_model(path)
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from suffuse.api.seeds import names_a_file, seed_weights
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, counted, show_some, warn
+from suffuse.graph.foreign import as_array
 from suffuse.io.examples import examples_of_table, read_examples
 from suffuse.tables.columns import Column
 from suffuse.tables.encoding import encode
@@ -18,9 +19,20 @@ from suffuse.tables.layout import TextOptions
 from suffuse.tables.spelling import mismatch, near_miss, warn_of_twins
 from suffuse.tables.table import is_frame, table_of_frame
 
+_YES_AND_NO = (
+    {"0", "1"},
+    {"-1", "1"},
+    {"true", "false"},
+    {"yes", "no"},
+    {"y", "n"},
+    {"positive", "negative"},
+)
+
 
 def _is_several(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+    )
 
 
 def _of_mapping(examples: Mapping[Any, Any], ids: Ids) -> pl.DataFrame:
@@ -38,7 +50,7 @@ def _of_mapping(examples: Mapping[Any, Any], ids: Ids) -> pl.DataFrame:
 
 
 def example_frame(examples: Any, ids: Ids, set_column: Column | None) -> pl.DataFrame:
-    if names_a_file(examples, ids):
+    if names_a_file(examples := as_array(examples), ids):
         return read_examples(examples, ids, TextOptions(), set_column)
     if is_frame(examples):
         return examples_of_table(table_of_frame(examples, "The frame of examples"), ids, set_column)
@@ -74,6 +86,11 @@ def match_examples(frame: pl.DataFrame, ids: Ids, degrees: Floats) -> Examples:
     names, codes = encode(frame["set"]) if "set" in frame.columns else (None, np.zeros(len(rows), np.int32))
     if names is not None:
         warn_of_twins(names, "names", "sets")
+        if {str(name).lower() for name in names.series} in _YES_AND_NO:
+            warn(
+                f"The sets {show_some(names.series)} look like a yes and a no, and each gets a ranking of its own. "
+                "To tell the two apart, use classify. To find more of one, list only its nodes."
+            )
     filled = np.bincount(codes, usable) > 0
     if names is not None and not filled.all():
         empty = names.series.filter(~filled)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from suffuse.api.attributes import Described, describe_nodes
+from suffuse.api.describing import Described, describe_nodes
 from suffuse.api.examples import Examples, example_frame, match_examples
 from suffuse.api.inputs import as_graph
 from suffuse.engine.arrays import FLOAT32_BYTES, Floats, Ints
@@ -14,11 +14,13 @@ from suffuse.engine.runtime.threads import run_tasks, using_threads
 from suffuse.engine.search import hop_distances
 from suffuse.engine.solvers.logistic import sigmoid
 from suffuse.engine.walk.operator import RESULT_BYTES
-from suffuse.errors import check_count, counted
+from suffuse.errors import check_count, counted, show_some, warn
+from suffuse.finding.huddles import lie_together
 from suffuse.finding.ranking import Ranked, rank_sets
 from suffuse.graph.graph import Graph
 from suffuse.plots import charts
 from suffuse.tables.columns import Column
+from suffuse.targets.classes import Classes
 from suffuse.typing import AttributesLike, ExamplesLike, GraphLike
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ class Candidates:
 
     def __init__(self, described: Described, examples: Examples, rankings: list[Ranked]) -> None:
         self.graph: Graph = described.graph
-        self._kinds = described.kinds
+        self._kinds, self._notes = described.kinds, described.notes
         self._examples = examples
         self._rankings = rankings
 
@@ -149,6 +151,18 @@ class Candidates:
         return f"Candidates({counted(self.graph.n_nodes, 'node')}, {examples}{sets})"
 
 
+def _warn_of_huddles(graph: Graph, examples: Examples, rankings: list[Ranked]) -> None:
+    pairs = zip(examples.linked, rankings, strict=True)
+    if huddled := np.flatnonzero(
+        [lie_together(graph.adjacency, rows, each.logits) for rows, each in pairs]
+    ).tolist():
+        whose = "" if examples.names is None else f" of {show_some(examples.names.take(np.array(huddled)))}"
+        warn(
+            f"The examples{whose} lie together, as if they were gathered by following links. Members that lie "
+            "elsewhere will be found far less often than the held-out recall says. Add examples from other places."
+        )
+
+
 def find(
     graph: GraphLike,
     examples: ExamplesLike,
@@ -188,10 +202,16 @@ def find(
     with using_threads(threads), using_memory(limit_of(memory)):
         graph = as_graph(graph)
         frame = example_frame(examples, graph.ids, set_column)
-        described = describe_nodes(graph, attributes, set_column if isinstance(set_column, str) else None)
+        described = describe_nodes(
+            graph, attributes, set_column if isinstance(set_column, str) else None, keep_blanks=False
+        )
         walk = described.graph.operator
         found = match_examples(frame, described.graph.ids, walk.degrees)
         job = f"Ranking {counted(walk.n_nodes, 'node')} for {counted(len(found.linked), 'set')}"
         require_memory((FLOAT32_BYTES * len(found.linked) + 3 * RESULT_BYTES) * walk.n_nodes, job)
+        rows = np.concatenate(found.linked)
+        described = described.trusted(Classes.from_pairs(rows, np.zeros(len(rows), int), 1))
         described.warn_of_leaks_among(found.linked, seed)
-        return Candidates(described, found, rank_sets(described.unlabelled(seed), found.linked, quick=quick))
+        rankings = rank_sets(described.unlabelled(seed), found.linked, quick=quick)
+        _warn_of_huddles(described.graph, found, rankings)
+        return Candidates(described, found, rankings)

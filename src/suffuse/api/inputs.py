@@ -38,10 +38,15 @@ def as_graph(value: Any, *, directed: bool | None = False) -> Graph:
     if is_frame(value) or edge_frame(value := as_array(value)) is not None:
         return Graph.from_edges(value, directed=bool(directed))
     if is_networkx(value):
-        return Graph.from_networkx(value, directed=bool(directed))
+        graph = Graph.from_networkx(value, directed=bool(directed))
+        graph._given_order = graph.ids.find(series_of(list(value.nodes)))
+        return graph
     if is_igraph(value) or is_geometric(value):
         read = read_igraph if is_igraph(value) else read_geometric
-        return Graph(*read(value, bool(directed)), directed=bool(directed))
+        graph = Graph(*read(value, bool(directed)), directed=bool(directed))
+        if is_igraph(value) and "name" in value.vs.attributes():
+            graph._given_order = graph.ids.find(series_of(value.vs["name"]))
+        return graph
     if hasattr(value, "dtype") and hasattr(value, "ndim"):
         return Graph.from_scipy(value, directed=bool(directed))
     raise InputError(

@@ -11,6 +11,7 @@ import polars as pl
 from suffuse.backends.dask.graph import PartitionedGraph
 from suffuse.engine.arrays import Ints
 from suffuse.errors import InputError, counted, read_by, show, show_some, type_name, warn
+from suffuse.graph.foreign import as_array, is_tensor
 from suffuse.graph.graph import Graph
 from suffuse.graph.networks import is_networkx
 from suffuse.inputs.table import AttributeTable
@@ -27,11 +28,11 @@ from suffuse.io.labels import (
 from suffuse.io.tables import rows_of_table
 from suffuse.io.writers import TABLE_EXTENSIONS
 from suffuse.learn.recipe import Recipe
-from suffuse.tables.columns import Column
+from suffuse.tables.columns import LABEL_NAMES, Column, Position, named
 from suffuse.tables.encoding import encode
-from suffuse.tables.ids import Ids, ordinary, series_of
+from suffuse.tables.ids import Ids, ordinary, plain, series_of
 from suffuse.tables.layout import TextOptions
-from suffuse.tables.lookalikes import LABELS, check_layout
+from suffuse.tables.lookalikes import LABELS, MANY_INTEGERS, check_layout
 from suffuse.tables.nodes import id_column, pandas_index
 from suffuse.tables.spelling import mismatch, near_miss, warn_of_twins
 from suffuse.tables.table import is_frame, is_pandas_frame, table_of_frame
@@ -47,8 +48,8 @@ def _of_mapping(labels: Any, name: Column | None) -> LabelTable:
     several = (list, tuple, set, frozenset, np.ndarray)
     pairs = [
         (node, each)
-        for node, value in labels.items()
-        for each in (value if isinstance(value, several) else [value])
+        for node, value in ((plain(node), as_array(value)) for node, value in labels.items())
+        for each in (value if isinstance(value, several) and getattr(value, "ndim", None) != 0 else [value])
     ]
     frame = pl.DataFrame(
         {name: series_of([pair[at] for pair in pairs]) for at, name in enumerate(("node", "label"))}
@@ -59,12 +60,16 @@ def _of_mapping(labels: Any, name: Column | None) -> LabelTable:
 
 def _of_frame(frame: Any, label_column: Column | None, ids: Ids) -> LabelTable:
     table = table_of_frame(frame, _FRAME)
-    if (position := table.locate(label_column, "label_column")) is None:
+    position = table.locate(label_column, "label_column")
+    if position is None and table.width < 3:
         return labels_of_table(table)
-    nodes = id_column(table, lambda at: next(table.read([at])).columns[0], pandas_index(frame), ids)
+    taken, index = (
+        (named(table.header, LABEL_NAMES), None) if position is None else (position, pandas_index(frame))
+    )
+    nodes = id_column(table, lambda at: next(table.read([at])).columns[0], index, ids, taken)
     if nodes is None:
         return _of_mapping(frame.iloc[:, position], frame.columns[position])
-    return labels_of_table(table, None if nodes == position else nodes + 1, label_column)
+    return labels_of_table(table, Position(nodes), label_column)
 
 
 def _of_network(network: Any, name: Column) -> LabelTable:
@@ -76,6 +81,19 @@ def _of_network(network: Any, name: Column) -> LabelTable:
     return _of_mapping(found, name)
 
 
+def _of_tensor(values: Any, ids: Ids) -> LabelTable:
+    """As PyTorch Geometric's `y`: a value for each node, with a negative class or NaN for none."""
+    if values.size != len(ids):
+        raise InputError(
+            f"A tensor of labels needs one value for each of the {len(ids):,} nodes; its shape is {values.shape}."
+        )
+    values = values.ravel()
+    rows = np.flatnonzero(~np.isnan(values) if values.dtype.kind == "f" else values >= 0)
+    return labels_of_table(
+        table_of_frame(pl.DataFrame({"node": ids.take(rows), "label": values[rows]}), "The tensor of labels")
+    )
+
+
 def _in_memory(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
     if isinstance(labels, LabelTable):
         return labels
@@ -84,8 +102,13 @@ def _in_memory(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
         position = labels.table.locate(choices.column, "label_column")
         if position is None:
             raise InputError("Name the table's column of labels with `label_column`.")
-        pairs = pl.DataFrame({"node": labels.nodes(ids)[1], "label": frame.to_series(position)})
-        return replace(labels_of_table(table_of_frame(pairs, labels.table.origin)), column=choices.column)
+        pairs = pl.DataFrame(
+            {"node": labels.nodes(ids, Position(position))[1], "label": frame.to_series(position)}
+        )
+        column = labels.table.name_of(position) if labels.table.header else Position(position)
+        return replace(labels_of_table(table_of_frame(pairs, labels.table.origin)), column=column)
+    if is_tensor(labels):
+        return _of_tensor(as_array(labels), ids)
     if is_networkx(labels):
         return _of_network(labels, "label" if choices.column is None else choices.column)
     if is_frame(labels) and choices.format == "indicators":
@@ -168,10 +191,24 @@ class Labels:
         return replace(self, codes=codes[self.codes], classes=Ids(classes), multi_label=multi_label)
 
 
-def _check_classes(classes: Ids, codes: Ints, n_labelled: int, ids: Ids, strays: Ids, origin: str) -> None:
+def _check_classes(
+    classes: Ids, codes: Ints, n_labelled: int, ids: Ids, strays: Ids, table: LabelTable
+) -> None:
     """Warn of labels that seem to be something else."""
     many = len(classes) >= max(_MANY_CLASSES, n_labelled / 2)
-    if classes.series.dtype.is_integer() and not many:  # A few integers can pass for nothing else.
+    if (
+        many
+        and len(classes) >= 0.9 * len(ids)
+        and classes.series.dtype == pl.String
+        and (ids.find(classes.series) < 0).all()
+    ):
+        raise InputError(
+            f"{table.origin} gives nearly every node a class of its own. If these are names, choose the labels with "
+            "`label_column`. If they are numbers, use regress."
+        )
+    if (
+        classes.series.dtype.is_integer() and len(classes) < MANY_INTEGERS
+    ):  # A few integers can pass for nothing else.
         return
     warn_of_twins(classes)
     sizes = pl.DataFrame({"label": [str(label) for label in classes.series], "count": np.bincount(codes)})
@@ -180,7 +217,9 @@ def _check_classes(classes: Ids, codes: Ints, n_labelled: int, ids: Ids, strays:
         if many and len(strays)
         else False
     )
-    check_layout(LABELS, sizes.with_columns(is_node=are_nodes), origin)
+    check_layout(
+        LABELS, sizes.with_columns(is_node=are_nodes, column=pl.lit(str(table.column))), table.origin
+    )
 
 
 def as_labels(labels: LabelsLike, graph: Graph | PartitionedGraph) -> Labels:
@@ -208,7 +247,7 @@ def as_labels(labels: LabelsLike, graph: Graph | PartitionedGraph) -> Labels:
             f"If they are conflicts, correct them: {show_some(graph.ids.take(conflicts), 10)}."
         )
     if not table.optional:
-        _check_classes(classes, codes, len(distinct), graph.ids, strays, table.origin)
+        _check_classes(classes, codes, len(distinct), graph.ids, strays, table)
     return Labels(
         rows, codes, Ids(ordinary(classes.series)), strays, len(distinct), len(rows) > len(distinct)
     )

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.api.attributes import Fitted
 from suffuse.api.classify.partitioned import PartitionedClassification
 from suffuse.api.classify.result import Classification, Options
+from suffuse.api.describing import Fitted
 from suffuse.api.inputs import as_graph, as_partitioned
 from suffuse.api.problem import Problem, pose
 from suffuse.assess.local_run import LocalRun

@@ -1,11 +1,12 @@
 """`suggest`, and its result."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from suffuse.api.attributes import describe_nodes
+from suffuse.api.describing import describe_nodes
 from suffuse.api.inputs import as_graph
 from suffuse.api.problem import pose
 from suffuse.assess.local_run import LocalRun
@@ -15,7 +16,7 @@ from suffuse.engine.runtime.memory import limit_of, using_memory
 from suffuse.engine.runtime.threads import using_threads
 from suffuse.errors import check_count, counted, warn
 from suffuse.graph.graph import Graph
-from suffuse.io.labels import LabelChoices
+from suffuse.io.labels import LabelChoices, NoLabelsError
 from suffuse.learn.recipe import Recipe, method_named
 from suffuse.tables.columns import Column
 from suffuse.tables.ids import Ids
@@ -111,7 +112,12 @@ def suggest(
     with using_threads(threads), using_memory(limit_of(memory)):
         graph = as_graph(graph)
         is_empty = (hasattr(labels, "shape") or isinstance(labels, dict)) and not len(labels)  # type: ignore[arg-type]
-        if is_empty or (labels is None and (label_column is None or attributes is None)):
+        choices, problem = LabelChoices(label_column, unlabelled, label_split, label_format), None
+        recipe = Recipe(method_named("auto"), {"quick": True} if quick else {})
+        if not is_empty and (labels is not None or (label_column is not None and attributes is not None)):
+            with suppress(NoLabelsError):
+                problem = pose(graph, labels, attributes, choices, recipe, seed)
+        if problem is None:
             described = describe_nodes(
                 graph, attributes, label_column if isinstance(label_column, str) else None
             )
@@ -119,15 +125,6 @@ def suggest(
             kinds = {"label": pl.String, "confidence": pl.Float64}
             blanks = {name: pl.Series([None] * len(rows), dtype=kind) for name, kind in kinds.items()}
             return _suggestions(described.graph, rows, top, blanks)
-        recipe = Recipe(method_named("auto"), {"quick": True} if quick else {})
-        problem = pose(
-            graph,
-            labels,
-            attributes,
-            LabelChoices(label_column, unlabelled, label_split, label_format),
-            recipe,
-            seed,
-        )
         run = LocalRun.fitted(problem.data, recipe)
         rows = Suggester(problem.data, run, top).rows()
         return _suggestions(problem.graph, rows, top, _guesses(run, problem.labels.classes, rows))

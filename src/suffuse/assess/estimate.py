@@ -9,10 +9,12 @@ import polars as pl
 from suffuse.engine.arrays import Floats, Mask
 from suffuse.labels.classes import ClassFigures
 from suffuse.labels.metrics import hits_by_row, top_classes
+from suffuse.targets.corrections import Coverage
 
 _LEAST_HELD_OUT = 20  # Fewer cannot show that a graph says little.
 # A gain in AUC or in accuracy counts if it passes this size and this many standard errors. See `find.py rare`.
 _LEAST_AUC_GAIN, _LEAST_ACCURACY_GAIN, _ERRORS = 0.05, 0.02, 2.0
+_DISPUTING_ODDS, _MANY_DISPUTED = 2, 0.12
 _MOST_CELLS = 2**21  # of rows by classes, to sort; more would change no figure
 
 
@@ -50,6 +52,18 @@ def _ranks_better_than_chance(figures: ClassFigures, n_rows: int, multi_label: b
     return bool(gain > max(_LEAST_AUC_GAIN, _ERRORS / np.sqrt(independent * precisions.sum())))
 
 
+def _sampling_margin(accuracy: float, count: int) -> float:
+    """Two standard errors, by Agresti and Coull's rule."""
+    share = (accuracy * count + 2) / (count + 4)
+    return float(2 * np.sqrt(share * (1 - share) / (count + 4)))
+
+
+def _disputed_share(trial: Trial) -> float:
+    """Of held-out nodes at which another class has far more evidence than any of their own."""
+    own, rival = (np.where(kept, trial.ranking, 0).max(axis=1) for kept in (trial.truth, ~trial.truth))
+    return float(np.mean(rival > _DISPUTING_ODDS * own))
+
+
 @dataclass(frozen=True)
 class Estimate:
     """What held-out labels say of a classification. With several labels a node, accuracy is micro-F1.
@@ -66,6 +80,7 @@ class Estimate:
         average_precision: The mean over the classes; with two classes, the rarer one's.
         uninformative: True if neither the AUC nor the accuracy is clearly better than chance.
         without_attributes: The `accuracy` of the graph alone, if the job has attributes.
+        margin: How far the true accuracy may lie from the expected one, as a share. It is wider for biased labels.
 
     Examples:
         >>> graph, labels, _ = suffuse.example()
@@ -85,6 +100,8 @@ class Estimate:
     average_precision: float
     uninformative: bool
     without_attributes: float | None
+    margin: float
+    _disputed: float = field(repr=False, compare=False)
     _figures: ClassFigures = field(repr=False, compare=False)
     _classes: pl.Series | None = field(default=None, repr=False, compare=False)
 
@@ -94,7 +111,7 @@ class Estimate:
         trial: Trial,
         multi_label: bool,
         expected: float,
-        differences: list[str],
+        coverage: Coverage,
         graph_alone: Floats | None,
     ) -> "Estimate":
         figures, silent = trial.class_figures(), np.zeros(trial.truth.shape)
@@ -111,12 +128,14 @@ class Estimate:
             standard_error=error,
             n_held_out=len(gains),
             expected_accuracy=expected,
-            representative=not differences,
-            differences=tuple(differences),
+            representative=coverage.representative,
+            differences=tuple(coverage.differences()),
             auc=figures.overall(figures.auc),
             average_precision=figures.overall(figures.average_precision),
             uninformative=len(gains) >= _LEAST_HELD_OUT and not informative,
             without_attributes=None if graph_alone is None else trial.accuracy_of(graph_alone),
+            margin=float(np.hypot(_sampling_margin(expected, len(gains)), coverage.doubt)),
+            _disputed=_disputed_share(trial),
             _figures=figures,
         )
 
@@ -136,19 +155,16 @@ class Estimate:
             f"{self.n_held_out:,} held-out nodes; guessing the commonest class: {self.baseline:.1%}"
         )
 
-    def _margin(self) -> float:
-        """In points: two standard errors from the count of held-out labels, by Agresti and Coull's rule."""
-        count = self.n_held_out + 4
-        share = (self.expected_accuracy * self.n_held_out + 2) / count
-        return float(200 * np.sqrt(share * (1 - share) / count))
-
     def sentences(self, multi_label: bool) -> list[str]:
         """The whole estimate in words, as the command's summary gives it."""
         measure = "micro-F1" if multi_label else "accuracy"
         found = [
             f"Expected {measure} on the predicted nodes: {self.expected_accuracy:.1%}, "
-            f"give or take {self._margin():.1f} points",
+            f"give or take {100 * self.margin:.1f} points",
             self.describe(multi_label),
+            "These figures count agreement with your labels, so wrong labels lower them"
+            + f". The other labels dispute {self._disputed:.0%} of them: audit lists those"
+            * (self._disputed > _MANY_DISPUTED),
         ]
         if not np.isnan(self.auc):
             whose = "of the rarer class" if len(self._figures.counts) == 2 else "as means over the classes"

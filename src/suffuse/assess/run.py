@@ -157,8 +157,7 @@ class Run:
     def confidence(self) -> Confidence:
         if self.coverage.representative:
             return self.learnt.confidence
-        sampled = self.scores_at(self.sample), Places.held_out(self.data.walk.degrees_of(self.sample))
-        return self.learnt.confidence.allowing_for(self.coverage, sampled, self._held)
+        return self.learnt.confidence.allowing_for(self.coverage)
 
     def scores_at(self, rows: Ints) -> Floats:
         return self.fit.deciding[rows]
@@ -206,6 +205,4 @@ class Run:
         alone = held_out.graph_alone
         alone = alone if alone is None or self.factors is None else alone * self.factors
         expected = self._expected_accuracy(min_confidence)
-        return Estimate.of(
-            self.trial, self.labelled.multi_label, expected, self.coverage.differences(), alone
-        )
+        return Estimate.of(self.trial, self.labelled.multi_label, expected, self.coverage, alone)

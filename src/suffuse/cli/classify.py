@@ -37,6 +37,8 @@ def summarise(result: "suffuse.Classification | suffuse.PartitionedClassificatio
     _say_estimate(result)
     parameters = "".join(f", {name} {value}" for name, value in result.parameters.items())
     say(f"Method: {result.method}{parameters}")
+    for note in result._problem.notes:
+        say(note)
     say_kinds(result.attribute_kinds)
     if result.trust is not None:
         say_evidence(result.evidence)
@@ -56,12 +58,15 @@ def _say_statuses(counts: dict[str, int], multi_label: bool) -> None:
 
 
 def _own_table(job: JobOptions, labels: str | None, inputs: dict[str, Any]) -> "suffuse.AttributeTable":
-    if isinstance(inputs["attributes"], suffuse.AttributeTable):
-        return inputs["attributes"]
-    table = AttributeOptions(labels).read(inputs["graph"], job.graph_options, labels, job.label_options)
-    if not isinstance(table, suffuse.AttributeTable):
+    """The first of --attributes, or else LABELS."""
+    tables = [each for each in inputs["attributes"] or () if isinstance(each, suffuse.AttributeTable)]
+    if not tables and labels:
+        tables = AttributeOptions([labels]).read(
+            inputs["graph"], job.graph_options, labels, job.label_options
+        )
+    if not tables or not isinstance(tables[0], suffuse.AttributeTable):
         raise InputError("--join needs a table of nodes: give --attributes or LABELS.")
-    return table
+    return tables[0]
 
 
 def _write(
@@ -165,6 +170,7 @@ def classify(
         scale_options.client(threads) as client,
         job.read(edges, labels, seed, threads, client, needs_labels=model is None) as inputs,
     ):
+        options.check_rows(output, inputs["graph"].n_nodes)
         own = _own_table(job, labels, inputs) if join else None
         if model is None:
             result = suffuse.classify(

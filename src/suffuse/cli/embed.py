@@ -56,6 +56,7 @@ def embed(
         )
     options.prepare_output(output, edges, other_extensions=EMBEDDING_EXTENSIONS if clusters is None else ())
     graph = source_options.read(edges, graph_options, seed, threads)[0]
+    options.check_rows(output, graph.n_nodes)
     if extend is not None:
         result = suffuse.load_embedding(extend).extend(graph)
     else:

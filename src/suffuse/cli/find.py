@@ -60,11 +60,12 @@ def find(
 
     if edges == examples == "-":
         raise suffuse.InputError("The graph and the examples cannot both come from stdin.")
-    options.prepare_output(output, edges, examples, attribute_options.attributes)
+    options.prepare_output(output, edges, examples, *attribute_options.paths)
     check_readable(examples)
     attribute_options.check()
     with scale.ScaleOptions(memory).client(threads):
         graph = source_options.read(edges, graph_options, seed, threads)[0]
+        options.check_rows(output, min(graph.n_nodes, top or graph.n_nodes))
         listed = example_options.read(examples, graph, graph_options.encoding)
         attributes = attribute_options.read(graph, graph_options)
         if (column := example_options.set_column) and not column.isdigit():

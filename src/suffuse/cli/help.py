@@ -1,9 +1,12 @@
 """Help in groups: commands by task, and options by what they are about."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
+
+from suffuse.errors import InputError
 
 TASKS = {
     "Label nodes": ("classify", "find", "suggest"),
@@ -33,6 +36,7 @@ _TOPICS = {
 _TOPIC_OF = {name: topic for topic, names in _TOPICS.items() for name in names.split()}
 # Where a name means something else, or is what the command is about.
 _OWN = {"knn": {"k", "weighting", "metric", "standardize"}, "links": {"time"}, "recommend": {"time"}}
+_OUTPUTS = ("output", "further_labels", "report", "save", "plot", "sets")
 _WIDEST_FLAG = 24  # characters; a longer one has its help on the next line
 
 
@@ -43,6 +47,17 @@ def _write(formatter: Any, title: str, rows: Iterable[tuple[str, str]]) -> None:
 
 
 class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuses what would otherwise be lost: a value given twice, or one output written over another."""
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if given.count(option) > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                raise InputError(f"{option.opts[0]} takes one value, and was given more than once.")
+        outputs = [os.path.realpath(values[name]) for name in _OUTPUTS if isinstance(values.get(name), str)]
+        if twice := next((path for path in outputs if outputs.count(path) > 1), None):
+            raise InputError(f"Two outputs would both be written to {twice}. Give each a name of its own.")
+        return super().parse_args(ctx, args)
+
     def _arguments(self) -> list[Any]:
         return [each for each in self.params if each.param_type_name == "argument"]
 

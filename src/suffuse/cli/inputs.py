@@ -1,7 +1,7 @@
 """The graph, the labels and the attributes of a job, read together."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,18 +17,18 @@ class JobOptions:
     source_options: SourceOptions
 
     @property
-    def attributes(self) -> str | None:
-        return self.attribute_options.attributes
+    def attributes(self) -> list[str] | None:
+        return self.attribute_options.paths or None
 
     @property
     def paths(self) -> list[str | None]:
         """Of the inputs that options name, so that no output takes their place."""
-        return [self.attributes, *(self.label_options.more_labels or ())]
+        return [*self.attribute_options.paths, *(self.label_options.more_labels or ())]
 
     def _label_options(self, labels: str | None) -> LabelOptions:
         """A table that holds the attributes too is read as they are."""
         own, shared = self.label_options, self.attribute_options
-        if labels is None or labels != self.attributes:
+        if labels not in shared.paths:
             return own
         return replace(
             own,
@@ -51,31 +51,39 @@ class JobOptions:
         needs_labels: bool = True,
     ) -> Iterator[dict[str, Any]]:
         """The arguments that `classify` and its kin share. Within the block, messages name the attributes' flags."""
+        from suffuse.io.labels import NoLabelsError
+
         self.attribute_options.check()
-        if labels is None and self.label_options.label_column and not self.source_options.points:
-            labels = self.attributes
-        label_options, attributes = self._label_options(labels), None
-        if labels is not None and labels == self.attributes and label_options.is_one_column:
-            graph = self.source_options.read(edges, self.graph_options, seed, threads, None, client)[0]
-            attributes = self.attribute_options.read(graph, self.graph_options, labels, self.label_options)
-            with self.attribute_options.flags():
-                table = label_options.of_table(attributes, graph, self.graph_options)
-        elif needs_labels or labels or self.label_options != LabelOptions():
-            graph, table = label_options.read(
-                edges, labels, self.graph_options, self.source_options, seed, threads, client
-            )
-        else:
-            graph, table = (
-                self.source_options.read(edges, self.graph_options, seed, threads, None, client)[0],
-                None,
-            )
-        if attributes is None:
-            attributes = self.attribute_options.read(graph, self.graph_options, labels, self.label_options)
+        paths, own, source = self.attribute_options.paths, self._label_options(labels), self.source_options
+        among_attributes = (
+            bool(paths) and own.is_one_column and not source.points and labels in (None, *paths)
+        )
+        has_labels = needs_labels or labels or own != LabelOptions()
+        if has_labels and not among_attributes:
+            own.check(edges, labels, source)
+        graph, inner = source.read(
+            edges, self.graph_options, seed, threads, None if labels else own.label_column, client
+        )
+        tables = self.attribute_options.read(
+            graph,
+            self.graph_options,
+            labels or next(iter(paths), None),
+            self.label_options if labels or among_attributes else None,
+        )
+        table = None
+        with nullcontext() if needs_labels else suppress(NoLabelsError):
+            if among_attributes:
+                with self.attribute_options.flags():
+                    table = own.of_tables(
+                        [tables[paths.index(labels)]] if labels else tables, graph, self.graph_options
+                    )
+            elif has_labels:
+                table = own.read_for(graph, inner, edges, labels, self.graph_options, source)
         with self.attribute_options.flags():
             yield {
                 "graph": graph,
                 "labels": table,
-                "attributes": attributes,
+                "attributes": tables or None,
                 "seed": seed,
                 "threads": threads,
             }

@@ -121,6 +121,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", suffuse.SuffuseWarning)
+            # These libraries remark on styles, types and fonts, which change no result.
+            warnings.filterwarnings("ignore", module="openpyxl|networkx")
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
             warnings.showwarning = show_warning
             _run(arguments)
     except suffuse.InputError as error:

@@ -115,6 +115,12 @@ def prepare_output(path: str | None, *inputs: str | None, other_extensions: tupl
     check_output(path, other_extensions, inputs=[each for each in inputs if each])
 
 
+def check_rows(path: str | None, count: int) -> None:
+    from suffuse.io.writers import check_rows
+
+    check_rows(path, count)
+
+
 def prepare_model_file(path: str | None, *inputs: str | None) -> None:
     from suffuse.io.files import extension_of
 

@@ -42,6 +42,7 @@ def rank(
     (scale.prepare_folder if in_parts else options.prepare_output)(output, edges, path)
     with scale_options.client(threads) as client:
         graph = graph_options.read(edges, directed=directed, client=client)
+        options.check_rows(output, min(graph.n_nodes, top or graph.n_nodes))
         text = reading.TextOptions(encoding=graph_options.encoding).layout()
         start = seeds_of_frame(read_examples(path, graph.ids, text)) if path else seeds
         result = suffuse.rank(

@@ -201,20 +201,10 @@ class LabelOptions:
         str | None, Option(help="As --encoding, for LABELS.  [default: that of EDGES]")
     ] = None
 
-    def read(
-        self,
-        edges: str,
-        labels: str | None,
-        graph_options: GraphOptions,
-        source: SourceOptions | None = None,
-        seed: int = 0,
-        threads: int | None = None,
-        client: Any = None,
-    ) -> tuple["suffuse.Graph", "LabelTable"]:
-        """The graph and its labels."""
-        from suffuse.io.labels import LabelTable
+    def check(self, edges: str, labels: str | None, source: SourceOptions) -> None:
+        """Before the graph is read, which may take long."""
+        from suffuse.io.files import check_readable
 
-        source = source or SourceOptions()
         if not (labels or self.label_attribute or source.points or edges.lower().endswith(".mat")):
             raise InputError(
                 "Give LABELS; or --label-column if --attributes holds them, or --label-attribute if EDGES does."
@@ -222,12 +212,20 @@ class LabelOptions:
         if edges == "-" == (labels or edges):
             raise InputError("The graph and the labels cannot both come from stdin.")
         if labels is not None:
-            from suffuse.io.files import check_readable
-
             check_readable(labels)
-        graph, inner = source.read(
-            edges, graph_options, seed, threads, None if labels else self.label_column, client
-        )
+
+    def read_for(
+        self,
+        graph: "suffuse.Graph",
+        inner: "pl.DataFrame | None",
+        edges: str,
+        labels: str | None,
+        graph_options: GraphOptions,
+        source: SourceOptions,
+    ) -> "LabelTable":
+        """`inner` are the labels that a file of points held."""
+        from suffuse.io.labels import LabelTable
+
         if labels is None and source.points:
             if inner is None:
                 raise InputError(
@@ -238,18 +236,19 @@ class LabelOptions:
             own = ("attribute", "delimiter", "encoding", "header", "sheet")
             with flags_named(**{name: f"label_{name}" for name in own}):
                 found = self._read_file(edges, labels, graph, graph_options)
-        return graph, self._with_more(found, labels or edges, graph, graph_options)
+        return self._with_more(found, labels or edges, graph, graph_options)
 
     @property
     def is_one_column(self) -> bool:
         return self.label_column is not None and self.label_attribute is None
 
-    def of_table(self, table: Any, graph: "suffuse.Graph", graph_options: GraphOptions) -> "LabelTable":
-        """From a table about the nodes that has been read already."""
-        from suffuse.api.attributes import as_table
-        from suffuse.api.labels import label_table
+    def of_tables(
+        self, tables: list[Any], graph: "suffuse.Graph", graph_options: GraphOptions
+    ) -> "LabelTable":
+        """From tables about the nodes that have been read already."""
+        from suffuse.api.problem import read_labels_of
 
-        found = label_table(as_table(table, graph), graph.ids, self.choices())
+        found = read_labels_of(graph, None, tables, self.choices())[0]
         return self._with_more(found, found.origin, graph, graph_options)
 
     def _with_more(

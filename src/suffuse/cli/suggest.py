@@ -36,7 +36,8 @@ def suggest(
         scale.ScaleOptions(memory).client(threads),
         job.read(edges, labels, seed, threads, needs_labels=False) as inputs,
     ):
-        table = suffuse.suggest(**inputs, top=top, quick=quick).to_frame()
+        column = job.label_options.label_column if inputs["labels"] is None else None
+        table = suffuse.suggest(**inputs, label_column=column, top=top, quick=quick).to_frame()
     guesses = table["label"].is_not_null().sum()
     task = (
         "The labels are guesses: correct each, or blank it to skip the node."

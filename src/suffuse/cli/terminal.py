@@ -55,7 +55,7 @@ def flags_named(**names: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(with_flags(error)) from error
+        raise type(error)(with_flags(error)) from error
     finally:
         _renamed.reset(token)
 

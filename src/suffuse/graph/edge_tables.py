@@ -13,13 +13,13 @@ from suffuse.engine.limits import check_weights
 from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.edge_buffer import EdgeBuffer
 from suffuse.graph.edges import EdgeBatch, EdgeRules
-from suffuse.tables.columns import are_two_kinds, named
+from suffuse.tables.columns import TIME_WORDS, are_two_kinds, is_saved_index, named, names_an_id, words_of
 from suffuse.tables.edge_columns import EdgeColumns, choose_edge_columns, ends_of
 from suffuse.tables.encoding import IdEncoder
 from suffuse.tables.ids import Ids, join_series
 from suffuse.tables.lookalikes import EDGES, SIGN_NAMES, EdgeFacts, check_layout
 from suffuse.tables.spelling import twin_ids
-from suffuse.tables.table import Batch, Table
+from suffuse.tables.table import Batch, Table, is_number
 
 _WEIGHT_ADVICE = "Correct it, or ignore all weights with `unweighted=True`."
 
@@ -45,6 +45,27 @@ def _look_like_times(weights: Floats) -> bool:
     return bool(epochs or dates) and bool((weights % 1000).any() or low != high)
 
 
+def _lone_number(table: Table, ends: list[int]) -> str | None:
+    """The name of the only column besides the ends, if it holds numbers that are no ids or times."""
+    further = [
+        at for at, name in enumerate(table.header or ()) if at not in ends and not is_saved_index(name)
+    ]
+    if len(ends) > 2 or len(further) != 1:
+        return None
+    name, cells = (
+        table.name_of(further[0]),
+        [cell for row in table.sample for cell in row[further[0] :][:1] if cell],
+    )
+    if (
+        names_an_id(name)
+        or {"type", "index", *TIME_WORDS} & set(words_of(name))
+        or not all(map(is_number, cells))
+    ):
+        return None
+    numbers = pl.Series(cells, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
+    return name if len(set(cells)) > 1 and not _look_like_times(numbers) else None
+
+
 @dataclass(frozen=True)
 class Reading:
     """How one table of edges was read."""
@@ -63,7 +84,7 @@ class Reading:
 class _Watch:
     """Gathers `EdgeFacts`, at no cost unless the table's header or first line raises a doubt."""
 
-    def __init__(self, table: Table, columns: list[int], wanted: EdgeColumns) -> None:
+    def __init__(self, table: Table, columns: list[int], wanted: EdgeColumns, unweighted: bool) -> None:
         sign = named(table.header, SIGN_NAMES, columns)
         self.further_columns = [] if sign is None else [sign]
         self._sign_name = table.header[sign] if table.header and sign is not None else None
@@ -72,7 +93,7 @@ class _Watch:
             two_kinds or table.first_line.split()[:2] == ["%", "bip"]
         )  # as KONECT
         self._sides = np.zeros((2, 0), bool)  # by an id's code
-        self.facts = EdgeFacts()
+        self.facts = EdgeFacts(unused_number=None if unweighted else _lone_number(table, columns))
 
     def see(self, batch: Batch, codes: Ints) -> None:
         signs = batch.columns[-1]
@@ -96,7 +117,7 @@ def _read_table(
     columns = choose_edge_columns(table, wanted, unweighted=rules.unweighted)
     weighted, before, zeros, dtype = len(columns) > 2, edges.count, 0, None
     times = weighted and wanted.weight is None and table.header is None
-    watch = _Watch(table, columns, wanted)
+    watch = _Watch(table, columns, wanted, rules.unweighted)
     for batch in table.read(columns + watch.further_columns):
         weights = read_weights(table, batch) if weighted else None
         ends = ends_of(table, batch, columns, wanted)

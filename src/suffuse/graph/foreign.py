@@ -31,13 +31,24 @@ def is_geometric(value: Any) -> bool:
     return getattr(value, "edge_index", None) is not None
 
 
+def is_tensor(value: Any) -> bool:
+    return hasattr(value, "detach") and not is_geometric(value) and hasattr(value, "layout")
+
+
 def as_array(value: Any) -> Any:
-    """A tensor's values; anything else as it is."""
-    return (
-        np.asarray(value.detach().cpu())
-        if hasattr(value, "detach") and not getattr(value, "is_sparse", False)
-        else value
-    )
+    """A tensor's values, for NumPy or SciPy; anything else as it is."""
+    if not is_tensor(value):
+        return value
+    value = value.detach().cpu()
+    value = (
+        value.float() if value.is_floating_point() and value.element_size() < 4 else value
+    )  # NumPy has no bfloat16.
+    if "sparse" not in str(value.layout):
+        return value.numpy()
+    from scipy.sparse import coo_array
+
+    entries = value.to_sparse_coo().coalesce()
+    return coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), shape=tuple(value.shape))
 
 
 def edge_frame(array: Any) -> pl.DataFrame | None:
@@ -77,7 +88,7 @@ def read_igraph(graph: Any, directed: bool) -> tuple[Ids, Adjacency]:
 
 
 def read_geometric(data: Any, directed: bool) -> tuple[Ids, Adjacency]:
-    """Nodes count from 0, and weights come from `edge_weight`."""
+    """Nodes count from 0, and weights come from `edge_weight` or `weight`."""
     origin, ends = "The PyTorch Geometric graph", np.asarray(as_array(data.edge_index))
     if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu":
         raise InputError(
@@ -87,5 +98,6 @@ def read_geometric(data: Any, directed: bool) -> tuple[Ids, Adjacency]:
     check_node_count(n_nodes, origin=origin)
     if ends.size and not 0 <= ends.min() <= ends.max() < n_nodes:
         raise InputError(f"{origin} has an index in edge_index outside 0 to {n_nodes - 1}.")
-    weights = as_array(getattr(data, "edge_weight", None))
+    given = (getattr(data, name, None) for name in ("edge_weight", "weight"))
+    weights = as_array(next((each for each in given if each is not None), None))
     return Ids.counting(n_nodes), _adjacency(n_nodes, ends, weights, EdgeRules(directed=directed), origin)

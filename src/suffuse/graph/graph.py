@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Array
+from suffuse.engine.arrays import Array, Ints
 from suffuse.engine.walk.operator import Operator
 from suffuse.errors import InputError, counted, type_name
 from suffuse.graph.distances import is_complete, warn_of_distances
@@ -20,7 +21,7 @@ from suffuse.graph.matrices import Matrix, adjacency_from_matrix
 from suffuse.graph.networks import Network, is_networkx, read_network
 from suffuse.tables.columns import Column
 from suffuse.tables.edge_columns import EdgeColumns
-from suffuse.tables.ids import Ids
+from suffuse.tables.ids import AppendedIds, Ids
 from suffuse.tables.table import Frame, table_of_frame
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Graph:
         self.adjacency = adjacency
         self.directed = directed
         self.notes = tuple(notes)
+        self._given_order: Ints | None = None  # the rows, in the order of the object that a call was given
 
     @classmethod
     def from_scipy(
@@ -145,6 +147,15 @@ class Graph:
         kept = np.ones(len(sources), bool) if self.directed else sources <= targets
         ends = {"source": self.ids.take(sources[kept]), "target": self.ids.take(targets[kept])}
         return pl.DataFrame(ends if weights is None else ends | {"weight": pl.Series(weights[kept])})
+
+    def with_isolated(self, further: Ids) -> Self:
+        """With further nodes, in no edge, after its own."""
+        old, graph = self.adjacency, copy(self)
+        graph.ids = AppendedIds(self.ids, further)
+        graph.adjacency = Adjacency(np.pad(old.indptr, (0, len(further)), "edge"), old.indices, old.weights)
+        for cached in ("nodes", "operator"):
+            vars(graph).pop(cached, None)
+        return graph
 
     def undirected(self) -> "Graph":
         """This graph with every arc as an edge."""

@@ -16,6 +16,9 @@ from suffuse.tables.lookalikes import EDGES, SIGN_NAMES, EdgeFacts, check_layout
 class Network(Protocol):
     """A NetworkX graph."""
 
+    @property
+    def nodes(self) -> Any: ...
+
     def is_multigraph(self) -> bool: ...
 
 

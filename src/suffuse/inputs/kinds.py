@@ -1,27 +1,24 @@
-"""What kind of thing a column holds, and its values in that kind's type."""
+"""What kind of thing a column holds. The kind that nine cells in ten fit wins, and the other cells are gaps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from suffuse.errors import InputError, counted, show, warn
-from suffuse.tables.spelling import MISSING_WORDS
+from suffuse.errors import InputError, collecting_warnings, counted, show, warn
+from suffuse.inputs.parsers import Parsers, as_text, tidied
+from suffuse.tables.spelling import UNSPACED_SCRIPTS
 from suffuse.tables.table import Batch, Table
 
 KINDS = ("number", "date", "boolean", "category", "text", "vector", "ignore")
-_TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
-_NUMBER = r"^[+-]?(([0-9][0-9.,]*|[.,][0-9]+)(e[+-]?[0-9]+)?|inf(inity)?)$"
-_SPACED_NUMBER = r"^[+-]?[0-9]{1,3}([ '][0-9]{3})+([.,][0-9]+)?$"
-_UNITS = r"^[$€£¥] ?| ?[%$€£¥]$"
-_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d %b %Y", "%b %d, %Y")
-_TIMES = ("", " %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z")
+_TRIED = ("boolean", "date", "number", "vector")  # Among those that fit equally many cells, the earlier wins.
+_MOSTLY, _LEAST_FITTING = 0.9, 4  # In a short column, all cells but one will do, if they are so many.
+_SAMPLED = 2000  # cells; enough to choose a kind
 _MOST_NAMED = 20  # columns of a kind, in a summary
-# A column with this share of numbers is one of numbers, with slips; so is one with this many, and a single slip.
-_MOSTLY, _LEAST_NUMBERS = 0.9, 4
-_FEW_INTEGERS = 32  # Up to this many distinct ones may be codes; more are counts or measures.
+# Up to so many distinct integers may be codes; and so may more, if they are scattered and each is on several rows.
+_FEW_INTEGERS, _MOST_CODES, _ROWS_A_CODE = 40, 500, 5
 _PROSE_WORDS = 2.5  # in the mean cell; a name has fewer
 
 
@@ -36,176 +33,123 @@ class Parsed:
     reason: str = ""  # why it has the kind "ignore"
 
 
-def _as_text(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.List(pl.String):
-        return cells.list.join(" ")
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
-        return pl.Series([None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String)
-    return cells.cast(pl.String)
+def fits(n_read: int, n_filled: int) -> bool:
+    return n_read >= min(_MOSTLY * n_filled, max(n_filled - 1, _LEAST_FITTING))
 
 
-def _where(kept: pl.Series, values: pl.Series) -> pl.Series:
-    return pl.select(pl.when(kept).then(values)).to_series()
+def _are_codes(cells: pl.Series) -> bool:
+    """Digits of one length, some with a leading zero, as postal codes are."""
+    if cells.dtype != pl.String or not cells.str.contains(r"^0\d+$").any():
+        return False
+    length = cells.str.len_bytes().mode().max()
+    return fits(int(cells.str.contains(rf"^\d{{{length!s}}}$").sum()), len(cells))
 
 
-def seconds_of(moments: pl.Series) -> pl.Series:
-    """Whatever the type's own unit, so that a saved model reads any of them."""
-    if moments.dtype in (pl.Time, pl.Duration):
-        return moments.cast(pl.Duration("us")).to_physical() / 1e6
-    return moments.dt.epoch("us") / 1e6
+def _is_prose(text: pl.Series) -> bool:
+    words = text.str.count_matches(rf"[{UNSPACED_SCRIPTS}]{{1,2}}|\w+").to_numpy().mean()
+    spaced = text.str.contains(rf"[\s,;|{UNSPACED_SCRIPTS}]").to_numpy().mean() > 0.5
+    return bool(spaced and words >= _PROSE_WORDS and text.n_unique() > len(text) / 5)
 
 
-class _Column:
-    """Each `as_` method gives the values in one kind, or None if they are not of that kind."""
-
-    def __init__(self, table: Table, batch: Batch, position: int) -> None:
-        self.table = table
-        self.batch = batch
-        self.cells = batch.columns[position]
-        self.described = table.describe(position)
-        if self.cells.dtype == pl.Object:
-            self.cells = _from_objects(self.cells)
-        if self.cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-            text = self.cells.cast(pl.String).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-            self.cells = _where(~text.is_in(MISSING_WORDS), text)
-
-    def as_boolean(self) -> pl.Series | None:
-        if self.cells.dtype == pl.Boolean or (
-            self.cells.dtype.is_numeric() and (self.cells * (self.cells - 1) == 0).all()
-        ):
-            return self.cells.cast(pl.Float64)
-        if self.cells.dtype == pl.String and self.cells.drop_nulls().is_in(list(_TRUTHS)).all():
-            return self.cells.replace_strict(_TRUTHS, return_dtype=pl.Float64)
+def guess_parser(table: Table, batch: Batch, position: int) -> str | None:
+    """From a sample of the cells. None, if they are all gaps."""
+    filled = batch.columns[position].is_not_null().arg_true()
+    for stride in dict.fromkeys([1 + len(filled) // _SAMPLED, 1]):
+        rows = filled.gather_every(stride)
+        cells = tidied(batch.columns[position].gather(rows))
+        if cells.count():
+            break
+    else:
         return None
+    lines, cells = batch.lines.gather(rows).filter(cells.is_not_null()), cells.drop_nulls()
+    parsers = Parsers(table, position)
+    with collecting_warnings():  # They come again when the whole column is read.
+        counts = {kind: parsers.of(kind)(cells, lines).count() for kind in _TRIED}
+    best = max(counts, key=counts.__getitem__)
+    if fits(counts[best], len(cells)) and not (best == "number" and _are_codes(cells)):
+        # Past the sample, a count that is mostly 0 or 1 may be 2.
+        return (
+            "number"
+            if best == "boolean" and counts["number"] == len(cells) and cells.dtype != pl.Boolean
+            else best
+        )
+    return "text" if cells.dtype.is_nested() or _is_prose(as_text(cells)) else "category"
 
-    def as_number(self) -> pl.Series | None:
-        if self.cells.dtype.is_numeric() or self.cells.dtype == pl.Boolean:
-            return self.cells.cast(pl.Float64).fill_nan(None)
-        if self.cells.dtype != pl.String:
-            return None
-        text = self.cells.str.replace(_UNITS, "")
-        text = _where(text.str.contains(_SPACED_NUMBER), text.str.replace_all("[ ']", "")).fill_null(text)
-        numeric = text.str.contains(_NUMBER) & ~text.str.contains(r"\..*\.[0-9]{4}$|\.[0-9]{1,2}\.")
-        if numeric.sum() < min(_MOSTLY * text.count(), max(text.count() - 1, _LEAST_NUMBERS)):
-            return None
-        if len(slips := (~numeric).arg_true()):
-            warn(
-                f"{self.table.place(self.batch, slips[0])}: {show(text[slips[0]])} is not a number, as the rest of "
-                f"{self.described} is. It was read as a gap ({counted(len(slips), 'cell')} in all)."
+
+class ColumnReader:
+    """Reads a column's cells with one parser, batch by batch, and keeps count of those that do not fit."""
+
+    def __init__(self, table: Table, position: int, parser: str) -> None:
+        self.table, self.parser, self._parsers = table, parser, Parsers(table, position)
+        self._n_read = self._n_misfits = 0
+        self._first_misfit = ""
+
+    def read(self, raw: pl.Series, lines: pl.Series) -> pl.Series:
+        table = self.table
+        if self.parser == "number" and raw.dtype == pl.String and table.decimal != ",":
+            values = raw.cast(pl.Float64, strict=False)  # Most columns of numbers need no more.
+            if values.count() == raw.count() and not table.favours_decimal_comma:
+                self._n_read += values.count()
+                return values.fill_nan(None)
+        cells = tidied(raw)
+        values = self._parsers.of(self.parser)(cells, lines)
+        if len(misfits := (values.is_null() & cells.is_not_null()).arg_true()) and not self._n_misfits:
+            self._first_misfit = (
+                f"{table.place(Batch(lines, []), misfits[0])}: {show(raw[[misfits[0]]].to_list()[0])}"
             )
-        places, values = numeric.arg_true(), np.full(len(text), np.nan)
-        numbers = Batch(self.batch.lines.gather(places), [text.gather(places)])
-        values[places] = self.table.numbers(numbers, 0, f"value in {self.described}")
-        return pl.Series(values, nan_to_null=True)
+        self._n_read, self._n_misfits = self._n_read + values.count(), self._n_misfits + len(misfits)
+        return values
 
-    def as_date(self) -> pl.Series | None:
-        if self.cells.dtype.is_temporal():
-            return seconds_of(self.cells)
-        if self.cells.dtype != pl.String or not self.cells.str.contains(r"[0-9]{4}").all():
-            return None
-        text = self.cells.str.to_uppercase()
-        for form in (day + time for day in _DAYS for time in _TIMES):
-            if not text.drop_nulls().head(20).str.to_datetime(form, strict=False).has_nulls():
-                moments = text.str.to_datetime(form, strict=False)
-                if moments.count() == text.count():
-                    return seconds_of(moments)
-        return None
-
-    def as_vector(self) -> pl.Series | None:
-        lists = self.cells
-        if lists.dtype == pl.String and lists.str.contains(r"^\[[-+0-9.e,\s]+\]$").all():
-            lists = lists.str.extract_all(r"[-+0-9.e]+").cast(pl.List(pl.Float32), strict=False)
-        if not isinstance(lists.dtype, pl.List | pl.Array) or not lists.dtype.inner.is_numeric():
-            return None
-        lists = lists.cast(pl.List(pl.Float32))
-        lengths = lists.drop_nulls().list.len().unique().sort()
-        if len(lengths) > 1:
+    def report(self, *, strict: bool = False) -> None:
+        """Of the cells that did not fit: an error if they are many, or if it is `strict`; and else a warning."""
+        if not self._n_misfits:
+            return
+        described = self._parsers.described
+        if strict or not fits(self._n_read, self._n_read + self._n_misfits):
             raise InputError(
-                f"{self.table.origin}: the vectors in {self.described} have lengths from {lengths[0]} to "
-                f"{lengths[-1]}. Give them one length, or the column the kind text in `kinds`."
+                f"{self._first_misfit} is not a {self.parser}, so {described} cannot be read as kind {self.parser}."
             )
-        return lists.list.to_array(lengths[0]) if len(lengths) and lengths[0] else None
-
-    def as_category(self) -> pl.Series:
-        numbers = self.cells.dtype.is_float() and (self.cells.fill_nan(None) % 1 == 0).all()
-        return _as_text(self.cells.cast(pl.Int64, strict=False) if numbers else self.cells).str.strip_suffix(
-            "."
+        warn(
+            f"{self._first_misfit} is not a {self.parser}, as the rest of {described} is. "
+            f"It was read as a gap ({counted(self._n_misfits, 'cell')} in all)."
         )
 
-    def guess(self) -> tuple[str, pl.Series, str]:
-        if not self.cells.count():
-            return "ignore", self.cells, "empty"
-        # A leading zero marks a code, such as a postal one.
-        is_code = self.cells.dtype == pl.String and self.cells.str.contains("^0[0-9]+$").any()
-        for kind in ("boolean", "vector", "date", *["number"] * (not is_code)):
-            if (values := self.parser(kind)()) is not None:
-                return _guess_number(values) if kind == "number" else (kind, values, "")
-        return _guess_text(_as_text(self.cells), tags=self.cells.dtype.is_nested())
 
-    def parser(self, kind: str) -> Callable[[], pl.Series | None]:
-        return {
-            "number": self.as_number,
-            "date": self.as_date,
-            "boolean": self.as_boolean,
-            "vector": self.as_vector,
-        }.get(kind, self.as_category)
-
-
-def _from_objects(cells: pl.Series) -> pl.Series:
-    """Python objects in the Polars type that holds them all, or else as text."""
-    items = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
-    try:
-        typed = pl.Series(items, strict=False)
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-        return _as_text(cells)
-    return typed if typed.dtype != pl.Object and typed.count() == cells.count() else _as_text(cells)
-
-
-def _guess_number(values: pl.Series) -> tuple[str, pl.Series, str]:
+def _kind_of_numbers(values: pl.Series) -> tuple[str, str]:
     known = values.drop_nulls().to_numpy()
-    if not len(known) or not np.isfinite(known).all() or (known % 1).any():
-        return "number", values, ""
-    distinct = np.unique(known)
+    if not np.isfinite(known).all() or (known % 1).any():
+        return "number", ""
+    distinct, counts = np.unique(known, return_counts=True)
     if set(distinct[:3]) == {0, 1}:
-        return "boolean", values, ""
+        return "boolean", ""
     if len(distinct) == len(values) == np.ptp(distinct) + 1 > _FEW_INTEGERS:
-        return "ignore", values, "it numbers the rows"
-    few = len(distinct) <= min(_FEW_INTEGERS, len(known) / 5)
-    return "category" if few else "number", values, ""
+        return "ignore", "it numbers the rows"
+    scattered = np.ptp(distinct) > 2 * len(distinct) and fits((counts >= _ROWS_A_CODE).sum(), len(counts))
+    are_codes = len(distinct) <= min(_MOST_CODES if scattered else _FEW_INTEGERS, len(known) / _ROWS_A_CODE)
+    return "category" if are_codes else "number", ""
 
 
-def _guess_text(text: pl.Series, *, tags: bool) -> tuple[str, pl.Series, str]:
-    known = text.drop_nulls()
-    distinct = known.n_unique()
-    words = known.str.count_matches(r"\w+").to_numpy().mean()
-    spaced = known.str.contains(r"[\s,;|]").to_numpy().mean() > 0.5
-    if tags or (spaced and words >= _PROSE_WORDS and distinct > len(known) / 5):
-        return "text", text, ""
-    if distinct == len(known) > 2:
-        return "ignore", text, "a different value in each row"
-    return "category", text.str.strip_suffix("."), ""
+def guessed_kind(parser: str, values: pl.Series) -> tuple[str, str]:
+    """What the values of a parser that nobody asked for are best used as; and for "ignore", why."""
+    if parser == "number":
+        return _kind_of_numbers(values)
+    if parser == "category" and values.drop_nulls().n_unique() == values.count() > 2:
+        return "ignore", "a different value in each row"
+    return parser, ""
 
 
 def parse_column(
     table: Table, batch: Batch, position: int, kind: str | None, *, keep: bool = False
 ) -> Parsed:
     """By the `kind` that the user gave, or else by a guess. With `keep`, a constant column is not left out."""
-    name = table.header[position] if table.header else str(position + 1)
-    if kind == "ignore":
-        return Parsed(name, kind, batch.columns[position], kind, "as asked")
-    column, reason = _Column(table, batch, position), ""
-    if kind is None:
-        kind, values, reason = column.guess()
-    elif keep and not column.cells.count():
-        values = column.cells.cast(pl.String if kind in ("category", "text") else pl.Float64)
-    elif (found := column.parser(kind)()) is None:
-        example = next(iter(batch.columns[position].drop_nulls()), None)
-        raise InputError(
-            f"{table.origin}: {column.described} cannot be read as kind {kind}. It has values such as {show(example)}."
-        )
-    else:
-        values = found
-    parser = "number" if values.dtype.is_float() and kind == "category" else kind
+    name, cells = table.name_of(position), batch.columns[position]
+    parser = kind or guess_parser(table, batch, position)
+    if parser is None or parser == "ignore":
+        return Parsed(name, "ignore", cells, "ignore", "empty" if parser is None else "as asked")
+    reader = ColumnReader(table, position, parser)
+    values = reader.read(cells, batch.lines)
+    reader.report()
+    kind, reason = (kind, "") if kind else guessed_kind(parser, values)
     if kind != "ignore" and not keep and values.eq_missing(values.head(1)).all():
         kind, reason = "ignore", "constant"
     return Parsed(name, kind, values, parser, reason)

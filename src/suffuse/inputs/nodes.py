@@ -1,6 +1,6 @@
 """Typed columns with a value for each node of a graph."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,15 @@ _MOST_COMPARED = 256  # columns of a matrix; a wider one is no table with the la
 _LEAST_ROWS_AT_ONCE, _MOST_CHUNKS = 2**12, 64  # Smaller runs of rows pay Python's overhead too often.
 
 
+def _padded(values: Any, count: int) -> Any:
+    if isinstance(values, pl.Series):
+        return pl.concat([values, values.clear(count)])
+    if isinstance(values, np.ndarray):
+        return np.vstack([values, np.full((count, values.shape[1]), np.nan, np.float32)])
+    (values := values.copy()).resize(values.shape[0] + count, values.shape[1])
+    return values
+
+
 @dataclass(frozen=True, eq=False)
 class NodeTable:
     """`described` marks the nodes that the user's table has a row for."""
@@ -31,6 +40,17 @@ class NodeTable:
 
     def __len__(self) -> int:
         return len(self.described)
+
+    def padded(self, count: int) -> "NodeTable":
+        """With so many further nodes, which it does not describe."""
+        columns = {
+            name: replace(each, values=_padded(each.values, count)) for name, each in self.columns.items()
+        }
+        return NodeTable(columns, np.pad(self.described, (0, count)))
+
+    def without(self, names: Collection[str]) -> "NodeTable | None":
+        kept = {name: each for name, each in self.columns.items() if name not in names}
+        return replace(self, columns=kept) if kept else None
 
     def take(self, rows: Ints | slice) -> "NodeTable":
         columns = {name: replace(each, values=each.values[rows]) for name, each in self.columns.items()}

@@ -9,7 +9,7 @@ import polars as pl
 from suffuse.engine.arrays import Ints
 from suffuse.errors import InputError, check_choice, collecting_warnings, counted, show, warn
 from suffuse.inputs.kinds import KINDS, Parsed, parse_column
-from suffuse.tables.columns import Column, matching, simplified, unused_name
+from suffuse.tables.columns import Column, Position, is_saved_index, matching, simplified, unused_name
 from suffuse.tables.encoding import encode
 from suffuse.tables.ids import Ids, series_of
 from suffuse.tables.lookalikes import FURTHER_NODES, check_layout
@@ -62,14 +62,24 @@ class AttributeTable:
             names.append(unused_name(name or f"column_{position}", names))
         return pl.DataFrame(dict(zip(names, self.cells.columns, strict=True)))
 
-    def nodes(self, ids: Ids) -> tuple[int | None, pl.Series]:
+    def nodes(self, ids: Ids, label_column: Column | None = None) -> tuple[int | None, pl.Series]:
         """The column of ids, or None for a frame's index; and its cells, in which a blank is null."""
         position = self.table.locate(self.node_column, "node_column")
         if position is None and not self.by_index:
-            position = id_column(self.table, self.cells.columns.__getitem__, self.index, ids)
+            position = id_column(
+                self.table, self.cells.columns.__getitem__, self.index, ids, self._position_of(label_column)
+            )
         cells = self.index if position is None else self.cells.columns[position]
         assert cells is not None
         return position, series_of(cells)
+
+    def _position_of(self, label_column: Column | None) -> int | None:
+        """None, if the labels stood in another table."""
+        if label_column is None or isinstance(label_column, Position):
+            return label_column
+        return next(
+            iter(matching(self.table.header or self.table.default_names or (), str(label_column))), None
+        )
 
     def __repr__(self) -> str:
         return (
@@ -84,6 +94,7 @@ class Matched:
     further: Ids
     described: Ints
     columns: list[Parsed]
+    note: str  # on where the ids stood
 
 
 def _refuse_conflicts(source: AttributeTable, nodes: pl.Series, firsts: Ints, columns: list[Parsed]) -> None:
@@ -108,33 +119,40 @@ def _as_fitted(source: AttributeTable, position: int, name: str, kind: str, pars
         raise InputError(f"{error.template} The model was fitted on it as kind {parser}.") from error
 
 
+def _fitted_name(table: Table, position: int, fitted: Readings, taken: Collection[str]) -> str | None:
+    """An earlier table may have `taken` the plain name."""
+    name = table.name_of(position)
+    wanted = [unused_name(name, taken), name]
+    return next((own for each in wanted for own in fitted if matching([each], own)), None)
+
+
 def _parse_columns(
-    source: AttributeTable, id_position: int | None, label_column: str | None, fitted: Readings | None
+    source: AttributeTable,
+    id_position: int | None,
+    label_column: Column | None,
+    fitted: Readings | None,
+    taken: Collection[str],
 ) -> list[Parsed]:
-    table, header = source.table, source.table.header or []
+    table = source.table
     kinds = {table.locate(column, "kinds"): kind for column, kind in source.kinds.items()}
     picked = [table.locate(column, "columns") for column in source.columns or ()] or list(range(table.width))
-    labels: Collection[int] = [] if label_column is None else matching(header, label_column)
-    if not header and label_column is not None and label_column.isdigit():
-        labels = [int(label_column) - 1]
-    parsed = []
-    for position in (each for each in dict.fromkeys(picked) if each != id_position):
-        assert position is not None
-        name = simplified(header[position]) if header else str(position + 1)
-        own = next(
-            (each for each in fitted or () if position in matching(header, each) or each == name), None
-        )
-        if fitted is not None and own is not None:
-            parsed.append(_as_fitted(source, position, own, *fitted[own]))
-        elif position in labels or (name in _LABEL_NAMES and source.columns is None):
-            parsed.append(replace(parse_column(table, source.cells, position, "ignore"), reason="labels"))
+    labels = source._position_of(label_column)
+
+    def parse(position: int) -> Parsed:
+        name, unasked = table.name_of(position), source.columns is None and position not in kinds
+        if fitted is not None and (own := _fitted_name(table, position, fitted, taken)):
+            return _as_fitted(source, position, own, *fitted[own])
+        if position == labels or (simplified(name) in _LABEL_NAMES and source.columns is None):
+            reason = "labels"
+        elif table.header and is_saved_index(name) and (name or not position) and unasked:
+            reason = "a saved index"
         elif fitted is not None:
-            parsed.append(
-                replace(parse_column(table, source.cells, position, "ignore"), reason="not in the model")
-            )
+            reason = "not in the model"
         else:
-            parsed.append(parse_column(table, source.cells, position, kinds.get(position)))
-    return parsed
+            return parse_column(table, source.cells, position, kinds.get(position))
+        return Parsed(name, "ignore", source.cells.columns[position], "ignore", reason)
+
+    return [parse(each) for each in dict.fromkeys(picked) if each is not None and each != id_position]
 
 
 def _filtered(source: AttributeTable, kept: pl.Series) -> AttributeTable:
@@ -143,32 +161,44 @@ def _filtered(source: AttributeTable, kept: pl.Series) -> AttributeTable:
 
 
 def match_rows(
-    source: AttributeTable, ids: Ids, label_column: str | None, fitted: Readings | None = None
+    source: AttributeTable,
+    ids: Ids,
+    label_column: Column | None,
+    fitted: Readings | None = None,
+    taken: Collection[str] = (),
+    *,
+    keep_blanks: bool = True,
 ) -> Matched:
-    position, nodes = source.nodes(ids)
+    """A row with only an id that the graph lacks says nothing. It gives a further node, if `keep_blanks`."""
+    position, nodes = source.nodes(ids, label_column)
     if nodes.has_nulls():
         filled = pl.Series(np.any([each.is_not_null() for each in source.cells.columns], axis=0))
         source, nodes = _filtered(source, filled), nodes.filter(filled)
         source.table.require(Batch(source.cells.lines, [nodes]), 0, "node")
     rows = ids.find(nodes)
     check_overlap(source.table.origin, nodes, rows, ids)
-    further, further_rows = encode(nodes.filter(rows < 0))
+    others = [each.is_not_null() for at, each in enumerate(source.cells.columns) if at != position]
+    speaks = (rows >= 0) | np.any(others, axis=0) if others else np.ones(len(rows), bool)
+    further = encode(nodes.filter((rows < 0) & (speaks | keep_blanks)))[0]
+    if not speaks.all():
+        source, nodes, rows = _filtered(source, pl.Series(speaks)), nodes.filter(speaks), rows[speaks]
     check_layout(FURTHER_NODES, further.series, source.table.origin)
     if hint := near_miss(further.series, ids):
         warn(f"{source.table.origin} names {counted(len(further), 'node')} that the graph lacks.{hint}")
-    rows[rows < 0] = len(ids) + further_rows
-    described, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
+    rows[rows < 0] = len(ids) + further.find(nodes.filter(rows < 0))
+    described, firsts, repeats = np.unique(rows, return_index=True, return_inverse=True)
     if len(described) < len(rows):
         with collecting_warnings():  # They come again below, where repeats no longer sway the columns' kinds.
-            columns = _parse_columns(source, position, label_column, fitted)
-        _refuse_conflicts(source, nodes, firsts[places], [each for each in columns if each.kind != "ignore"])
-        kept = firsts[places] == np.arange(len(rows))
+            columns = _parse_columns(source, position, label_column, fitted, taken)
+        _refuse_conflicts(source, nodes, firsts[repeats], [each for each in columns if each.kind != "ignore"])
+        kept = firsts[repeats] == np.arange(len(rows))
         source, rows = _filtered(source, pl.Series(kept)), rows[kept]
     order = np.full(len(ids) + len(further), np.nan)
     order[rows] = np.arange(len(rows))
-    taken = pl.Series(order, nan_to_null=True).cast(pl.UInt32)
+    places = pl.Series(order, nan_to_null=True).cast(pl.UInt32)
     columns = [
-        each if each.kind == "ignore" else replace(each, values=each.values.gather(taken))
-        for each in _parse_columns(source, position, label_column, fitted)
+        each if each.kind == "ignore" else replace(each, values=each.values.gather(places))
+        for each in _parse_columns(source, position, label_column, fitted, taken)
     ]
-    return Matched(further, described, columns)
+    where = "the index" if position is None else source.table.describe(position)
+    return Matched(further, described, columns, f"{source.table.origin}: ids from {where}")

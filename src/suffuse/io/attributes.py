@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,15 @@ import polars as pl
 from suffuse.errors import InputError, show_some
 from suffuse.inputs.table import AttributeTable
 from suffuse.io import networks
-from suffuse.io.files import PathLike, content_of, extension_of, origin_of, parsing
+from suffuse.io.files import PathLike, content_of, extension_of, files_of, origin_of, parsing
 from suffuse.io.graphs import TABLE_FORMATS, format_of
 from suffuse.io.matrices import load_npz
 from suffuse.io.tables import open_table
 from suffuse.tables.columns import Column
 from suffuse.tables.headers import attribute_kind
-from suffuse.tables.ids import Ids, series_of
+from suffuse.tables.ids import Ids, join_series, series_of
 from suffuse.tables.layout import TextOptions
-from suffuse.tables.table import table_of_frame
+from suffuse.tables.table import Batch, table_of_frame
 
 MATRIX_EXTENSIONS = ("npy", "npz")
 
@@ -63,17 +64,38 @@ def read_attribute_matrix(path: PathLike) -> Any:
         return loaded[matrices[0]]
 
 
+def _end_to_end(parts: list[AttributeTable], origin: str) -> AttributeTable:
+    first = parts[0].table
+    if other := next(
+        (
+            each.table
+            for each in parts
+            if (each.table.header, each.table.width) != (first.header, first.width)
+        ),
+        None,
+    ):
+        raise InputError(f"The parts {first.origin} and {other.origin} of {origin} differ in their columns.")
+    columns = [join_series(each) for each in zip(*(part.cells.columns for part in parts), strict=True)]
+    return AttributeTable(
+        replace(first, origin=origin, unit="row"),
+        Batch(pl.int_range(1, len(columns[0]) + 1, eager=True), columns),
+    )
+
+
 def read_attribute_table(
     path: PathLike, format: str | None, options: TextOptions, wanted: Sequence[Column | None], ids: Ids | None
 ) -> AttributeTable:
     """`wanted` are columns that the user has named, and `ids` the graph's. Both help to find the header."""
-    format = format_of(path, format)
+    paths = files_of(path)
+    format = format_of(paths[0], format)
     if format in networks.NAMES:
         return network_table(networks.load_network(path, format, options), origin_of(path))
     if format not in TABLE_FORMATS or extension_of(path) in MATRIX_EXTENSIONS:
         raise InputError(
             f"{origin_of(path)} is no table, so it has no named columns to choose or to join to."
         )
-    is_node = None if ids is None else ids.has
-    with open_table(path, options, attribute_kind(*wanted, is_node=is_node), format) as table:
-        return AttributeTable.of(table)
+    kind, parts = attribute_kind(*wanted, is_node=None if ids is None else ids.has), []
+    for each in paths:
+        with open_table(each, options, kind, format) as table:
+            parts.append(AttributeTable.of(table))
+    return parts[0] if len(parts) == 1 else _end_to_end(parts, origin_of(path))

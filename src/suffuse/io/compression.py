@@ -2,8 +2,10 @@
 
 import gzip
 import io
+import lzma
 import zipfile
 from collections.abc import Callable
+from itertools import chain
 from typing import IO, Any
 
 from suffuse.errors import InputError, show_some
@@ -54,6 +56,29 @@ class _Counted(io.RawIOBase):
         return size
 
 
+class _XzStreams(io.RawIOBase):
+    """The format allows zeros between its streams, where the standard library's reader stops without a word."""
+
+    def __init__(self, packed: Any) -> None:
+        self._packed, self._decoder = packed, lzma.LZMADecompressor()
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            if self._decoder.eof:
+                chunks = chain([self._decoder.unused_data], iter(lambda: self._packed.read(_PROBE), b""))
+                if not (data := next(filter(None, (each.lstrip(b"\0") for each in chunks)), b"")):
+                    return 0
+                self._decoder = lzma.LZMADecompressor()
+            elif (
+                not (data := self._packed.read(_PROBE) if self._decoder.needs_input else b"")
+                and self._decoder.needs_input
+            ):
+                raise EOFError("the file ends before its last stream does")
+            if found := self._decoder.decompress(data, len(buffer)):
+                buffer[: len(found)] = found
+                return len(found)
+
+
 def only_member(archive: Any, origin: str) -> str:
     """The one file in a zip, which is a path or a stream. Finder's hidden files do not count."""
     try:
@@ -73,7 +98,7 @@ def _unpacking(packed: Any, codec: str, origin: str) -> io.BufferedReader:
 
     member = {"filename": only_member(packed, origin)} if codec == "zip" else {}
     try:
-        unpacked = compr[codec](packed, mode="rb", **member)
+        unpacked = _XzStreams(packed) if codec == "xz" else compr[codec](packed, mode="rb", **member)
     except (
         zipfile.BadZipFile,
         RuntimeError,

@@ -68,9 +68,11 @@ def _read_sample(stream: IO[str], origin: str) -> list[str]:
 
 class _BlockReader:
     def __init__(
-        self, stream: IO[str], head: list[str], layout: Layout, origin: str, advice: str, colons: bool
+        self, stream: IO[str], head: list[str], layout: Layout, origin: str, kind: TableKind, colons: bool
     ) -> None:
-        self.advice = advice
+        self.advice = kind.ragged_advice
+        has_shape = layout.header and layout.delimiter != SPACES and (kind.has_prose or layout.width > 3)
+        self.data_width = layout.width if has_shape else None
         self.colons = colons
         self.stream = stream
         self.head = head
@@ -136,6 +138,8 @@ class _BlockReader:
 
     def _is_comment(self, row: Row) -> bool:
         """A line that starts with a marker is a row all the same if it has the table's shape."""
+        if len(row.cells) == self.data_width and row.cells[1:] != (self.layout.header or [])[1:]:
+            return self.numeric_ids
         if not 1 < len(row.cells) >= self.layout.width >= row.filled:
             return True
         if self.numeric_ids and (is_number(row.cells[0][1:]) or not is_number(row.cells[1])):
@@ -144,7 +148,7 @@ class _BlockReader:
         return False
 
     def _blank_if_comment(self, match: re.Match[str]) -> str:
-        row = next(split_rows(iter([match[0][1:]]), self.layout.delimiter), None)
+        row = next(split_rows(iter([match[0][1:]]), self.layout.delimiter, data_width=self.data_width), None)
         return "\n" if row is None or self._is_comment(row) else match[0]
 
     def _parse_irregular(self, text: str) -> pl.DataFrame:
@@ -154,7 +158,12 @@ class _BlockReader:
         records = []
         try:
             for row in split_rows(
-                iter(lines), self.layout.delimiter, before=self.line, strict=True, more=more
+                iter(lines),
+                self.layout.delimiter,
+                before=self.line,
+                strict=True,
+                more=more,
+                data_width=self.data_width,
             ):
                 end = max(end, row.line)
                 if not (row.marked and self._is_comment(row)):
@@ -257,7 +266,7 @@ def delimited_table(stream: IO[str], origin: str, options: TextOptions, kind: Ta
     notes = [f"{name}-separated", "with a header" if layout.header else "no header"]
     if layout.titles:
         notes.append(f"{counted(len(layout.titles), 'title line')} skipped")
-    reader = _BlockReader(stream, head, layout, origin, kind.ragged_advice, colons)
+    reader = _BlockReader(stream, head, layout, origin, kind, colons)
     return Table(
         origin,
         layout.header,

@@ -10,6 +10,18 @@ from suffuse.errors import InputError, show
 
 _GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
 _GEXF = "{http://www.gexf.net/1.2draft}"  # the one that every NetworkX reads
+OWN_LABEL = "attribute titled label"  # NetworkX would overwrite it with the name that a node is shown by.
+_GEXF_TIMES = (
+    "start",
+    "end",
+    "startopen",
+    "endopen",
+    "timestamp",
+    "timestamps",
+    "intervals",
+    "timeformat",
+    "mode",
+)
 _GEXF_TYPES = {
     **{kind: kind for kind in ("integer", "long", "float", "double", "boolean")},
     **{"byte": "long", "short": "long", "biginteger": "long", "int": "long", "bigdecimal": "double"},
@@ -85,6 +97,11 @@ def plain_graphml(data: bytes, origin: str) -> bytes:
     for element in (*nodes, *edges):
         element[:] = element.findall(f"{_GRAPHML}data")
         element.attrib.pop("yfiles.foldertype", None)
+    for key in (each for each in root.findall(f"{_GRAPHML}key") if "yfiles.type" not in each.attrib):
+        name = key.get("attr.name", key.get("id", ""))
+        # NetworkX would merge parallel edges that share a key.
+        key.set("attr.name", "edge key" if name == "key" and key.get("for") != "node" else name)
+        key.attrib.setdefault("attr.type", "string")
     _fill_defaults(root, nodes + edges)
     edges, direction = _in_one_direction(edges, are_arcs)
     root[:] = root.findall(f"{_GRAPHML}key")
@@ -93,13 +110,20 @@ def plain_graphml(data: bytes, origin: str) -> bytes:
 
 
 def plain_gexf(data: bytes, origin: str) -> tuple[bytes, list[str]]:
-    """Without how it is drawn, and with simple types. Also the node attributes that hold lists, now as text."""
+    """Without its times and its drawing, and with simple types. Also the node attributes that hold lists, as text."""
     root, lists = _parsed(data, origin), []
     for element in root.iter():
-        element[:] = [child for child in element if "viz}" not in child.tag]
+        element[:] = [
+            child
+            for child in element
+            if "viz}" not in child.tag and not child.tag.endswith(("spells", "slices"))
+        ]
+        element.attrib = {name: value for name, value in element.items() if name not in _GEXF_TIMES}
         element.tag = _GEXF + element.tag.rpartition("}")[2]
     for attribute in root.iter(f"{_GEXF}attribute"):
         kind = attribute.get("type", "string").lower()
+        if attribute.get("title") == "label":
+            attribute.set("title", OWN_LABEL)
         lists += [attribute.get("title", "")] * kind.startswith("list")
         attribute.set("type", _GEXF_TYPES.get(kind, "string"))
     if len(graphs := root.findall(f"{_GEXF}graph")) != 1:

@@ -47,7 +47,7 @@ def _set_position(table: Table, cells: Batch, node: int, set_column: Column | No
 def examples_of_table(table: Table, ids: Ids, set_column: Column | None) -> pl.DataFrame:
     """A frame of `node`, and perhaps of `set` or `weight`. A row whose set is blank is no example."""
     cells = table.read_all()
-    node = id_column(table, cells.columns.__getitem__, None, ids) or 0
+    node = id_column(table, cells.columns.__getitem__, None, ids, table.locate(set_column, "set_column")) or 0
     if table.width == 2 and (
         node == table.locate(set_column, "set_column")
         or share_known(cells.columns[1 - node], ids) > share_known(cells.columns[node], ids) == 0

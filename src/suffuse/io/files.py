@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 from suffuse.engine.runtime.memory import require_memory
 from suffuse.errors import InputError, show
@@ -23,6 +24,27 @@ PathLike = str | os.PathLike[str]
 STDIO = "-"
 _WILDCARD = re.compile(r"[*?[]")
 _CHUNK = 2**25  # bytes read between checks of the memory
+
+
+class Part(str):
+    """The path of a file under a folder, with the columns that folders such as label=x give it."""
+
+    constants: dict[str, Any]
+
+    @classmethod
+    def under(cls, root: Path, file: Path) -> "Part":
+        part, pairs = (
+            cls(file),
+            (name.split("=", 1) for name in file.relative_to(root).parts[:-1] if "=" in name),
+        )
+        part.constants = {unquote(name): _partition_value(unquote(text)) for name, text in pairs}
+        return part
+
+
+def _partition_value(text: str) -> Any:
+    if re.fullmatch("0|-?[1-9][0-9]{0,17}", text):
+        return int(text)
+    return None if text == "__HIVE_DEFAULT_PARTITION__" else text
 
 
 def origin_of(path: PathLike) -> str:
@@ -49,7 +71,11 @@ def files_of(path: PathLike) -> list[PathLike]:
             f"{root} is a Delta table, whose files may hold deleted rows. Export it as plain Parquet."
         )
     files = sorted(
-        {str(each) for each in map(Path, glob.glob(pattern, recursive=True)) if _is_part(each, root)}
+        {
+            Part.under(root, each)
+            for each in map(Path, glob.glob(pattern, recursive=True))
+            if _is_part(each, root)
+        }
     )
     if not files:
         raise InputError(

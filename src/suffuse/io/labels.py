@@ -11,7 +11,7 @@ from suffuse.errors import InputError, check_choice, show, show_some, warn
 from suffuse.io.files import PathLike, extension_of, files_of, origin_of
 from suffuse.io.graphs import ATTRIBUTE_FORMATS, format_of, read_node_labels
 from suffuse.io.tables import open_table, read_rows
-from suffuse.tables.columns import LABEL_NAMES, NODE_NAMES, Column, named, simplified
+from suffuse.tables.columns import LABEL_NAMES, NODE_NAMES, Column, Position, is_saved_index, named
 from suffuse.tables.encoding import encode
 from suffuse.tables.headers import attribute_kind, label_kind
 from suffuse.tables.ids import Ids, join_series, series_of
@@ -20,6 +20,7 @@ from suffuse.tables.nodes import id_column, share_known
 from suffuse.tables.table import Batch, Table
 
 _LISTS = (list, set, np.ndarray)  # A cell of one of these types holds several labels.
+_LEAST_NAMES = 12  # Fewer distinct labels may be one for each class.
 LABEL_FORMATS = ("pairs", "lists", "indicators")
 _TRUTHS = {
     "1": True,
@@ -34,13 +35,17 @@ _TRUTHS = {
 }
 
 
+class NoLabelsError(InputError):
+    """A task that can start without labels catches it."""
+
+
 @dataclass(frozen=True, eq=False)
 class LabelTable:
     """A `frame` of nodes and labels, and where the labels stood, so that they are never taken for an attribute."""
 
     frame: pl.DataFrame
     origin: str
-    column: Column | None  # its name, or its number if there is no header
+    column: Column | None  # its name, or its position if there is no header
     optional: bool = False  # The labels are a model's, so a node that has left the graph is no surprise.
 
     def items(self) -> Iterable[tuple[Any, ...]]:
@@ -97,7 +102,7 @@ class LabelChoices:
                 warn(f"{table.origin} has no label {show(marks[found.argmin()])} for `unlabelled` to drop.")
             frame = frame.filter(~np.isin(codes, found))
         if frame.is_empty():
-            raise InputError(f"{table.origin} holds no labels.")
+            raise NoLabelsError(f"{table.origin} holds no labels.")
         return replace(table, frame=frame)
 
 
@@ -124,8 +129,9 @@ def _choose_columns(table: Table, node_column: Column | None, label_column: Colu
                 f"{table.describe(rival)}. `label_column` picks another."
             )
     free = [index for index in range(table.width) if index not in (node, label)]
-    if table.header and table.width > 2 and simplified(table.header[free[0]]) in ("", "unnamed0"):
-        free.pop(0)
+    saved = [index for index in free if table.header and is_saved_index(table.header[index])]
+    if table.width > 2 and saved:
+        free.remove(saved[0])
     node = free.pop(0) if node is None else node
     if label is None and len(free) > 1:
         columns = show_some(table.header or range(1, table.width + 1), 20)
@@ -137,6 +143,12 @@ def _choose_columns(table: Table, node_column: Column | None, label_column: Colu
     if node == (label := free[0] if label is None else label):
         raise InputError(f"{table.origin}: `node_column` and `label_column` must differ.")
     return [node, label]
+
+
+def _are_names(labels: pl.Series) -> bool:
+    if labels.dtype != pl.String or len(labels) < _LEAST_NAMES or labels.n_unique() < 0.9 * len(labels):
+        return False
+    return 2 * labels.cast(pl.Float64, strict=False).count() < len(labels)
 
 
 def labels_of_table(
@@ -162,9 +174,16 @@ def labels_of_table(
         nodes.append(table.require(kept, 0, "node"))
         labels.append(kept.columns[1])
     if not sum(map(len, labels)):
-        raise InputError(f"{table.origin} holds no labels.")
+        raise NoLabelsError(f"{table.origin} holds no labels.")
     frame = pl.DataFrame({"node": join_series(nodes), "label": join_series(labels)})
-    return LabelTable(frame, table.origin, table.header[columns[1]] if table.header else columns[1] + 1)
+    if label_column is None and table.width > 2 and _are_names(frame["label"]):
+        raise InputError(
+            f"{table.origin}: {table.describe(columns[1])} has another value for each node, so it holds names and no "
+            f"classes. Choose the labels with `label_column`, from columns {show_some(table.header or (), 20)}."
+        )
+    return LabelTable(
+        frame, table.origin, table.name_of(columns[1]) if table.header else Position(columns[1])
+    )
 
 
 def labels_of_indicators(
@@ -217,20 +236,20 @@ def read_gene_sets(path: PathLike, options: TextOptions) -> pl.DataFrame:
     return pl.DataFrame(pairs, {"node": pl.String, "label": pl.String}, orient="row")
 
 
-def _column_of_ids(table: Table, label_column: Column | None, ids: Ids | None) -> int | None:
-    """Its number, where the graph's ids show it: a wide table may have both a name and a customer id."""
+def _column_of_ids(table: Table, label_column: Column | None, ids: Ids | None) -> Position | None:
+    """Where the graph's ids show it: a wide table may have a row number, a name and a customer id."""
     if ids is None or table.width < 3:
         return None
 
     def cells_of(position: int) -> pl.Series:
         return pl.Series([row[position] for row in table.sample if len(row) > position], dtype=pl.String)
 
-    by_name = named(table.header, NODE_NAMES)
-    if by_name is not None and share_known(cells_of(by_name), ids):
-        return None
-    position = id_column(table, cells_of, None, ids) or 0
-    is_free = position != table.locate(label_column, "label_column")
-    return position + 1 if by_name is not None and is_free and share_known(cells_of(position), ids) else None
+    label = table.locate(label_column, "label_column")
+    position = (
+        id_column(table, cells_of, None, ids, named(table.header, LABEL_NAMES) if label is None else label)
+        or 0
+    )
+    return Position(position) if share_known(cells_of(position), ids) else None
 
 
 def _read_pairs(
@@ -246,7 +265,11 @@ def _read_pairs(
         node_column, label_column, is_node=None if ids is None else ids.has, doubt=doubts.append
     )
     with open_table(path, options, kind, format) as table:
-        found = labels_of_table(table, node_column or _column_of_ids(table, label_column, ids), label_column)
+        found = labels_of_table(
+            table,
+            _column_of_ids(table, label_column, ids) if node_column is None else node_column,
+            label_column,
+        )
         labels = found.frame
         if doubts and (
             table.header

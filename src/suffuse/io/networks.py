@@ -3,13 +3,12 @@
 import io
 import json
 import re
-import warnings
 from collections import Counter
 from typing import IO, Any
 
 from suffuse.engine.runtime.memory import require_memory
 from suffuse.errors import InputError, show, show_some
-from suffuse.io.dialects import gexf_list, plain_gexf, plain_graphml
+from suffuse.io.dialects import OWN_LABEL, gexf_list, plain_gexf, plain_graphml
 from suffuse.io.files import PathLike, content_of, open_text, origin_of, parsing
 from suffuse.tables.layout import TextOptions
 
@@ -61,10 +60,14 @@ def _read_xml(data: bytes, format: str, origin: str) -> Any:
     if format == "graphml":
         return nx.read_graphml(io.BytesIO(plain_graphml(data, origin)))
     data, lists = plain_gexf(data, origin)
-    network = nx.read_gexf(io.BytesIO(data))
+    network, titled_label = nx.read_gexf(io.BytesIO(data)), OWN_LABEL.encode() in data
     for attributes in network.nodes.values():
         attributes.update(network.graph.get("node_default", {}) | attributes)
         attributes.update({name: gexf_list(attributes[name]) for name in lists if name in attributes})
+        if OWN_LABEL in attributes:
+            attributes["label"] = attributes.pop(OWN_LABEL)
+        elif titled_label:
+            attributes.pop("label", None)
     return network
 
 
@@ -96,7 +99,7 @@ def load_network(path: PathLike, format: str, options: TextOptions) -> Any:
     import networkx as nx
 
     origin = origin_of(path)
-    with parsing(path, NAMES[format]), warnings.catch_warnings(action="ignore"):
+    with parsing(path, NAMES[format]):
         if format in ("gml", "json"):
             with open_text(path, options.encoding) as stream:
                 text = stream.read()

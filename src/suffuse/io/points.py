@@ -11,7 +11,7 @@ from suffuse.engine.arrays import Array, Floats
 from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.io.files import PathLike, extension_of, open_bytes, origin_of, parsing, read_whole
 from suffuse.io.tables import open_table
-from suffuse.tables.columns import NODE_NAMES, Column, named, simplified
+from suffuse.tables.columns import NODE_NAMES, Column, is_saved_index, named, simplified
 from suffuse.tables.encoding import encode
 from suffuse.tables.headers import point_kind
 from suffuse.tables.ids import Ids, join_series, series_of
@@ -106,6 +106,7 @@ def _choose_columns(table: Table, wanted: PointColumns) -> tuple[int | None, int
         label = named(table.header, _LABEL_NAMES, [id, *ignored])
     if id is None:
         id = named(table.header, NODE_NAMES, [label, *ignored])
+    saved = [at for at, name in enumerate(table.header or ()) if is_saved_index(name) and (name or not at)]
     first = simplified(table.header[0]) if table.header else None
     if id is None and 0 not in (label, *ignored):
         if (
@@ -123,7 +124,9 @@ def _choose_columns(table: Table, wanted: PointColumns) -> tuple[int | None, int
                 f"{table.origin}: {table.describe(0)} counts the rows, but was read as a feature. "
                 "If it holds ids, pass `id_column=1`."
             )
-    features = [column for column in range(table.width) if column not in (id, label, *ignored)]
+    if id is None and saved and saved[0] not in ignored:
+        id = saved[0]
+    features = [column for column in range(table.width) if column not in (id, label, *ignored, *saved)]
     if not features:
         raise InputError(
             f"{table.origin} has no column of numbers. If it should, name the separator with `delimiter`."

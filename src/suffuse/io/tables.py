@@ -1,6 +1,7 @@
 """Any file of rows and columns as a table: delimited text, Parquet or xlsx."""
 
 import io
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -70,6 +71,8 @@ def _readable(frame: pl.DataFrame, uuids: set[str]) -> pl.DataFrame:
 def parquet_table(path: PathLike, share: tuple[int, int] = (0, 1)) -> Table:
     """With `share` (i, n), only the i-th of n runs of its rows."""
     origin = origin_of(path)
+    # Otherwise Polars refuses a file with a zone such as +05:30, which it reads rightly.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     with open_bytes(path) as stream, parsing(path, "Parquet"):
         seekable = extension_of(path) == "parquet" and not is_compressed(path)
         frame = pl.scan_parquet(
@@ -106,16 +109,17 @@ def open_table(
     path: PathLike, options: TextOptions, kind: TableKind, format: str | None = None
 ) -> Iterator[Table]:
     container, origin = container_of(path, options, format), origin_of(path)
+    constants = getattr(path, "constants", {})
     if container == "parquet":
-        yield parquet_table(path)
+        yield parquet_table(path).with_constants(constants)
     elif container == "xlsx":
-        name, text = sheet_text(path, options.sheet)
+        name, text, typed = sheet_text(path, options.sheet)
         table = delimited_table(io.StringIO(text, newline=""), origin, replace(options, delimiter=","), kind)
-        yield replace(table, unit="row", notes=[f"sheet {show(name)}", *table.notes[1:]])
+        yield replace(table, unit="row", notes=[f"sheet {show(name)}", *table.notes[1:]], typed=typed)
     else:
         # Whoever names the format knows better than the file's first bytes.
         with open_text(path, options.encoding, table=options.delimiter is None) as stream:
-            yield delimited_table(stream, origin, options, kind)
+            yield delimited_table(stream, origin, options, kind).with_constants(constants)
 
 
 def _list_delimiter(lines: list[str]) -> str:

@@ -1,10 +1,11 @@
 """Writing tables: CSV, TSV, Parquet and xlsx."""
 
 import io
+import json
 import os
 import sys
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,6 +18,7 @@ from suffuse.io.files import STDIO, PathLike, check_writable, extension_of, file
 TABLE_EXTENSIONS = ("csv", "tsv", "parquet", "xlsx")
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's limits, less a header
 _XLSX_CELL_BYTES = 400  # in XlsxWriter's tables, and then as XML
+_WIDEST_COLUMN, _MEASURED_ROWS = 70, 1000  # characters; and the rows that set a width
 _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
@@ -54,8 +56,32 @@ def spelled(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """For formats of plain cells: lists and structs as JSON, durations as in ISO 8601, and bytes in hexadecimal."""
+    nested = (column for column in frame if column.dtype.is_nested())
+    return frame.with_columns(
+        pl.col(pl.Duration).dt.to_string("iso"),
+        pl.col(pl.Binary).bin.encode("hex"),
+        *(pl.Series(each.name, [_as_json(cell) for cell in each.to_list()], pl.String) for each in nested),
+    )
+
+
+def _as_json(cell: Any) -> str | None:
+    return None if cell is None else json.dumps(cell, default=str, ensure_ascii=False)
+
+
+def check_rows(path: PathLike | None, count: int) -> None:
+    """As soon as the count is known."""
+    if path is not None and extension_of(path) == "xlsx" and count > XLSX_ROWS:
+        raise InputError(
+            f"Cannot write {path}: a sheet holds {XLSX_ROWS:,} rows at most, and this table has {count:,}. "
+            "Write .csv or .parquet."
+        )
+
+
 def _first_match(frame: pl.DataFrame, pattern: str, unless: str | None = None) -> str | None:
-    for column in frame.select(pl.col(pl.String)):
+    """Among the header and the cells."""
+    for column in (pl.Series(frame.columns, dtype=pl.String), *frame.select(pl.col(pl.String))):
         found = column.filter(column.str.contains(pattern))
         if len(found := found if unless is None else found.filter(~found.str.contains(unless))):
             return found[0]
@@ -85,6 +111,20 @@ class _Exact(float):
         return repr(float(self))
 
 
+def _write_cell(sheet: Any, place: tuple[int, int], value: Any, formats: dict[Any, Any]) -> None:
+    """In its own type where a sheet can hold that exactly, and else as text."""
+    if isinstance(value, bool):
+        sheet.write_boolean(*place, value)
+    elif isinstance(value, float) and abs(value) < float("inf"):
+        sheet.write_number(*place, _Exact(value))
+    elif isinstance(value, int) and abs(value) < 10**15:
+        sheet.write_number(*place, value)
+    elif type(value) in formats and value.year > 1900 and getattr(value, "tzinfo", None) is None:
+        sheet.write_datetime(*place, value, formats[type(value)])
+    elif value is not None:
+        sheet.write_string(*place, str(value))
+
+
 def _write_sheet(frame: pl.DataFrame, stream: IO[bytes], path: PathLike) -> None:
     overlong = any(
         (column.str.len_chars() > XLSX_CHARACTERS).any() for column in frame.select(pl.col(pl.String))
@@ -99,15 +139,18 @@ def _write_sheet(frame: pl.DataFrame, stream: IO[bytes], path: PathLike) -> None
     with import_extra("xlsxwriter", "excel").Workbook(buffer, {"in_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # The same table gives the same bytes.
         sheet = book.add_worksheet()
+        formats = {
+            date: book.add_format({"num_format": "yyyy-mm-dd"}),
+            datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+        }
+        bold = book.add_format({"bold": True})
+        sheet.freeze_panes(1, 0)
         for index, column in enumerate(frame):
-            sheet.write_string(0, index, column.name)
+            texts = [column.name, *(str(each) for each in column.head(_MEASURED_ROWS) if each is not None)]
+            sheet.set_column(index, index, min(_WIDEST_COLUMN, 2 + max(map(len, texts))))
+            sheet.write_string(0, index, column.name, bold)
             for row, value in enumerate(column, 1):
-                if (isinstance(value, float) and abs(value) < float("inf")) or (
-                    isinstance(value, int) and abs(value) < 10**15
-                ):
-                    sheet.write_number(row, index, _Exact(value) if isinstance(value, float) else value)
-                elif value is not None:
-                    sheet.write_string(row, index, str(value))
+                _write_cell(sheet, (row, index), value, formats)
     stream.write(buffer.getbuffer())
 
 
@@ -121,18 +164,21 @@ def _write_parquet(frame: pl.DataFrame, stream: IO[bytes]) -> None:
 def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
     controls = [chr(code) for code in (*range(9), *range(11, 32), *range(127, 160))]
     escapes = [f"\\x{ord(control):02x}" for control in controls]
-    return frame.with_columns(pl.col(pl.String).str.replace_many(controls, escapes))
+    names = pl.Series(frame.columns).str.replace_many(controls, escapes)
+    escaped = frame.with_columns(pl.col(pl.String).str.replace_many(controls, escapes))
+    return escaped.rename(dict(zip(frame.columns, names, strict=True)))
 
 
 def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
     """To stdout as CSV, or to a file by its extension."""
-    frame = spelled(frame)
+    extension = "csv" if path is None else extension_of(path)
+    frame = frame if extension == "xlsx" else spelled(frame)
+    frame = frame if extension == "parquet" else _flattened(frame)
     if path is None or str(path) == STDIO:
         hazardous = sys.stdout.isatty() and _first_match(frame, _CONTROL) is not None
         _write_text(_escape_controls(frame) if hazardous else frame, sys.stdout.buffer, ",")
         sys.stdout.buffer.flush()
         return
-    extension = extension_of(path)
     with replacing(path) as stream:
         if extension == "parquet":
             _write_parquet(frame, stream)

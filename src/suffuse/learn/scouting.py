@@ -20,6 +20,7 @@ _SAMPLED_NODES = 4000  # enough to see a change of a quarter of a percent
 _LEAST_TO_SETTLE = 200  # held-out labels; among fewer, no error would be no proof
 # Stricter limits walk further, and looser ones lose accuracy: see `accuracy.py generated`.
 _STEADY, _NEGLIGIBLE_ERROR, _CLEAR_FALL = 0.0025, 0.005, 0.02
+_CLASS_RECALL = 0.9
 _LEAST_STEPS, _LEAST_STEPS_TO_FALL = 3, 6
 
 
@@ -57,6 +58,11 @@ class _Judge:
         self._choices.append(choices)
         steps = len(self.densities)
         self._steady = bool(steps >= _LEAST_STEPS and change <= _STEADY and (choices >= 0).mean() > 0.5)
+        # A rare class hardly shows in the sample, or in the accuracy. While one is missed, the walk goes on.
+        if self._accuracies[-1] >= 1 - _NEGLIGIBLE_ERROR:
+            self._steady &= bool(
+                (_hits(held, self._truth) @ self._truth >= _CLASS_RECALL * self._truth.sum(axis=0)).all()
+            )
         fallen = max(self._accuracies[-2:]) < max(self._accuracies) - _CLEAR_FALL
         return self._steady or (steps >= _LEAST_STEPS_TO_FALL and fallen)
 

@@ -3,7 +3,6 @@
 import base64
 import html
 import io
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NewType
 
@@ -57,8 +56,7 @@ def _figure(draw: Drawer, caption: str, size: tuple[float, float]) -> str:
     stream, drawn = io.BytesIO(), page(draw, size=size)
     # The browser sets the text, in fonts that have more glyphs than Matplotlib's.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "suffuse"}
-    with import_extra("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with import_extra("matplotlib", "plot").rc_context(settings):
         # Left to itself, saving would draw the figure twice.
         drawn.set_dpi(_SVG_DPI)
         drawn.get_layout_engine().execute(drawn)

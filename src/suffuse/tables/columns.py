@@ -8,12 +8,18 @@ from suffuse.errors import InputError, did_you_mean, show, show_some
 
 Column = str | int
 
+
+class Position(int):
+    """A column's index from 0, which no name can be taken for."""
+
+
 # A pair of names marks the ends of an edge when they differ in just one of these pairs of words.
 _END_WORDS = {
     ("source", "target"), ("source", "destination"), ("source", "dest"), ("from", "to"), ("start", "end"),
     ("src", "dst"), ("src", "dest"), ("src", "tgt"), ("src", "trg"), ("src", "target"),
     ("origin", "destination"), ("origin", "dest"), ("sender", "receiver"), ("sender", "recipient"),
     ("citing", "cited"), ("follower", "followee"), ("follower", "followed"), ("caller", "callee"),
+    ("payer", "payee"), ("buyer", "seller"), ("rater", "ratee"), ("orig", "dest"),
 }  # fmt: skip
 # These might as well be ids, so they count only as far as the rest of the file agrees.
 _DOUBTFUL_END_WORDS = {
@@ -22,6 +28,7 @@ _DOUBTFUL_END_WORDS = {
     ("h", "t"),
 }  # fmt: skip
 NODE_NAMES = ("node", "nodeid", "id", "vertex", "vertexid", "name", "nodename")
+_SAVED_INDEXES = ("", "unnamed0", "indexlevel0")  # as pandas and R name a saved index, simplified
 USER_NAMES, ITEM_NAMES = (
     tuple(name + ending for name in names.split() for ending in ("id", "", "name"))
     for names in (
@@ -29,6 +36,7 @@ USER_NAMES, ITEM_NAMES = (
         "item product movie book song track artist article game film sku title i",
     )
 )
+TIME_WORDS = ("time", "timestamp", "date", "datetime", "ts", "when", "day", "step", "year", "created")
 LABEL_NAMES = (
     "label",
     "labels",
@@ -67,7 +75,18 @@ def simplified(name: str) -> str:
     return "".join(words_of(name))
 
 
+def is_saved_index(name: str) -> bool:
+    return simplified(name) in _SAVED_INDEXES
+
+
+def names_an_id(name: str) -> bool:
+    return simplified(name) in NODE_NAMES or words_of(name)[-1:] in (["id"], ["uuid"], ["key"])
+
+
 def are_two_kinds(first: str, second: str) -> bool:
+    spaces = [re.search(r"_ID\((.*)\)$", name) for name in (first, second)]  # as Neo4j writes them
+    if spaces[0] and spaces[1]:
+        return spaces[0][1] != spaces[1][1]
     names = {simplified(first), simplified(second)}
     return bool(names & _ACTORS and names & _OBJECTS)
 
@@ -108,8 +127,8 @@ def locate(
     header: Sequence[str] | None, width: int, column: Column | None, option: str, origin: str
 ) -> int | None:
     """The index of the column that a user gave by name or by number, counting from 1."""
-    if column is None:
-        return None
+    if column is None or isinstance(column, Position):
+        return None if column is None else int(column)
     found = matching(header or (), str(column))
     if len(found) > 1:
         raise InputError(

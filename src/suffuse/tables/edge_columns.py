@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import polars as pl
 
 from suffuse.errors import InputError, show, show_some, warn
-from suffuse.tables.columns import Column, end_pairs, named, simplified, words_of
+from suffuse.tables.columns import Column, end_pairs, is_saved_index, named, simplified, words_of
 from suffuse.tables.ids import series_of
 from suffuse.tables.lookalikes import EDGE_TABLE, check_layout
-from suffuse.tables.table import Batch, Table, is_number
+from suffuse.tables.table import FRAME, Batch, Table, is_number
 
 WEIGHT_NAMES = ("weight", "weights", "edgeweight", "weightfloat", "weightdouble", "weightint")
+EDGE_ID_NAMES = (
+    "id",
+    "index",
+    *(f"{name}id" for name in ["edge", "row", "event", "tx", "txn", "transaction", "payment", "order"]),
+)
 _PERIODS = (["start", "end"], ["from", "to"])
 
 
@@ -24,9 +29,10 @@ class EdgeColumns:
 
 
 def _warn_of_guess(table: Table, first: int, second: int) -> None:
+    taker = " to suffuse.Graph.from_edges or suffuse.read_edges" if table.origin == FRAME else ""
     warn(
         f"{table.origin}: took {table.describe(first)} and {table.describe(second)} as the ends of the "
-        "edges. If that is wrong, pass `source` and `target`."
+        f"edges. If that is wrong, pass `source` and `target`{taker}."
     )
 
 
@@ -50,7 +56,9 @@ def _guess_ends(table: Table, free: list[int]) -> tuple[int, int]:
         )
     # Row numbers that pandas or R saved, and edge ids, are no end of an edge.
     likely = [
-        index for index in free if simplified(header[index]) not in ("", "id", "edgeid", "index", "unnamed0")
+        index
+        for index in free
+        if not is_saved_index(header[index]) and simplified(header[index]) not in EDGE_ID_NAMES
     ]
     first, second, *others = likely if len(likely) >= 2 else free
     if others:

@@ -46,6 +46,16 @@ def words_over_numbers(first: Cells, body: list[Cells]) -> bool:
     )
 
 
+def _words_over_codes(first: Cells, body: list[Cells]) -> bool:
+    """As `user,device` over `u1,d7`: every id has a digit, and neither name has."""
+
+    def has_digit(cell: str) -> bool:
+        return any(map(str.isdigit, cell))
+
+    ids = [cell for row in body for cell in row[:2] if cell]
+    return bool(ids) and all(map(has_digit, ids)) and not any(map(has_digit, first[:2]))
+
+
 def _is_saved_index(first: Cells, body: list[Cells]) -> bool:
     """The header that pandas writes over unnamed columns: 0,1,2 or, with its index, ,0,1,2."""
     return len(first) > 2 and first == ["", *map(str, range(len(first) - 1))]
@@ -62,6 +72,8 @@ def _is_edge_header(first: Cells, body: list[Cells]) -> bool:
     if any(cell in ends for cell in first[:2] if cell) or not _all_words(first):
         return _is_saved_index(first, body)
     if words_over_numbers(first, body) or named(first, WEIGHT_NAMES) is not None:
+        return True
+    if _words_over_codes(first, body):
         return True
     stems = {word for cell in first[:2] for word in words_of(cell)} & THINGS
     alike = any(stems & set(words_of(end)) for end in ends)
@@ -173,4 +185,4 @@ def attribute_kind(*wanted: Column | None, is_node: Callable[[str], bool] | None
     def is_header(first: Cells, body: list[Cells]) -> bool:
         return of_points.is_header(first, body) or (_all_words(first) and not is_data(first))
 
-    return TableKind(names_columns, is_header)
+    return TableKind(names_columns, is_header, has_prose=True)

@@ -19,7 +19,8 @@ _FEW = 32  # Up to this many ids are found by bisection, at a cost that ignores 
 
 
 def plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
+    """A scalar of NumPy or PyTorch as Python's own."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
 
 
 def _simplest(value: Any) -> Any:

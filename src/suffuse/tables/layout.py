@@ -39,6 +39,7 @@ class TableKind:
     is_header: Callable[[Cells, list[Cells]], bool]  # a judgement of a first row, given the rows below
     least_width: int = 2
     ragged_advice: str = ""  # for rows of uneven length
+    has_prose: bool = False  # Its first cell may start as a comment does, so a row is known by its width.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +69,10 @@ def is_remark(text: str, delimiter: str) -> bool:
     return marked is not None and (delimiter == SPACES or marked[1] != delimiter)
 
 
+def _width_of(text: str, delimiter: str) -> int:
+    return re.sub(r'"[^"]*"', "", text).count(delimiter) + 1
+
+
 def split_rows(
     lines: Iterator[str],
     delimiter: str,
@@ -75,8 +80,12 @@ def split_rows(
     before: int = 0,
     strict: bool = False,
     more: Iterator[str] | None = None,
+    data_width: int | None = None,
 ) -> Iterator[Row]:
-    """The rows of `lines`, without remarks and blank ones. A quoted cell may run on into `more`."""
+    """The rows of `lines`, without blank ones and remarks; but one of `data_width` cells is a row.
+
+    A quoted cell may run on into `more`.
+    """
     number = before
 
     def record(first: str) -> Iterator[str]:
@@ -88,7 +97,9 @@ def split_rows(
 
     for text in lines:
         start = number = number + 1
-        if text in ("\n", "\r\n") or is_remark(text, delimiter):
+        if text in ("\n", "\r\n") or (
+            is_remark(text, delimiter) and _width_of(text, delimiter) != data_width
+        ):
             continue
         if delimiter == SPACES:
             text = re.sub(r'\t(?=[^"]*(?:"[^"]*"[^"]*)*$)', " ", text).lstrip(" ")
@@ -251,6 +262,18 @@ def _refuse_stray_rows(
             )
 
 
+def _has_row_names(header: Row, body: list[Row], *, certain: bool) -> bool:
+    """R gives its column of row names no name. A header that is `certain` to name the ids leaves them only numbers."""
+    firsts = [row.cells[0] for row in body]
+    if {len(row.cells) for row in body} != {len(header.cells) + 1} or not any(row.cells[-1] for row in body):
+        return False
+    return (
+        firsts == [str(number + 1) for number in range(len(body))]
+        if certain
+        else len(set(firsts)) == len(body)
+    )
+
+
 def find_layout(lines: Sequence[str], options: TextOptions, kind: TableKind, origin: str) -> Layout:
     if options.delimiter is None:
         delimiter = _choose_delimiter(lines, kind, origin)
@@ -263,20 +286,33 @@ def find_layout(lines: Sequence[str], options: TextOptions, kind: TableKind, ori
     certain = position is not None or options.header is not None
     width = _usual_width(rows)
     start = _count_titles(rows, width, delimiter, kind) if position is None else position
+    is_quoted = all(lines[row.start - 1].startswith('"') for row in rows)
+    from_r = (
+        position is None
+        and is_quoted
+        and options.header is not False
+        and _has_row_names(rows[0], rows[1:], certain=False)
+    )
+    start = 0 if from_r else start
     titles, first = [row for row in rows[:start] if not row.marked], rows[start]
     body = [row for row in rows[start + 1 :] if not row.marked or row.filled == width]
     if position is not None or options.header is not None:
         has_header = position is not None or bool(options.header)
     else:
-        has_header = kind.is_header(first.cells, [row.cells for row in body])
+        has_header = from_r or kind.is_header(first.cells, [row.cells for row in body])
     if has_header:
         header: Cells | None = [
             first.cells[0].lstrip("#%"),
             *first.cells[1 : max(first.filled, kind.least_width)],
         ]
+        if _has_row_names(first, body, certain=position is not None):
+            header = ["", *first.cells]
         width = len(header or ())
     else:
         body.insert(0, first)
+        lengths = {len(row.cells) for row in body}
+        if len(lengths) == 1 and max(lengths) > 3:  # The last column may be mostly blank.
+            width = max(width, *(row.filled for row in body))
         width = max(width, min(kind.least_width, max(len(row.cells) for row in body)))
         if sum(row.filled == width + 1 for row in body) > 0 and delimiter != SPACES and width == 2:
             width += all(is_number(row.cells[2]) for row in body if row.filled > 2)

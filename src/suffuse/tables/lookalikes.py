@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 
 from suffuse.errors import InputError, show, warn
+from suffuse.tables.columns import named, words_of
 from suffuse.tables.spelling import MISSING_WORDS
 from suffuse.tables.table import Table, is_number
 
@@ -133,6 +135,12 @@ def _is_edge_index(table: Table) -> bool:
     return all(map(is_number, first + second)) or len(set(first) & set(second)) > 1
 
 
+def _cytoscape_name(table: Table) -> str | None:
+    position = named(table.header, ("name", "sharedname"))
+    cells = [row[position] for row in table.sample if position is not None and len(row) > position]
+    return cells[0] if cells and all(re.fullmatch(r".+ \(.+\) .+", cell) for cell in cells) else None
+
+
 EDGE_TABLE: tuple[Lookalike[Table], ...] = (
     Lookalike(
         "a table of vectors, not edges",
@@ -149,6 +157,11 @@ EDGE_TABLE: tuple[Lookalike[Table], ...] = (
         _is_edge_index,
         "Transpose it, so that each edge has a row; or in Python, pass the array itself.",
     ),
+    Lookalike(
+        "Cytoscape's table of edges, which keeps both ends in one cell, as in {}",
+        _cytoscape_name,
+        "Export the network as SIF or GraphML. If the table has columns for the ends, pass `source` and `target`.",
+    ),
 )
 
 
@@ -158,6 +171,7 @@ EDGE_TABLE: tuple[Lookalike[Table], ...] = (
 class EdgeFacts(NamedTuple):
     shared_id: Any = None  # an id on both sides of a table whose sides seem to be of two kinds
     signed: str | None = None  # an unused column or attribute that holds negative values
+    unused_number: str | None = None  # the one further column, if it holds numbers that may be weights
 
 
 EDGES: tuple[Lookalike[EdgeFacts], ...] = (
@@ -171,6 +185,12 @@ EDGES: tuple[Lookalike[EdgeFacts], ...] = (
         "a signed graph, and the edges that are negative in {} count as ties like any other",
         lambda facts: facts.signed,
         "If they mean enmity, remove them first.",
+        refused=False,
+    ),
+    Lookalike(
+        "a weighted graph, but its column {} was not used",
+        lambda facts: not facts.signed and facts.unused_number,
+        "`weight={}` uses it, and `unweighted=True` says that it is no weight.",
         refused=False,
     ),
 )
@@ -201,10 +221,25 @@ FURTHER_NODES: tuple[Lookalike[pl.Series], ...] = (
 )
 
 
-# By the distinct labels, as a frame of `label`, `count` and, where they are many, `is_node`.
+# By the distinct labels, as a frame of `label`, `count`, `is_node`, and the `column` that they stood in.
 
 _MANY_MISSING = 0.1  # of the labels
 _MANY_VALUES = 100  # distinct decimal numbers
+MANY_INTEGERS = 12
+_MEASURES = {
+    "age",
+    "year",
+    "count",
+    "n",
+    "num",
+    "total",
+    "price",
+    "amount",
+    "size",
+    "days",
+    "visits",
+    "income",
+}
 
 
 def _missing_mark(classes: pl.DataFrame) -> str | None:
@@ -228,7 +263,19 @@ def _list_mark(classes: pl.DataFrame) -> str | None:
 
 def _are_measurements(classes: pl.DataFrame) -> bool:
     decimals = classes["label"].str.contains(r"^[+-]?\d*[.,]\d+([eE][+-]?\d+)?$").sum()
-    return decimals >= max(_MANY_VALUES, len(classes) / 2)
+    return decimals >= max(_MANY_VALUES, len(classes) / 2) or _are_counts(classes)
+
+
+def _are_counts(classes: pl.DataFrame) -> bool:
+    """Codes of classes start near 0, and are used all along their range. Ages start higher, and counts thin out."""
+    values = classes["label"].cast(pl.Int64, strict=False)
+    if values.has_nulls() or len(values) < MANY_INTEGERS:
+        return False
+    each = np.repeat(values.to_numpy(), classes["count"].to_numpy())
+    low, middle, high = each.min(), np.median(each), each.max()
+    starts_high = low > len(values) / 5 and high - low < 3 * len(values)
+    thins_out = high > 1.5 * len(values) and middle - low < (high - low) / 5
+    return bool(starts_high or thins_out or _MEASURES & set(words_of(classes["column"][0])))
 
 
 LABELS: tuple[Lookalike[pl.DataFrame], ...] = (
@@ -253,7 +300,7 @@ LABELS: tuple[Lookalike[pl.DataFrame], ...] = (
     Lookalike(
         "measurements, and each distinct number counts as a class",
         _are_measurements,
-        "Group them into ranges first, or pick another column with `label_column`.",
+        "To predict numbers, use regress. Or pick another column with `label_column`.",
         refused=False,
     ),
 )

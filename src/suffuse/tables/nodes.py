@@ -1,6 +1,6 @@
 """Which column of a table about the nodes holds their ids."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any
 
@@ -8,12 +8,15 @@ import numpy as np
 import polars as pl
 
 from suffuse.errors import InputError
-from suffuse.tables.columns import NODE_NAMES, simplified
+from suffuse.tables.columns import NODE_NAMES, is_saved_index, names_an_id, simplified
 from suffuse.tables.ids import Ids, series_of
 from suffuse.tables.spelling import mismatch
 from suffuse.tables.table import Table, is_pandas_frame
 
 _SAMPLED = 1000  # rows; enough to see whether a column holds the graph's ids
+_GLANCED, _MOST_TRIED = 16, 64  # rows and columns, in a first look
+_NEARLY, _EQUALLY = 0.9, 0.99  # as many of the graph's ids
+_LEAST_TO_RIVAL = 10  # Among fewer rows, any small numbers may happen to be ids.
 
 
 def share_known(cells: pl.Series, ids: Ids) -> float:
@@ -32,28 +35,77 @@ def pandas_index(frame: Any) -> pl.Series | None:
     return series_of(frame.index.tolist()).alias(str(frame.index.name or ""))
 
 
+def _counts_rows(cells: pl.Series) -> bool:
+    numbers = series_of(cells.head(_SAMPLED))
+    return numbers.dtype != pl.Object and bool(
+        (numbers.cast(pl.Int64, strict=False).diff()[1:] == 1).fill_null(False).all()
+    )
+
+
+def _could_be_ids(cells: pl.Series, ids: Ids) -> bool:
+    """A quick look at a few cells, since a table may be wide."""
+    if cells.dtype.is_nested() or cells.dtype.is_temporal() or cells.dtype == pl.Boolean:
+        return False
+    few = series_of(cells.gather_every(1 + len(cells) // _GLANCED)).drop_nulls().to_list()
+    return all(isinstance(each, Hashable) for each in few) and 2 * len(set(ids.find_each(few)) - {-1}) > len(
+        few
+    )
+
+
+def _refuse_rivals(table: Table, cells: dict[int, pl.Series], ids: Ids) -> None:
+    """The first of `cells` is the chosen column. A sample cannot tell ids from large random numbers, so all is read."""
+    (chosen, own), *others = ((at, ids.find(series_of(each).drop_nulls())) for at, each in cells.items())
+    for rival, theirs in others:
+        counts = [len(np.unique(rows[rows >= 0])) for rows in (own, theirs)]
+        if min(counts) >= max(_LEAST_TO_RIVAL, _EQUALLY * max(counts)) and not np.array_equal(own, theirs):
+            raise InputError(
+                f"{table.origin}: {table.describe(chosen)} and {table.describe(rival)} both hold the graph's ids. "
+                "Name the right one with `node_column`."
+            )
+
+
 def id_column(
-    table: Table, cells_of: Callable[[int], pl.Series], index: pl.Series | None, ids: Ids
+    table: Table,
+    cells_of: Callable[[int], pl.Series],
+    index: pl.Series | None,
+    ids: Ids,
+    taken: int | None = None,
 ) -> int | None:
-    """None stands for the `index` of a pandas frame. Among likely columns, the graph's `ids` decide."""
+    """None stands for the `index` of a pandas frame. The graph's `ids` decide, and a tie is refused."""
 
     @cache
     def share(position: int | None) -> float:
         return share_known(index if position is None else cells_of(position), ids)  # type: ignore[arg-type]
 
-    names = [simplified(name) for name in table.header or ()]
-    named: list[int | None] = [names.index(name) for name in NODE_NAMES if name in names]
+    header = table.header or [""] * table.width
+    names, free = [simplified(name) for name in header], [at for at in range(table.width) if at != taken]
+    named: list[int | None] = [
+        names.index(name) for name in NODE_NAMES if name in names and names.index(name) in free
+    ]
     named += [None] * (index is not None and bool(index.name))
+    likely = [at for at in free[:_MOST_TRIED] if at == free[0] or _could_be_ids(cells_of(at), ids)]
+    saved = [at for at in likely if table.header and is_saved_index(header[at])]
+    likely = [at for at in likely if at not in saved]
     if any(map(share, named)):
-        return max(named, key=share)
-    # Unless a name says otherwise, ids come first; or second, after the row numbers that pandas and R save.
-    unnamed: list[int | None] = [1, 0] if names[:1] in ([""], ["unnamed0"]) and len(names) > 1 else [0]
-    if index is not None:
-        counts_rows = index.equals(pl.int_range(len(index), eager=True))
-        # Row numbers are ids only in a frame with a row for each node, and with nothing like ids of its own.
-        if not counts_rows or (not named and len(index) == len(ids) and share(0) < 0.9):
-            unnamed.append(None)
-    return max([*named, *unnamed], key=share)
+        best = max(named, key=share)
+        if best is None or names[best] != "id" or not _counts_rows(cells_of(best)):
+            return best
+        rivals = [at for at in likely if names_an_id(header[at])]  # A plain id may only number the rows.
+    else:
+        last: list[int | None] = [*saved]
+        if index is not None and (
+            not _counts_rows(index) or index[0] != 0 or (not named and len(index) == len(ids))
+        ):
+            last.append(None)
+        # A saved index may only number the rows, so a column that matches nearly as well beats it.
+        best = max(
+            [*likely, *named, *last], key=lambda at: share(at) * (_NEARLY if at in last else 1), default=0
+        )
+        rivals = likely if table.header else [at for at in likely if _counts_rows(cells_of(free[0]))]
+    rivals = [at for at in rivals if at != best and share(at) >= _NEARLY * share(best)]
+    if best is not None and rivals:
+        _refuse_rivals(table, {at: cells_of(at) for at in (best, *rivals)}, ids)
+    return best
 
 
 def check_overlap(origin: str, nodes: pl.Series, rows: np.ndarray, ids: Ids) -> None:

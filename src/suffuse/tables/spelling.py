@@ -10,6 +10,7 @@ MISSING_WORDS = (
     *("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "?", "-", "#div/0!", "#value!"),
     *("unknown", "unk", "unlabelled", "unlabeled", "missing"),
 )
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # between words
 _HOW = "letter case, accents, spaces or a final point"
 
 

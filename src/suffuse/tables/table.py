@@ -1,8 +1,8 @@
 """One view of a file or a frame: named or numbered columns, read in batches that know their lines."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -18,6 +18,7 @@ class PandasFrame(Protocol):
     def itertuples(self) -> Iterable[Any]: ...
 
 
+FRAME = "The frame"
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame | PandasFrame
 
 
@@ -42,9 +43,13 @@ class Table:
     header_in_doubt: bool = False
     favours_decimal_comma: bool = False
     first_line: str = ""  # of text, where a comment may say what it holds
+    default_names: list[str] | None = None  # of a frame's columns, such as 0, 1 and 2, which are no header
+    typed: list[dict[str, Any]] | None = (
+        None  # of a workbook: by column, the value behind each text that was none
+    )
 
     def locate(self, column: Column | None, option: str) -> int | None:
-        return locate(self.header, self.width, column, option, self.origin)
+        return locate(self.header or self.default_names, self.width, column, option, self.origin)
 
     def read_all(self) -> Batch:
         batches = list(self.read(range(self.width)))
@@ -54,8 +59,35 @@ class Table:
         columns = [join_series(each) if len(each) > 1 else each[0] for each in parts]
         return Batch(pl.concat([batch.lines for batch in batches]), columns)
 
+    def name_of(self, column: int) -> str:
+        names = self.header or self.default_names
+        return names[column] if names else str(column + 1)
+
     def describe(self, column: int) -> str:
-        return f"column {show(self.header[column]) if self.header else column + 1}"
+        return f"column {show(self.header[column]) if self.header else self.name_of(column)}"
+
+    def with_constants(self, values: Mapping[str, Any]) -> "Table":
+        """With a further column for each, unless the table has no header or has that name."""
+        added = [name for name in values if self.header and name not in self.header]
+
+        def read(columns: Sequence[int]) -> Iterator[Batch]:
+            own = [at for at in columns if at < self.width] or [0]
+            for batch in self.read(own):
+                cells = dict(zip(own, batch.columns, strict=True))
+                for at, name in enumerate(added, self.width):
+                    cells[at] = series_of([values[name]]).new_from_index(0, len(batch.lines))
+                yield Batch(batch.lines, [cells[at] for at in columns])
+
+        if not added:
+            return self
+        sample = [[*row, *(str(values[name]) for name in added)] for row in self.sample]
+        return replace(
+            self,
+            header=[*(self.header or ()), *added],
+            width=self.width + len(added),
+            read=read,
+            sample=sample,
+        )
 
     def place(self, batch: Batch, index: int) -> str:
         return f"{self.origin}, {self.unit} {batch.lines[index]}"
@@ -75,7 +107,7 @@ class Table:
         values = self.require(batch, position, what, advice)
         if values.dtype == pl.Object:
             values = pl.Series([str(value) for value in values])
-        text = self._with_decimal_points(batch, values) if values.dtype == pl.String else values
+        text = self.with_decimal_points(batch, values) if values.dtype == pl.String else values
         if not (values.dtype.is_numeric() or values.dtype in (pl.String, pl.Boolean)):
             raise InputError(
                 f"{self.origin}: the {what} must be a number, not {values.dtype}. {advice}".strip()
@@ -96,7 +128,7 @@ class Table:
                 "If it marks thousands, pass `decimal=','`."
             )
 
-    def _with_decimal_points(self, batch: Batch, text: pl.Series) -> pl.Series:
+    def with_decimal_points(self, batch: Batch, text: pl.Series) -> pl.Series:
         commas = text.str.contains(",", literal=True)
         if self.decimal is None and commas.any():
             self.decimal = _proven_decimal(text)
@@ -152,11 +184,13 @@ def index_of(frame: Any) -> pl.Series | None:
 
 def _pandas_column(column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufbM":
-        return pl.Series(column.to_numpy(), nan_to_null=True)
+        return pl.Series(
+            column.to_numpy("datetime64[us]" if column.dtype.kind == "M" else None), nan_to_null=True
+        )
     return series_of(column.astype(object).where(column.notna(), None).tolist())
 
 
-def table_of_frame(frame: Any, origin: str = "The frame") -> Table:
+def table_of_frame(frame: Any, origin: str = FRAME) -> Table:
     """A Polars or pandas frame. Default column names count as no header."""
     if not is_frame(frame):
         raise InputError(f"Expected a Polars or pandas frame; got a {type_name(frame)}.")
@@ -178,7 +212,9 @@ def table_of_frame(frame: Any, origin: str = "The frame") -> Table:
     head = frame.head(100)
     rows = head.rows() if isinstance(head, pl.DataFrame) else head.itertuples(index=False)
     sample = [["" if cell is None else str(cell) for cell in row] for row in rows]
-    return Table(origin, None if unnamed else names, len(names), read, sample, unit="row")
+    return Table(
+        origin, None if unnamed else names, len(names), read, sample, unit="row", default_names=names
+    )
 
 
 def is_number(cell: str) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from suffuse.engine.arrays import Floats, Ints, Mask, evenly, nonzero_rows, row_shares
+from suffuse.engine.arrays import Floats, Ints, Mask, evenly, row_shares
 from suffuse.engine.rowwise import leaders
 from suffuse.engine.solvers.logistic import fit_softmax, sigmoid, softmax
 from suffuse.labels.metrics import top_classes
@@ -72,10 +72,8 @@ class Confidence(ABC):
         """The `given` rows hold their labels as scores. Labels under `least` are offered only for want of others."""
 
     @abstractmethod
-    def allowing_for(
-        self, coverage: Coverage, sampled: tuple[Floats, Places], held: tuple[Floats, Places]
-    ) -> Self:
-        """For labels that are unlike the other nodes, from the scores of sampled nodes and of held-out labels."""
+    def allowing_for(self, coverage: Coverage) -> Self:
+        """For labels that are unlike the other nodes."""
 
     @abstractmethod
     def expected(self, mean_confidence: float, accuracy: float, held: tuple[Floats, Places]) -> float:
@@ -173,14 +171,8 @@ class OneClass(Confidence):
         classes[given], confidence[given] = scores[given].argmax(axis=1), 1
         return Decisions(np.arange(len(given)), classes, confidence)
 
-    def allowing_for(
-        self, coverage: Coverage, sampled: tuple[Floats, Places], held: tuple[Floats, Places]
-    ) -> Self:
-        def mean_logit(scores: Floats, places: Places) -> float:
-            scored = nonzero_rows(scores)
-            return float(self.logits(scores, places)[scored].sum() / max(1, scored.sum()))
-
-        return replace(self, shift=Shift.of(coverage, mean_logit(*sampled) - mean_logit(*held)))
+    def allowing_for(self, coverage: Coverage) -> Self:
+        return replace(self, shift=Shift.of(coverage))
 
     def with_misses(self, hops: Ints, right: Mask) -> Self:
         return (
@@ -256,9 +248,7 @@ class SeveralClasses(Confidence):
         order = np.lexsort((-chances[positions, classes], positions))
         return Decisions(positions[order], classes[order], chances[positions[order], classes[order]])
 
-    def allowing_for(
-        self, coverage: Coverage, sampled: tuple[Floats, Places], held: tuple[Floats, Places]
-    ) -> Self:
+    def allowing_for(self, coverage: Coverage) -> Self:
         return replace(self, likeness=Likeness.of(coverage))
 
     def expected(self, mean_confidence: float, accuracy: float, held: tuple[Floats, Places]) -> float:

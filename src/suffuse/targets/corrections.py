@@ -10,10 +10,10 @@ from suffuse.targets.calibration import RIDGE
 
 # On the log odds of being right, one for each of `Shift.terms`. No label of a job can teach them, so
 # `benchmarks/slopes.py` fits them to biased draws on other graphs.
-SLOPES = np.array([1.0, 0.63, -0.82, -1.0, 2.7])
-_THINNEST = (
-    0.05  # of the density of a walk that has mixed; it keeps the logarithm of an unreached node in range
-)
+SLOPES = np.array([0.92, 0.53, -0.55, -0.98, 1.29, -0.27, -0.41])
+# What the slopes leave unexplained, for each unit of gap: it covers the truth in 8 runs of 10 of every biased draw.
+DOUBT = 0.45
+_THINNEST = 0.05  # of a mixed walk's density; it keeps an unreached node's logarithm in range
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Coverage:
     def representative(self) -> bool:
         return not (self.degree.clear or self.density.clear)
 
+    @property
+    def doubt(self) -> float:
+        """How far the expected accuracy may be off for the bias alone, as a share."""
+        return 0.0 if self.representative else DOUBT * max(abs(self.degree.gap), abs(self.density.gap))
+
     def differences(self) -> list[str]:
         """How the labelled nodes differ from the others, as phrases."""
         found = []
@@ -59,21 +64,25 @@ class Shift:
     degrees: Floats  # of sampled nodes, rising
     degree_rank: float  # of the labelled nodes among them
     crowding: float  # their gap in rank by the density of labels
-    drop: float  # the mean log odds of sampled nodes, less that of held-out labels
 
     @classmethod
-    def of(cls, coverage: Coverage, drop: float) -> "Shift":
-        return cls(np.sort(coverage.others[:, 0]), 0.5 + coverage.degree.gap, coverage.density.gap, drop)
+    def of(cls, coverage: Coverage) -> "Shift":
+        return cls(np.sort(coverage.others[:, 0]), 0.5 + coverage.degree.gap, coverage.density.gap)
 
     def terms(self, logits: Floats, degrees: Floats, exposures: Floats) -> list[Floats | float]:
-        crowded, apart = max(self.crowding, 0), max(-self.crowding, 0)
+        crowded, on_hubs = max(self.crowding, 0), max(self.degree_rank - 0.5, 0)
+        huddled = (
+            2 * crowded
+        ) ** 4  # near 1 only where every label has more labels round it than any other node
         cut_off = np.minimum(0, np.log((exposures[:, 1] + 0.01) / 0.4)) * np.log(np.maximum(degrees, 1))
         return [
             rank_shares(degrees, self.degrees) - self.degree_rank,
             min(10 * crowded, 1) * cut_off,
             crowded * logits,
-            crowded * self.drop,
-            apart,
+            on_hubs * logits,
+            on_hubs,
+            huddled,
+            huddled * logits,
         ]
 
     def moved(self, logits: Floats, degrees: Floats, exposures: Floats) -> Floats:

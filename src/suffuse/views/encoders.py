@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from suffuse.engine.arrays import Floats, Ints, rank_shares
 from suffuse.inputs.kinds import Parsed
 from suffuse.inputs.nodes import MATRIX
+from suffuse.tables.spelling import UNSPACED_SCRIPTS
 
 MOST_DIMENSIONS = 256  # More gain little in `attributes.py accuracy`, and every source pays for each.
 _KNOTS = 129  # of a number's ranks, spread evenly over four standard deviations on either side
@@ -19,7 +20,6 @@ _MOST_WORDS = 50_000  # bounds the decomposition's memory
 _VECTOR_WEIGHT = 16.0  # A text or a vector counts as at most this many columns of numbers.
 _TAIL, _MOST_DEVIATIONS = 0.005, 5.0  # A vector is scaled without its tails, and its outliers are clipped.
 _SPARSE_SHARE = 0.1  # A wide matrix with fewer entries is sparse, however it is stored.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,10 +130,10 @@ def _weighted(counts: sp.csr_array, rarities: Floats) -> sp.csr_array:
 
 def _words(values: pl.Series) -> pl.DataFrame:
     """row, word. Scripts that put no space between words give their characters, and their pairs of characters."""
-    text, pair = pl.col("text").str.to_lowercase(), f"[{_UNSPACED}]{{2}}"
-    found = [text.str.extract_all(rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]+")]
+    text, pair = pl.col("text").str.to_lowercase(), f"[{UNSPACED_SCRIPTS}]{{2}}"
+    found = [text.str.extract_all(rf"[{UNSPACED_SCRIPTS}]|[\w--[{UNSPACED_SCRIPTS}]]+")]
     if values.str.contains(pair).any():
-        shifted = text.str.replace_all(f"[{_UNSPACED}]([{_UNSPACED}]*)", " ${1}")
+        shifted = text.str.replace_all(f"[{UNSPACED_SCRIPTS}]([{UNSPACED_SCRIPTS}]*)", " ${1}")
         found += [text.str.extract_all(pair), shifted.str.extract_all(pair)]
     frame = values.to_frame("text").with_row_index("row")
     lists = frame.select("row", word=pl.concat_list(found)).filter(pl.col("word").list.len() > 0)

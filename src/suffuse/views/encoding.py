@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import scipy.linalg  # noqa: F401  Its BLAS must be loaded before `serial_blas` can limit it.
 import scipy.sparse as sp
 
 from suffuse.engine.arrays import Floats
-from suffuse.engine.runtime.dense import serial_blas
+from suffuse.engine.runtime.dense import serial_blas, whitener
 from suffuse.inputs.nodes import NodeTable
 from suffuse.views.encoders import MOST_DIMENSIONS, Encoder, Gaps, fit_encoders
 
@@ -26,13 +27,18 @@ def _gap_encoders(table: NodeTable) -> list[Encoder]:
 
 
 def _leading_axes(parts: list[Any], count: int, seed: int) -> Floats:
-    from sklearn.utils.extmath import randomized_svd
-
+    """The leading right singular vectors, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
     sparse = any(map(sp.issparse, parts))
     features = sp.hstack([sp.csr_array(each) for each in parts], "csr") if sparse else np.hstack(parts)
+    features = features.astype(np.float32)
+    axes = np.random.default_rng(seed).standard_normal((features.shape[1], count + 10), np.float32)
     with serial_blas():
-        axes = randomized_svd(features.astype(np.float32), count, n_iter=2, random_state=seed % 2**32)[2]
-    return np.ascontiguousarray(axes.T)
+        for _ in range(3):
+            rows = features @ axes
+            axes = features.T @ (rows @ whitener(rows.T @ rows.astype(np.float64), 1e-7).astype(np.float32))
+        squares, rotation = np.linalg.eigh(axes.T @ axes.astype(np.float64))
+        kept = np.flatnonzero(squares > 1e-7 * squares.max(initial=0))[::-1][:count]
+        return axes @ (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
 
 
 def moments(features: Any) -> Floats:
@@ -58,6 +64,7 @@ class Encoding:
         sample = table.sample(SAMPLED_ROWS)
         encoders = [each for column in sample.columns.values() for each in fit_encoders(column)]
         encoders = sorted([*encoders, *_gap_encoders(sample)], key=lambda each: len(each.names))
+        encoders = encoders or [Gaps(next(iter(sample.columns)))]  # as for a text in which no word recurs
         parts = [each.features(sample.columns[each.column].values) for each in encoders]
         ends, axes = list(accumulate(each.shape[1] for each in parts)), [None] * len(parts)
         if ends[-1] > MOST_DIMENSIONS:  # The narrowest columns stay as they are, in up to half of the room.

@@ -1,6 +1,7 @@
 """Predictions as new columns of the user's own table."""
 
 from dataclasses import replace
+from datetime import datetime, time
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,26 @@ def one_row_each(table: pl.DataFrame, rows: Ints) -> pl.DataFrame:
     return single.with_columns(predicted=labels.group_by("row", maintain_order=True).agg(text)["label"])
 
 
+def _typed(cells: pl.Series, values: dict[str, Any]) -> pl.Series:
+    items = [values.get(cell, cell) for cell in cells]
+    if all(each.time() == time() for each in items if isinstance(each, datetime)):
+        items = [each.date() if isinstance(each, datetime) else each for each in items]
+    kinds = set(map(type, items)) - {type(None)}
+    return pl.Series(
+        cells.name, items, pl.Float64 if kinds == {int, float} else pl.Object if len(kinds) > 1 else None
+    )
+
+
+def _with_own_types(source: AttributeTable) -> pl.DataFrame:
+    """A workbook's cells are read as text, and go back as the numbers, dates and Booleans that they were."""
+    frame = source.to_frame()
+    return frame.with_columns(
+        _typed(cells, values)
+        for cells, values in zip(frame, source.table.typed or (), strict=False)
+        if values
+    )
+
+
 def joined(frame: Any, node_column: Column | None, graph: Graph, ids: Ids, predictions: pl.DataFrame) -> Any:
     """`predictions` has a row for each of `ids`. A row of the frame whose node is unknown gets blanks."""
     frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
@@ -38,7 +59,7 @@ def joined(frame: Any, node_column: Column | None, graph: Graph, ids: Ids, predi
     nodes = source.nodes(ids)[1]
     rows = ids.find(nodes)
     check_overlap(source.table.origin, nodes, rows, ids)
-    own: Any = frame if isinstance(frame, pl.DataFrame) or is_pandas_frame(frame) else source.to_frame()
+    own: Any = frame if isinstance(frame, pl.DataFrame) or is_pandas_frame(frame) else _with_own_types(source)
     taken = pl.Series(np.maximum(rows, 0)).set(pl.Series(rows < 0), None)
     added = {unused_name(each.name, own.columns): each.gather(taken) for each in predictions.drop("node")}
     if is_pandas_frame(own):

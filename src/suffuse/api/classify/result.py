@@ -161,8 +161,9 @@ class Fitted(Generic[AnyGraph, AnyRun]):
         if not estimate.representative:
             warn(
                 f"The labelled nodes are unlike the others: {' and '.join(estimate.differences)}. So expect about "
-                f"{estimate.expected_accuracy:.0%} of the predictions to be right, not the cross-validated "
-                f"{estimate.accuracy:.0%}. To pick further nodes to label, use suggest."
+                f"{estimate.expected_accuracy:.0%} of the predictions to be right, give or take "
+                f"{100 * estimate.margin:.0f} points, not the cross-validated {estimate.accuracy:.0%}. "
+                "To pick further nodes to label, use suggest."
             )
         return replace(estimate, _classes=self._labels.classes.series)
 

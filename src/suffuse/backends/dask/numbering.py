@@ -5,8 +5,8 @@ parts; each part merges its run of every piece's ids, and tells the pieces their
 """
 
 import os
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ from suffuse.tables.edge_columns import EdgeColumns
 from suffuse.tables.encoding import IdEncoder, encode
 from suffuse.tables.ids import Ids, join_series
 from suffuse.tables.layout import TextOptions
+from suffuse.tables.table import Table
 
 _WORKER_BYTES_PER_EDGE = 600  # A part is small enough to be built beside the others that its worker holds.
 _TEXT_BYTES_PER_EDGE, _GZIP_BYTES_PER_EDGE = 14, 5  # for short ids, which errs towards more parts
@@ -41,7 +42,8 @@ class Source:
     """A file, or for Parquet the i-th of n runs of its rows."""
 
     path: str
-    share: tuple[int, int] = (0, 1)
+    share: tuple[int, int]
+    constants: dict[str, Any]  # from the folders that it lies in
 
 
 @dataclass(frozen=True)
@@ -103,19 +105,25 @@ def _deal(workers: Workers, paths: Sequence[PathLike], format: str) -> tuple[lis
     for path, size in zip(paths, sizes, strict=True):
         runs = max(1, round(size * count / max(sum(sizes), 1))) if format == "parquet" else 1
         for run in range(runs):
-            pieces[lightest := int(loads.argmin())].append(Source(os.path.abspath(path), (run, runs)))
+            pieces[lightest := int(loads.argmin())].append(
+                Source(os.path.abspath(path), (run, runs), getattr(path, "constants", {}))
+            )
             loads[lightest] += size / runs
     return [piece for piece in pieces if piece], count
 
 
+@contextmanager
+def _opened(source: Source, request: Request) -> Iterator[Table]:
+    if request.format == "parquet":
+        yield parquet_table(source.path, source.share).with_constants(source.constants)
+    else:
+        with edge_table(source.path, request.format, request.options, request.columns) as table:
+            yield table.with_constants(source.constants)
+
+
 def _read_piece(sources: list[Source], request: Request) -> _Piece:
     encoder, edges = IdEncoder(), EdgeBuffer(request.rules)
-    tables = (
-        nullcontext(parquet_table(source.path, source.share))
-        if request.format == "parquet"
-        else edge_table(source.path, request.format, request.options, request.columns)
-        for source in sources
-    )
+    tables = (_opened(source, request) for source in sources)
     with collecting_warnings() as messages:
         readings = read_edges(tables, request.columns, request.rules, encoder, edges)
     check_alike(readings, "the graph")

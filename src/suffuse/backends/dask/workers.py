@@ -1,6 +1,8 @@
 """Starting or joining a Dask cluster, and running tasks at their parts' homes."""
 
 import logging
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import metadata
@@ -22,6 +24,19 @@ def _dask() -> Any:
 
 
 @contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """Ctrl-C reaches every process of the terminal. Those that start now inherit this, and leave it to their parent."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+@contextmanager
 def connected(
     scheduler: str | None, workers: int | None, threads: int | None, memory: int | None
 ) -> Iterator[Any]:
@@ -31,17 +46,18 @@ def connected(
         target: Any = scheduler
         if scheduler is None:
             check_count("workers", workers, most=1024)
-            target = stack.enter_context(
-                dask.LocalCluster(
-                    n_workers=workers,
-                    threads_per_worker=threads or max(1, thread_count() // (workers or 1)),
-                    memory_limit=memory or "auto",
-                    host="127.0.0.1",
-                    dashboard_address="127.0.0.1:0",
-                    scheduler_kwargs={"dashboard": False},
-                    silence_logs=logging.CRITICAL,
+            with _deaf_to_interrupts():
+                target = stack.enter_context(
+                    dask.LocalCluster(
+                        n_workers=workers,
+                        threads_per_worker=threads or max(1, thread_count() // (workers or 1)),
+                        memory_limit=memory or "auto",
+                        host="127.0.0.1",
+                        dashboard_address="127.0.0.1:0",
+                        scheduler_kwargs={"dashboard": False},
+                        silence_logs=logging.CRITICAL,
+                    )
                 )
-            )
         try:
             client = stack.enter_context(dask.Client(target, timeout=_PATIENCE, set_as_default=False))
         except (OSError, ValueError) as error:

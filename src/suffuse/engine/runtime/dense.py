@@ -3,6 +3,7 @@
 BLAS's threads would spin beside the walk's, and would let the thread count change the last bits.
 """
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,8 +22,8 @@ _users: list[Any] = []
 
 
 @cache
-def _controller() -> Any:
-    import scipy.linalg  # noqa: F401  SciPy brings a BLAS of its own, which must be loaded to be found.
+def _controller(with_scipy: bool) -> Any:
+    """A scan of the loaded libraries is slow, so it is made again only when SciPy has brought a BLAS of its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -32,7 +33,11 @@ def _controller() -> Any:
 def serial_blas() -> Iterator[None]:
     """The limit is process-wide, so the first caller sets it and the last one lifts it."""
     with _lock:
-        _users.append(_users[0] if _users else _controller().limit(limits=1, user_api="blas"))
+        _users.append(
+            _users[0]
+            if _users
+            else _controller("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
+        )
     try:
         yield
     finally:
@@ -77,5 +82,5 @@ def whitener(gram: Floats, floor: float) -> Floats:
     lengths = np.sqrt(gram.diagonal())
     scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
     values, vectors = np.linalg.eigh(gram * scale * scale[:, None])
-    kept = values > floor * values[-1]
+    kept = values > floor * values.max(initial=0)
     return scale[:, None] * vectors[:, kept] / np.sqrt(values[kept])

@@ -12,9 +12,22 @@ import psutil
 from suffuse.errors import InputError, show
 
 NEGLIGIBLE = 2**26  # Fewer bytes than this are not worth asking the system about.
-# Of cgroup v2 and v1. Dask reads the same files, but importing it would take half a second from every job.
-_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 _limit: ContextVar[int | None] = ContextVar("memory", default=None)
+
+
+def limit_files(root: Path, membership: Path) -> list[Path]:
+    """Of the process's control groups and all above them, in v2 and v1. psutil and Dask see only the topmost."""
+    lines = membership.read_text().splitlines() if os.access(membership, os.R_OK) else []
+    files = []
+    for _, controllers, group in (line.split(":", 2) for line in ["0::/", "0:memory:/", *lines]):
+        if not controllers or "memory" in controllers.split(","):
+            top, name = (root / "memory", "memory.limit_in_bytes") if controllers else (root, "memory.max")
+            own = Path(group.lstrip("/"))
+            files += [top / folder / name for folder in (own, *own.parents)]
+    return list(dict.fromkeys(files))
+
+
+_CONTAINER_LIMITS = limit_files(Path("/sys/fs/cgroup"), Path("/proc/self/cgroup"))
 
 
 def parse_size(size: int | str) -> int:
