@@ -51,8 +51,8 @@ def labels_at(graph, indicator, rows):
     return {graph.nodes[row]: np.flatnonzero(indicator[row]).tolist() for row in rows}
 
 
-def planted_ends(n, m, classes):
-    """Edges with heavy-tailed degrees and shuffled ids, 70% of them put inside a class; and each node's class."""
+def planted_ends(n, m, classes, inside=0.7):
+    """Edges with heavy-tailed degrees and shuffled ids, that share put inside a class; and each node's class."""
     rng = np.random.default_rng(0)
     weight = np.cumsum(np.minimum(rng.pareto(1.8, n) + 1, 2000))
 
@@ -63,16 +63,16 @@ def planted_ends(n, m, classes):
         return ends
 
     u, v = (np.concatenate([draw(min(10**7, m - start)) for start in range(0, m, 10**7)]) for _ in range(2))
-    v = np.where(rng.random(m) > 0.3, np.minimum(v - v % classes + u % classes, n - 1), v)
+    v = np.where(rng.random(m) > round(1 - inside, 6), np.minimum(v - v % classes + u % classes, n - 1), v)
     shuffle = rng.permutation(n).astype(np.int32)
     return shuffle[u], shuffle[v], np.argsort(shuffle) % classes
 
 
-def planted(n=1_000_000, m=10_000_000, classes=16):
+def planted(n=1_000_000, m=10_000_000, classes=16, inside=0.7):
     """The large graph as a matrix, and its classes. Its first 1% of nodes are the labelled ones."""
-    cache = OUTPUT / f"planted-{n}-{m}-{classes}.npz"
+    cache = OUTPUT / f"planted-{n}-{m}-{classes}-{round(100 * inside)}.npz"
     if not cache.exists():
-        u, v, truth = planted_ends(n, m, classes)
+        u, v, truth = planted_ends(n, m, classes, inside)
         arcs = sp.csr_matrix((np.ones(m), (u, v)), shape=(n, n))
         sp.save_npz(cache, (arcs + arcs.T).sign(), compressed=False)
         np.save(cache.with_suffix(".npy"), truth)
@@ -88,6 +88,27 @@ def planted_files(n=1_000_000, m=10_000_000):
         u, v, truth = planted_ends(n, m, 16)
         spelled = (("u" + pl.col(name).cast(str)).alias(name) for name in ("source", "target"))
         pl.LazyFrame({"source": u, "target": v}).select(spelled).sink_csv(edges)
+        pl.DataFrame(
+            {"node": [f"u{node}" for node in range(n // 100)], "label": truth[: n // 100]}
+        ).write_csv(labels)
+        np.save(classes, truth)
+    return edges, labels, np.load(classes)
+
+
+def event_files(n=1_000_000, m=10_000_000):
+    """Payments among two classes of node, which show faintly in both the edges and the amounts; and the classes."""
+    edges, labels, classes = (
+        OUTPUT / f"events-{m}-{part}" for part in ("edges.csv", "labels.csv", "classes.npy")
+    )
+    if not classes.exists():
+        rng, (u, v, truth) = np.random.default_rng(1), planted_ends(n, m, 2, inside=0.2)
+        amounts = np.exp(3 + 0.3 * truth[u] + rng.standard_normal(m, np.float32)).round(2)
+        frame = pl.LazyFrame(
+            {"source": u, "target": v, "amount": amounts, "time": rng.integers(365 * 86_400, size=m)}
+        )
+        frame.with_columns(
+            ("u" + pl.col(name).cast(str)).alias(name) for name in ("source", "target")
+        ).sink_csv(edges)
         pl.DataFrame(
             {"node": [f"u{node}" for node in range(n // 100)], "label": truth[: n // 100]}
         ).write_csv(labels)

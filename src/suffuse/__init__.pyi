@@ -12,6 +12,7 @@ from .api.cluster import cluster as cluster
 from .api.cluster import cluster_each as cluster_each
 from .api.cluster import conductance as conductance
 from .api.cluster import refine as refine
+from .api.edges import read_edges as read_edges
 from .api.embed.call import eigenpairs as eigenpairs
 from .api.embed.call import embed as embed
 from .api.embed.call import local_eigenvectors as local_eigenvectors
@@ -57,6 +58,7 @@ from .backends.dask.graph import PartitionedGraph as PartitionedGraph
 from .errors import InputError as InputError
 from .errors import SuffuseWarning as SuffuseWarning
 from .graph.graph import Graph as Graph
+from .inputs.edges import Edges as Edges
 from .inputs.table import AttributeTable as AttributeTable
 from .io.interactions import Interactions as Interactions
 from .io.points import Points as Points

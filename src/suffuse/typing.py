@@ -37,6 +37,7 @@ MarksLike: TypeAlias = str | float | Sequence[str | float] | None
 NodesLike: TypeAlias = Node | Iterable[Node]
 SeedsLike: TypeAlias = NodesLike | Mapping[Any, float]
 ExamplesLike: TypeAlias = NodesLike | Mapping[Any, Any] | Frame | PathLike
+OnlyLike: TypeAlias = NodesLike | PathLike | Frame | AttributeTable
 PairsLike: TypeAlias = PathLike | Frame | Iterable[Iterable[Node]]
 PointsLike: TypeAlias = Points | PathLike | Frame | Array | Iterable[Iterable[float]]
 InteractionsLike: TypeAlias = Interactions | PathLike | Frame | Matrix | Mapping[Any, Any]

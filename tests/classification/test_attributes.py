@@ -27,7 +27,7 @@ def accuracy(result, truth, skip):
 
 def test_views_match_their_dense_formulas():
     matrix, truth = planted(40, weighted=True)
-    data = describe_nodes(suffuse.Graph.from_scipy(matrix), noisy_vectors(truth, 1), None).unlabelled(0)
+    data = describe_nodes(suffuse.Graph.from_scipy(matrix), noisy_vectors(truth, 1), []).unlabelled(0)
     views = names.AttributeView.fit(data).at(data, np.arange(40))
     own, mean = views[names.OWN], matrix / matrix.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(views[names.SECOND_HOP], mean @ mean @ own, atol=1e-5)

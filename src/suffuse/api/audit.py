@@ -145,13 +145,13 @@ def audit(
             labels,
             attributes,
             LabelChoices(label_column, unlabelled, label_split, label_format),
-            Recipe(AdaDif, {"steps": 4}),
+            Recipe(AdaDif if method == "sampled" else Auto, {"steps": 4}),
             seed,
         )
         data = problem.data.usable()
         if method == "sampled":
             verdicts = audit_sampled(data, draws, fraction, min_accuracy)
-        elif data.nodes is not None:
+        elif data.nodes is not None or data.events is not None:
             verdicts = audit_shares(data.labelled, LocalRun.fitted(data, Recipe(Auto)).left_out_scores)
         else:
             verdicts = audit_left_out(data)

@@ -10,23 +10,28 @@ import numpy as np
 import polars as pl
 
 from suffuse.api.attributes import as_table
+from suffuse.api.examples import listed_nodes
 from suffuse.engine.arrays import Ints, Mask
 from suffuse.errors import InputError, counted, read_by, show, show_some, warn
 from suffuse.graph.foreign import as_array, is_geometric
-from suffuse.graph.graph import Graph
+from suffuse.graph.graph import Graph, with_isolated
 from suffuse.inputs.dataset import Dataset
+from suffuse.inputs.events import Events
 from suffuse.inputs.kinds import Parsed
-from suffuse.inputs.leaks import warn_of_leaks
-from suffuse.inputs.likeness import LEFT_OUT, without_telltales
+from suffuse.inputs.leaks import leaks_in
+from suffuse.inputs.likeness import LEFT_OUT, WARNING, without_telltales
 from suffuse.inputs.nodes import MATRIX, NodeTable
 from suffuse.inputs.table import AttributeTable, Readings, match_rows
 from suffuse.io.attributes import MATRIX_EXTENSIONS, read_attribute_matrix
 from suffuse.io.files import extension_of, origin_of
 from suffuse.tables.columns import Column, unused_name
+from suffuse.tables.encoding import encode
 from suffuse.tables.ids import Ids
+from suffuse.tables.spelling import mismatch
 from suffuse.tables.table import is_frame
 from suffuse.targets.base import Target
 from suffuse.targets.classes import Classes
+from suffuse.views.edges import EdgeView
 
 
 class Fitted(NamedTuple):
@@ -48,18 +53,49 @@ class Described:
     rows_of: dict[str, Mask] = field(
         default_factory=dict
     )  # by column, the nodes that its table has a row for
+    wanted: Ints | None = None  # the rows that matter, if not all
+
+    def dataset(self, target: Target, seed: int) -> Dataset:
+        events = getattr(self.graph, "_events", None)
+        events = replace(events, n_nodes=self.graph.n_nodes) if isinstance(events, Events) else events
+        return Dataset(self.graph.operator, target, seed, self.nodes, events, wanted=self.wanted)
 
     def unlabelled(self, seed: int) -> Dataset:
-        return Dataset(
-            self.graph.operator, Classes(np.empty(0, np.int64), np.empty((0, 0), bool)), seed, self.nodes
-        )
+        """With no labels to weigh them by, relations keep their first weights."""
+        data = self.dataset(Classes(np.empty(0, np.int64), np.empty((0, 0), bool)), seed)
+        return data if data.events is None else EdgeView.fit(data.events).applied(data)
+
+    def including(self, nodes: pl.Series) -> "Described":
+        """With those of the nodes that the graph lacks, as isolated ones."""
+        return self.extended(encode(nodes.filter(self.graph.ids.find(nodes) < 0))[0])
+
+    def limited_to(self, only: Any) -> "Described":
+        if only is None:
+            return self
+        nodes = listed_nodes(only, self.graph.ids)
+        if (self.graph.ids.find(nodes) < 0).all():
+            raise InputError(
+                f"None of the nodes of `only` is in the graph. It has {mismatch(nodes, self.graph.ids)}"
+            )
+        grown = self.including(nodes)
+        return replace(grown, wanted=np.unique(grown.graph.ids.find(nodes)))
+
+    def _peers_of(self, known: Ints) -> Mask | None:
+        """The nodes that matter; or else those of the known nodes' kinds, if ids show them."""
+        ids = self.graph.ids
+        if self.wanted is not None:
+            return np.bincount(self.wanted, minlength=len(ids)) > 0
+        if not ids.kinds or ids.series.dtype != pl.String:
+            return None
+        kinds = ids.series.str.extract("^([^:]*)")
+        return kinds.is_in(kinds.gather(known).unique().to_list()).to_numpy()
 
     def extended(self, further: Ids) -> "Described":
         if not len(further):
             return self
         padded = {name: np.pad(each, (0, len(further))) for name, each in self.rows_of.items()}
         nodes = self.nodes and self.nodes.padded(len(further))
-        return replace(self, graph=self.graph.with_isolated(further), nodes=nodes, rows_of=padded)
+        return replace(self, graph=with_isolated(self.graph, further), nodes=nodes, rows_of=padded)
 
     def with_columns(self, columns: Sequence[Parsed], rows: Mask) -> "Described":
         """A column fills the gaps of an earlier one of its name and kind, unless they disagree on a node."""
@@ -85,23 +121,41 @@ class Described:
         described = rows if self.nodes is None else rows | self.nodes.described
         return replace(self, nodes=NodeTable(kept, described) if kept else None, kinds=kinds, rows_of=rows_of)
 
-    def trusted(self, known: Target, wanted: Mask | None = None) -> "Described":
-        """Without the columns that tell the known nodes from the `wanted` others."""
+    def trusted(self, known: Target, contrast: Target | None) -> "Described":
+        """Without the columns that tell the known nodes from the others.
+
+        A column that gives away the classes of `contrast` gets a warning.
+        """
         if self.nodes is None:
             return self
-        nodes, names = without_telltales(self.nodes, self.rows_of, known, wanted)
-        return replace(self, nodes=nodes, kinds=self.kinds | dict.fromkeys(names, LEFT_OUT))
-
-    def warn_of_leaks_among(self, sets: Sequence[Ints], seed: int) -> None:
-        """Of a column that tells the examples from as many other nodes."""
-        if self.nodes is not None:
-            examples = np.unique(np.concatenate(sets))
-            others = np.random.default_rng(seed).permutation(
-                np.delete(np.arange(self.graph.n_nodes), examples)
+        leaks = (
+            {} if contrast is None else leaks_in(self.nodes.take(contrast.rows).as_numbers(), contrast.values)
+        )
+        nodes, names = without_telltales(self.nodes, self.rows_of, known, self._peers_of(known.rows))
+        if names:
+            warn(
+                " ".join(
+                    [
+                        WARNING.format(show_some(names, 20)),
+                        *(leaks.pop(name) for name in names if name in leaks),
+                    ]
+                )
             )
-            rows = np.append(examples, others[: len(examples)])
-            both = Classes.from_pairs(rows, 1 * (np.arange(len(rows)) < len(examples)), 2)
-            warn_of_leaks(self.nodes.take(both.rows).as_numbers(), both.indicator)
+        for sentence in leaks.values():
+            warn(f"{sentence} If so, leave it out: give it the kind ignore.")
+        return replace(
+            self, nodes=nodes, kinds=self.kinds | {name: LEFT_OUT for name in names if name in self.kinds}
+        )
+
+    def trusted_for(self, sets: Sequence[Ints], seed: int) -> "Described":
+        """The examples are contrasted with as many other nodes."""
+        if self.nodes is None:
+            return self
+        examples = np.unique(np.concatenate(sets))
+        others = np.random.default_rng(seed).permutation(np.delete(np.arange(self.graph.n_nodes), examples))
+        rows = np.append(examples, others[: len(examples)])
+        both = Classes.from_pairs(rows, 1 * (np.arange(len(rows)) < len(examples)), 2)
+        return self.trusted(both.take(both.values[:, 1]), both)
 
 
 def _in_graph_order(graph: Graph, matrix: Any, origin: str) -> Any:
@@ -149,12 +203,12 @@ def _with_matrix(found: Described, matrix: Any, origin: str) -> Described:
 def _with_table(
     found: Described,
     table: AttributeTable,
-    label_column: Column | None,
+    reserved: Sequence[Column],
     fitted: Readings | None,
     keep_blanks: bool,
 ) -> Described:
     graph, origin = found.graph, table.table.origin
-    matched = match_rows(table, graph.ids, label_column, fitted, found.rows_of, keep_blanks=keep_blanks)
+    matched = match_rows(table, graph.ids, reserved, fitted, found.rows_of, keep_blanks=keep_blanks)
     missing = graph.n_nodes - (matched.described < graph.n_nodes).sum()
     if 2 * missing > graph.n_nodes and len(matched.further) > 0.1 * (graph.n_nodes - missing):
         warn(
@@ -207,12 +261,12 @@ def listed(attributes: Any) -> list[Any]:
 def describe_nodes(
     graph: Graph,
     attributes: Any,
-    label_column: Column | None,
+    reserved: Sequence[Column],
     fitted: Fitted | None = None,
     *,
     keep_blanks: bool = True,
 ) -> Described:
-    """From one source of attributes or a list of them. `label_column` is where the labels were read."""
+    """From one source of attributes or a list of them. The `reserved` columns hold the labels and their times."""
     found, tables, readings = Described(graph), [], None if fitted is None else fitted.columns
     if listed(attributes) and readings is not None and not readings:
         raise InputError("The model was fitted without `attributes`. Leave them out, or fit again with them.")
@@ -223,6 +277,6 @@ def describe_nodes(
             tables.append(source)
     for source in tables:
         with nullcontext() if isinstance(source, AttributeTable) else read_by("read_attributes"):
-            found = _with_table(found, as_table(source, found.graph), label_column, readings, keep_blanks)
+            found = _with_table(found, as_table(source, found.graph), reserved, readings, keep_blanks)
     _check_columns(found, readings or {})
     return found

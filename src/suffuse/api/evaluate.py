@@ -166,7 +166,7 @@ def evaluate(
     check_range("min_confidence", min_confidence, 0, 1, ends="[]")
     check_count("seed", seed, least=0)
     with using_threads(threads):
-        longest = max(recipes, key=lambda each: each.given.get("steps", 0))
+        longest = max(recipes, key=lambda each: (each.given.get("steps", 0), each.kind.reads_attributes))
         problem = pose(
             as_graph(graph),
             labels,
@@ -176,11 +176,8 @@ def evaluate(
             seed,
         )
         labelled = problem.data.labelled
-        jobs = [
-            (each, problem.data)
-            for each in recipes
-            if each.kind.reads_attributes and problem.data.nodes is not None
-        ]
+        described_nodes = problem.data.nodes is not None or problem.data.events is not None
+        jobs = [(each, problem.data) for each in recipes if each.kind.reads_attributes and described_nodes]
         jobs += [(each, Dataset(problem.graph.operator, labelled, seed)) for each in recipes]
         masks = training_masks(
             labelled, folds=folds, per_class=per_class, fraction=fraction, trials=trials, seed=seed
@@ -194,8 +191,8 @@ def evaluate(
                 "method": recipe.kind.name,
                 "parameters": described or None,
             }
-            if attributes is not None:
-                names["attributes"] = data.nodes is not None
+            if attributes is not None or problem.data.events is not None:
+                names["attributes"] = data is problem.data
             records.append(names | assess(run, labelled.take(~mask), min_confidence))
     trials_frame = pl.DataFrame(records, schema_overrides={"parameters": pl.String}).fill_nan(None)
     means = trials_frame.group_by(list(names), maintain_order=True).agg(

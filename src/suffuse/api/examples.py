@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from suffuse.api.attributes import read_attributes
 from suffuse.api.seeds import names_a_file, seed_weights
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, counted, show_some, warn
 from suffuse.graph.foreign import as_array
+from suffuse.inputs.table import AttributeTable
 from suffuse.io.examples import examples_of_table, read_examples
 from suffuse.tables.columns import Column
 from suffuse.tables.encoding import encode
@@ -99,3 +101,18 @@ def match_examples(frame: pl.DataFrame, ids: Ids, degrees: Floats) -> Examples:
     groups = np.split(rows[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))[:-1])
     given = [np.unique(each[each >= 0]) for each, kept in zip(groups, filled, strict=True) if kept]
     return Examples(names, given, [each[degrees[each] > 0] for each in given])
+
+
+def listed_nodes(nodes: Any, ids: Ids) -> pl.Series:
+    """From ids, or from a path or a table that has a column of them, whatever else it holds."""
+    if isinstance(nodes, AttributeTable):
+        return nodes.nodes(ids)[1].drop_nulls()
+    if is_frame(nodes):
+        return listed_nodes(read_attributes(nodes), ids)
+    if names_a_file(nodes, ids):
+        found = read_examples(nodes, ids, TextOptions(), ids_only=True)["node"]
+    else:
+        found = example_frame(nodes, ids, None)["node"].drop_nulls()
+    if not len(found):
+        raise InputError("`only` lists no node.")
+    return found

@@ -20,8 +20,7 @@ from suffuse.finding.ranking import Ranked, rank_sets
 from suffuse.graph.graph import Graph
 from suffuse.plots import charts
 from suffuse.tables.columns import Column
-from suffuse.targets.classes import Classes
-from suffuse.typing import AttributesLike, ExamplesLike, GraphLike
+from suffuse.typing import AttributesLike, ExamplesLike, GraphLike, OnlyLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +39,7 @@ class Candidates:
     def __init__(self, described: Described, examples: Examples, rankings: list[Ranked]) -> None:
         self.graph: Graph = described.graph
         self._kinds, self._notes = described.kinds, described.notes
-        self._examples = examples
+        self._examples, self._wanted = examples, described.wanted
         self._rankings = rankings
 
     @property
@@ -102,6 +101,8 @@ class Candidates:
             pl.Series(np.where(silent, np.inf, -logits)).arg_sort().to_numpy()[: len(logits) - silent.sum()]
         )
         silent[given] = False
+        if self._wanted is not None:
+            silent &= np.isin(np.arange(len(silent)), self._wanted)
         last = np.flatnonzero(silent)
         if len(last) and (
             top is None or top > len(order)
@@ -169,6 +170,7 @@ def find(
     attributes: AttributesLike | None = None,
     *,
     set_column: Column | None = None,
+    only: OnlyLike | None = None,
     quick: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -184,6 +186,7 @@ def find(
         attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
             matrix with rows in the order of `graph.nodes`.
         set_column: The column of `examples` that names the sets.
+        only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         quick: Use only short walks and the attributes: the least work that is still good.
         seed: The random seed.
         threads: The thread count; by default, all cores.
@@ -203,15 +206,13 @@ def find(
         graph = as_graph(graph)
         frame = example_frame(examples, graph.ids, set_column)
         described = describe_nodes(
-            graph, attributes, set_column if isinstance(set_column, str) else None, keep_blanks=False
-        )
+            graph, attributes, [set_column] if isinstance(set_column, str) else [], keep_blanks=False
+        ).limited_to(only)
         walk = described.graph.operator
         found = match_examples(frame, described.graph.ids, walk.degrees)
         job = f"Ranking {counted(walk.n_nodes, 'node')} for {counted(len(found.linked), 'set')}"
         require_memory((FLOAT32_BYTES * len(found.linked) + 3 * RESULT_BYTES) * walk.n_nodes, job)
-        rows = np.concatenate(found.linked)
-        described = described.trusted(Classes.from_pairs(rows, np.zeros(len(rows), int), 1))
-        described.warn_of_leaks_among(found.linked, seed)
+        described = described.trusted_for(found.linked, seed)
         rankings = rank_sets(described.unlabelled(seed), found.linked, quick=quick)
         _warn_of_huddles(described.graph, found, rankings)
         return Candidates(described, found, rankings)

@@ -1,158 +1,29 @@
-"""Whatever users pass for labels, as rows and classes."""
+"""Labels matched to a graph, as rows and classes."""
 
-import glob
-import os
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from suffuse.api.label_sources import label_table
 from suffuse.backends.dask.graph import PartitionedGraph
-from suffuse.engine.arrays import Ints
-from suffuse.errors import InputError, counted, read_by, show, show_some, type_name, warn
-from suffuse.graph.foreign import as_array, is_tensor
+from suffuse.engine.arrays import Floats, Ints
+from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.graph import Graph
-from suffuse.graph.networks import is_networkx
-from suffuse.inputs.table import AttributeTable
-from suffuse.io.files import extension_of
-from suffuse.io.graphs import ATTRIBUTE_FORMATS, format_of
 from suffuse.io.labels import (
     LabelChoices,
     LabelTable,
-    labels_of_indicators,
-    labels_of_lists,
-    labels_of_table,
-    read_label_file,
 )
-from suffuse.io.tables import rows_of_table
-from suffuse.io.writers import TABLE_EXTENSIONS
 from suffuse.learn.recipe import Recipe
-from suffuse.tables.columns import LABEL_NAMES, Column, Position, named
 from suffuse.tables.encoding import encode
-from suffuse.tables.ids import Ids, ordinary, plain, series_of
-from suffuse.tables.layout import TextOptions
+from suffuse.tables.ids import Ids, ordinary, series_of
 from suffuse.tables.lookalikes import LABELS, MANY_INTEGERS, check_layout
-from suffuse.tables.nodes import id_column, pandas_index
 from suffuse.tables.spelling import mismatch, near_miss, warn_of_twins
-from suffuse.tables.table import is_frame, is_pandas_frame, table_of_frame
 from suffuse.targets.classes import Classes, ClassSets
 from suffuse.typing import LabelsLike
 
-_FRAME = "The frame of labels"
 _MANY_CLASSES = 20  # With fewer, numbers that are both classes and ids are no surprise.
 _FEW_CONFLICTS = 0.05  # Up to this share of nodes with several labels, they look like mistakes.
-
-
-def _of_mapping(labels: Any, name: Column | None) -> LabelTable:
-    several = (list, tuple, set, frozenset, np.ndarray)
-    pairs = [
-        (node, each)
-        for node, value in ((plain(node), as_array(value)) for node, value in labels.items())
-        for each in (value if isinstance(value, several) and getattr(value, "ndim", None) != 0 else [value])
-    ]
-    frame = pl.DataFrame(
-        {name: series_of([pair[at] for pair in pairs]) for at, name in enumerate(("node", "label"))}
-    )
-    found = labels_of_table(table_of_frame(frame, "The mapping of labels"))
-    return replace(found, column=name if isinstance(name, str) else None)
-
-
-def _of_frame(frame: Any, label_column: Column | None, ids: Ids) -> LabelTable:
-    table = table_of_frame(frame, _FRAME)
-    position = table.locate(label_column, "label_column")
-    if position is None and table.width < 3:
-        return labels_of_table(table)
-    taken, index = (
-        (named(table.header, LABEL_NAMES), None) if position is None else (position, pandas_index(frame))
-    )
-    nodes = id_column(table, lambda at: next(table.read([at])).columns[0], index, ids, taken)
-    if nodes is None:
-        return _of_mapping(frame.iloc[:, position], frame.columns[position])
-    return labels_of_table(table, Position(nodes), label_column)
-
-
-def _of_network(network: Any, name: Column) -> LabelTable:
-    values = network.nodes(data=name, default=network.graph.get("node_default", {}).get(name))
-    if not (found := {node: value for node, value in values if value is not None}):
-        raise InputError(
-            f"No node of the NetworkX graph has the attribute {show(name)}. Name one with `label_column`."
-        )
-    return _of_mapping(found, name)
-
-
-def _of_tensor(values: Any, ids: Ids) -> LabelTable:
-    """As PyTorch Geometric's `y`: a value for each node, with a negative class or NaN for none."""
-    if values.size != len(ids):
-        raise InputError(
-            f"A tensor of labels needs one value for each of the {len(ids):,} nodes; its shape is {values.shape}."
-        )
-    values = values.ravel()
-    rows = np.flatnonzero(~np.isnan(values) if values.dtype.kind == "f" else values >= 0)
-    return labels_of_table(
-        table_of_frame(pl.DataFrame({"node": ids.take(rows), "label": values[rows]}), "The tensor of labels")
-    )
-
-
-def _in_memory(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
-    if isinstance(labels, LabelTable):
-        return labels
-    if isinstance(labels, AttributeTable):
-        frame = labels.to_frame()
-        position = labels.table.locate(choices.column, "label_column")
-        if position is None:
-            raise InputError("Name the table's column of labels with `label_column`.")
-        pairs = pl.DataFrame(
-            {"node": labels.nodes(ids, Position(position))[1], "label": frame.to_series(position)}
-        )
-        column = labels.table.name_of(position) if labels.table.header else Position(position)
-        return replace(labels_of_table(table_of_frame(pairs, labels.table.origin)), column=column)
-    if is_tensor(labels):
-        return _of_tensor(as_array(labels), ids)
-    if is_networkx(labels):
-        return _of_network(labels, "label" if choices.column is None else choices.column)
-    if is_frame(labels) and choices.format == "indicators":
-        return labels_of_indicators(
-            table_of_frame(labels, _FRAME), None, pandas_index(labels) if _has_no_ids(labels) else None
-        )
-    if is_frame(labels) and choices.format == "lists":
-        return labels_of_lists(
-            rows_of_table(replace(table_of_frame(labels, _FRAME), header=None)), _FRAME, False, ids
-        )
-    if is_pandas_frame(labels) and labels.shape[1] == 1:
-        labels = labels.iloc[:, 0]  # Its index holds the nodes.
-    if is_frame(labels):
-        return _of_frame(labels, choices.column, ids)
-    if not hasattr(labels, "items"):
-        raise InputError(
-            "labels must be a mapping from node to label, a frame of nodes and labels, or a path; "
-            f"got a {type_name(labels)}. Leave unlabelled nodes out."
-        )
-    return _of_mapping(labels, choices.column or getattr(labels, "name", None))
-
-
-def _has_no_ids(frame: Any) -> bool:
-    return is_pandas_frame(frame) and frame.iloc[:, 0].dropna().isin([0, 1]).all()
-
-
-def _is_source(value: Any) -> bool:
-    if isinstance(value, str):
-        return bool(glob.glob(value)) or os.path.exists(value) or extension_of(value) in TABLE_EXTENSIONS
-    return isinstance(value, os.PathLike | AttributeTable) or is_frame(value) or hasattr(value, "items")
-
-
-def label_table(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
-    if isinstance(labels, list | tuple) and labels and all(map(_is_source, labels)):
-        first, *others = labels
-        return label_table(first, ids, choices).joined(
-            [label_table(each, ids, LabelChoices()) for each in others]
-        )
-    if not isinstance(labels, str | os.PathLike):
-        return choices.applied(_in_memory(labels, ids, choices))
-    if format_of(labels) in ATTRIBUTE_FORMATS and choices.column is not None:
-        return read_label_file(labels, TextOptions(), choices, attribute=str(choices.column))
-    with read_by("read_labels"):
-        return read_label_file(labels, TextOptions(), choices, ids=ids)
 
 
 @dataclass(frozen=True)
@@ -165,6 +36,7 @@ class Labels:
     strays: Ids
     n_labelled: int
     multi_label: bool
+    times: Floats | None = None  # of the distinct rows
 
     def among(self, classes: pl.Series, *, multi_label: bool) -> "Labels":
         """With the classes of a saved model."""
@@ -222,10 +94,10 @@ def _check_classes(
     )
 
 
-def as_labels(labels: LabelsLike, graph: Graph | PartitionedGraph) -> Labels:
-    table = label_table(labels, graph.ids, LabelChoices())
+def match_known(table: LabelTable, graph: Graph | PartitionedGraph) -> tuple[pl.Series, Ints, Ids]:
+    """The labels, their rows, and the labelled nodes that the graph lacks, whose rows follow its own."""
     frame = table.frame.filter(graph.ids.find(table.frame["node"]) >= 0) if table.optional else table.frame
-    rows, (classes, codes) = graph.ids.find(frame["node"]), encode(frame["label"])
+    rows = graph.ids.find(frame["node"])
     known = rows >= 0
     if not known.any():
         raise InputError(
@@ -238,8 +110,37 @@ def as_labels(labels: LabelsLike, graph: Graph | PartitionedGraph) -> Labels:
             f"{counted(len(strays), 'labelled node')} not in any edge, kept as isolated: {show_some(strays.series)}."
             + near_miss(strays.series, graph.ids)
         )
+    return frame["label"], rows, strays
+
+
+def times_of(table: LabelTable, ids: Ids, strays: Ids, rows: Ints) -> Floats | None:
+    """For distinct, rising rows."""
+    if table.dates is None:
+        return None
+    nodes, times = table.dates.frame["node"], table.dates.frame["time"].to_numpy()
+    places = np.where(
+        (found := ids.find(nodes)) >= 0, found, len(ids) + strays.find(nodes) if len(strays) else -1
+    )
+    kept = np.flatnonzero(np.isin(places, rows))
+    found_times, positions = np.empty(len(rows)), np.searchsorted(rows, places[kept])
+    found_times[positions] = times[kept]
+    if len(clashes := np.flatnonzero(found_times[positions] != times[kept])):
+        first, spell = int(kept[clashes[0]]), table.dates.clock.spelled
+        raise InputError(
+            f"{table.origin}: node {show(nodes[first])} has several times, {spell(times[first])} and "
+            f"{spell(found_times[positions[clashes[0]]])}. "
+            "A node has one row of summaries, so keep only its latest label."
+        )
+    return found_times
+
+
+def as_labels(labels: LabelsLike | LabelTable, graph: Graph | PartitionedGraph) -> Labels:
+    table = label_table(labels, graph.ids, LabelChoices())
+    names, rows, strays = match_known(table, graph)
+    classes, codes = encode(names)
     rows, codes = np.divmod(np.unique(rows * len(classes) + codes), len(classes))
     distinct, counts = np.unique(rows, return_counts=True)
+    times = times_of(table, graph.ids, strays, distinct)
     conflicts = distinct[(counts > 1) & (distinct < graph.n_nodes)]
     if not table.optional and 0 < len(conflicts) <= max(3, _FEW_CONFLICTS * len(distinct)):
         warn(
@@ -249,7 +150,7 @@ def as_labels(labels: LabelsLike, graph: Graph | PartitionedGraph) -> Labels:
     if not table.optional:
         _check_classes(classes, codes, len(distinct), graph.ids, strays, table)
     return Labels(
-        rows, codes, Ids(ordinary(classes.series)), strays, len(distinct), len(rows) > len(distinct)
+        rows, codes, Ids(ordinary(classes.series)), strays, len(distinct), len(rows) > len(distinct), times
     )
 
 
@@ -260,4 +161,5 @@ def labelled_rows(graph: Graph | PartitionedGraph, labels: Labels, recipe: Recip
     )
     inside = labels.rows < graph.n_nodes
     kind = ClassSets if labels.multi_label else Classes
-    return kind.from_pairs(labels.rows[inside], labels.codes[inside], len(labels.classes))
+    found = kind.from_pairs(labels.rows[inside], labels.codes[inside], len(labels.classes))
+    return found if labels.times is None else replace(found, times=labels.times[: len(found)])

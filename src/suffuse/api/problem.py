@@ -6,11 +6,12 @@ from typing import Any
 
 from suffuse.api.attributes import as_table
 from suffuse.api.describing import Fitted, describe_nodes, is_matrix, listed
-from suffuse.api.labels import Labels, as_labels, label_table, labelled_rows
-from suffuse.errors import InputError
+from suffuse.api.label_sources import label_table
+from suffuse.api.labels import Labels, as_labels, labelled_rows
+from suffuse.errors import InputError, show_some, warn
 from suffuse.inputs.dataset import Dataset
-from suffuse.inputs.leaks import warn_of_leaks
 from suffuse.inputs.table import AttributeTable
+from suffuse.inputs.times import Clock
 from suffuse.io.labels import LabelChoices, LabelTable
 from suffuse.learn.recipe import Recipe
 from suffuse.tables.columns import Column, matching
@@ -24,6 +25,7 @@ class Problem:
     data: Dataset
     kinds: dict[str, str]  # how each column of attributes was read
     notes: tuple[str, ...] = ()  # on the tables of attributes
+    clock: Clock | None = None  # of the labels' times
 
 
 def _label_column(table: LabelTable, labels: Any, sources: list[Any]) -> Column | None:
@@ -47,35 +49,62 @@ def _holder(sources: list[Any], graph: Any, column: Column) -> int:
 
 def read_labels_of(
     graph: Any, labels: Any, attributes: Any, choices: LabelChoices
-) -> tuple[LabelTable, Any, Column | None]:
-    """Also the attributes, and their column that holds the labels. A table that holds both is read once."""
+) -> tuple[LabelTable, Any, list[Column]]:
+    """Also the attributes, and their columns of labels and times. A table that holds the labels too is read once."""
     sources = listed(attributes)
     is_path = isinstance(labels, str | os.PathLike) and isinstance(attributes, str | os.PathLike)
     if choices.column is not None and sources and (labels is None or (is_path and labels == attributes)):
         labels = sources[_holder(sources, graph, choices.column)]
     if labels is None:
-        raise InputError("Give `labels`; or `label_column`, if the `attributes` hold them.")
+        what = "`values`; or `value_column`" if choices.numbers else "`labels`; or `label_column`"
+        raise InputError(f"Give {what}, if the `attributes` hold them.")
     table = label_table(labels, graph.ids, choices)
-    return table, sources, _label_column(table, labels, sources)
+    reserved = [_label_column(table, labels, sources), table.dates and table.dates.column]
+    return table, sources, [each for each in reserved if each is not None]
+
+
+def _known_by_then(table: LabelTable, graph: Any, recipe: Recipe, *, fitting: bool) -> LabelTable:
+    """Without the labels that the edges' cutoff rules out."""
+    schema = graph._events.schema if hasattr(graph, "_events") else None
+    if table.dates is not None and fitting and not recipe.kind.reads_attributes:
+        raise InputError(f"Method {recipe.kind.name} cannot use `label_time`. Leave it out, or choose: auto.")
+    if schema is None:
+        return table
+    if fitting and not recipe.kind.reads_attributes:
+        if schema.kinds:
+            warn(
+                f"Method {recipe.kind.name} reads only the ends of the edges, so {show_some(schema.kinds)} went unused."
+            )
+    elif schema.clock is not None and table.dates is None and fitting:
+        warn(
+            "The edges have times and the labels have none, so edges from after a label may give it away, and the "
+            "stated figures may be far too high. Name the labels' column of times with `label_time`."
+        )
+    if schema.clock is None or table.dates is None:
+        return table
+    schema.clock.check_alike(table.dates.clock)
+    return table if schema.cutoff is None else table.before(schema.cutoff)
 
 
 def pose(
     graph: Any,
-    labels: LabelsLike | None,
+    labels: LabelsLike | LabelTable | None,
     attributes: AttributesLike | None,
     choices: LabelChoices,
     recipe: Recipe,
     seed: int,
     fitted: Fitted | None = None,
+    only: Any = None,
 ) -> Problem:
     """With what a model was `fitted` on, the columns and the classes are read as they were then."""
-    table, attributes, label_column = read_labels_of(graph, labels, attributes, choices)
-    described = describe_nodes(graph, attributes, label_column, fitted)
+    table, attributes, reserved = read_labels_of(graph, labels, attributes, choices)
+    table = _known_by_then(table, graph, recipe, fitting=fitted is None)
+    described = describe_nodes(graph, attributes, reserved, fitted).limited_to(only)
     given = as_labels(table, described.graph)
     given = given if fitted is None else given.among(fitted.classes, multi_label=fitted.multi_label)
-    labelled = labelled_rows(described.graph, given, recipe)
-    described = described.trusted(labelled) if fitted is None else described
-    if described.nodes is not None and fitted is None:
-        warn_of_leaks(described.nodes.take(labelled.rows).as_numbers(), labelled.indicator)
-    data = Dataset(described.graph.operator, labelled, seed, described.nodes)
-    return Problem(described.graph, given, data, described.kinds, described.notes)
+    target = labelled_rows(described.graph, given, recipe)
+    described = described.trusted(target, target) if fitted is None else described
+    data = described.dataset(target, seed)
+    return Problem(
+        described.graph, given, data, described.kinds, described.notes, table.dates and table.dates.clock
+    )

@@ -20,7 +20,7 @@ from suffuse.io.labels import LabelChoices, NoLabelsError
 from suffuse.learn.recipe import Recipe, method_named
 from suffuse.tables.columns import Column
 from suffuse.tables.ids import Ids
-from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike
+from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike, OnlyLike
 
 
 class Suggestions:
@@ -75,6 +75,7 @@ def suggest(
     label_format: str | None = None,
     label_split: str | None = None,
     unlabelled: MarksLike = None,
+    only: OnlyLike | None = None,
     quick: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -94,6 +95,7 @@ def suggest(
             column for each class.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
+        only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         quick: Use only short walks and the attributes: the least work that is still good.
         seed: The random seed.
         threads: The thread count; by default, all cores.
@@ -116,15 +118,15 @@ def suggest(
         recipe = Recipe(method_named("auto"), {"quick": True} if quick else {})
         if not is_empty and (labels is not None or (label_column is not None and attributes is not None)):
             with suppress(NoLabelsError):
-                problem = pose(graph, labels, attributes, choices, recipe, seed)
+                problem = pose(graph, labels, attributes, choices, recipe, seed, only=only)
         if problem is None:
             described = describe_nodes(
-                graph, attributes, label_column if isinstance(label_column, str) else None
-            )
+                graph, attributes, [label_column] if isinstance(label_column, str) else []
+            ).limited_to(only)
             rows = Suggester(described.unlabelled(seed), None, top).rows()
             kinds = {"label": pl.String, "confidence": pl.Float64}
             blanks = {name: pl.Series([None] * len(rows), dtype=kind) for name, kind in kinds.items()}
             return _suggestions(described.graph, rows, top, blanks)
         run = LocalRun.fitted(problem.data, recipe)
-        rows = Suggester(problem.data, run, top).rows()
+        rows = Suggester(run.data.with_target(problem.data.target), run, top).rows()
         return _suggestions(problem.graph, rows, top, _guesses(run, problem.labels.classes, rows))

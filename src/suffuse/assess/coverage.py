@@ -19,7 +19,7 @@ from suffuse.targets.corrections import Bias, Coverage
 _SAMPLED_NODES = 5000  # They give a mean confidence to a third of a point.
 # The folds walk until they have reached nearly all the sample. On a large graph there are two.
 _FOLDS, _STEPS, _DAMPING, _NEARLY_ALL = 8, 12, 0.85, 0.9
-_LEAST_STEPS = 4  # Fewer would make much of a few labels that happen to be neighbours.
+_LEAST_STEPS = 6  # Fewer would make much of a few labels that happen to be neighbours.
 _LONG_STEPS = 20  # Where so long a walk is still thin, a bottleneck keeps the labels out.
 # A gap in mean rank must pass this size, and this many standard errors. Labels that lie together raise each other's
 # densities, so that gap varies more. See `bias.py honesty`.
@@ -62,11 +62,10 @@ def _densities(data: Dataset, weights: Floats, watched: Ints, rng: np.random.Gen
 
 
 def unknown_sample(data: Dataset) -> Ints:
-    """Random rows that are not known."""
-    count = data.walk.n_nodes
-    return np.setdiff1d(
-        data.random().choice(count, min(_SAMPLED_NODES, count), replace=False), data.target.rows
-    )
+    """Random rows that matter, and are not known."""
+    count = data.walk.n_nodes if data.wanted is None else len(data.wanted)
+    drawn = data.random().choice(count, min(_SAMPLED_NODES, count), replace=False)
+    return np.setdiff1d(drawn if data.wanted is None else data.wanted[drawn], data.target.rows)
 
 
 def compare_coverage(data: Dataset, weights: Floats, sample: Ints) -> Coverage:

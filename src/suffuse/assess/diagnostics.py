@@ -37,7 +37,8 @@ def confusion(run: LocalRun) -> Floats:
 def reliability(run: LocalRun) -> Reliability:
     """Of each node's best class. Its confidence comes from a calibration that did not see it."""
     scored = nonzero_rows(run.learnt.held_out.scores)
-    held_out, degrees = run.learnt.held_out.take(scored), run.learnt.held_out_degrees[scored]
+    held_out = run.learnt.held_out.take(scored)
+    degrees = np.asarray(held_out.degrees)
     best, chances = held_out.scores.argmax(axis=1), np.empty(len(held_out.scores))
     for own in Folds.deal(held_out.target.strata, _FOLDS, run.data.random()):
         confidence = run.calibrated(held_out.take(~own), degrees[~own])

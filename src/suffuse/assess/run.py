@@ -14,22 +14,38 @@ from suffuse.learn.audit import suspect_rows
 from suffuse.learn.fits import Fit, HeldOut
 from suffuse.learn.methods.base import Method
 from suffuse.learn.recipe import Recipe
+from suffuse.learn.relations import fit_edge_view
 from suffuse.learn.validation import cross_validate, tuned
 from suffuse.model.labelling import PREDICTED, Labeller, Predictions
 from suffuse.model.model import Learnt
 from suffuse.targets.classes import Classes
 from suffuse.targets.confidence import Confidence, Places
 from suffuse.targets.corrections import Coverage
+from suffuse.views.edges import EdgeView
 
 # Up to this share of held-out labels is not worth a search of the graph, and counts as guessed.
 _FEW_MISSED = 0.01
+
+
+def with_edge_view(data: Dataset, kind: type[Method]) -> tuple[Dataset, EdgeView | None]:
+    """Only a method that reads attributes learns from events."""
+    if data.events is None or not kind.reads_attributes:
+        return replace(data, events=None), None
+    view = fit_edge_view(data)
+    return view.applied(data), view
 
 
 class Run:
     """Scores are computed at once. The cross-validation behind confidences waits until they are asked for."""
 
     def __init__(
-        self, given: Dataset, data: Dataset, method: Method, fit: Fit, factors: Floats | None
+        self,
+        given: Dataset,
+        data: Dataset,
+        method: Method,
+        fit: Fit,
+        factors: Floats | None,
+        edges: EdgeView | None,
     ) -> None:
         self.labelled = given.labelled  # all the labels
         self.usable = given.usable().labelled  # those that can teach
@@ -37,24 +53,27 @@ class Run:
         self.method = method
         self.fit = fit
         self.factors = factors  # see `Classes.rate_factors`
+        self.edges = edges
 
     @classmethod
     def fitted(cls, given: Dataset, recipe: Recipe, factors: Floats | None = None) -> Self:
+        given, edges = with_edge_view(given, recipe.kind)
         data, method, tuned_on = given.usable(), recipe.method(given.target), None
         if recipe.drop_suspects and len(data.target):
             data = data.with_target(data.labelled.without(suspect_rows(data)))
         if recipe.tune:
             method, tuned_on = tuned(data.linked(), method, recipe.given)
         fit = method.fit(data)
-        return cls(given, data, method, replace(fit, held_out=fit.held_out or tuned_on), factors)
+        return cls(given, data, method, replace(fit, held_out=fit.held_out or tuned_on), factors, edges)
 
     @classmethod
     def applied(cls, given: Dataset, learnt: Learnt, unwalked: Ints, held_out: HeldOut) -> Self:
         """The walk does not start from the rows `unwalked`. `held_out` has those of the model's that are here too."""
+        given = learnt.prepared(given)
         data = given.usable()
         walked = data.with_target(data.labelled.without(np.isin(data.target.rows, unwalked)))
         fit = replace(learnt.apply(walked), walked=walked.target, held_out=held_out)
-        run = cls(given, data, learnt.method, fit, learnt.confidence.factors)
+        run = cls(given, data, learnt.method, fit, learnt.confidence.factors, learnt.edges)
         run.learnt = learnt
         return run
 
@@ -71,7 +90,7 @@ class Run:
     @cached_property
     def held_out(self) -> HeldOut:
         known = self.fit.held_out or cross_validate(self.data, [self.method])[0]
-        if len(self.usable) == len(self.data.target):
+        if len(self.usable) == len(self.data.target) or known.since is not None:
             return known
         # Dropped suspects count too, or dropping the hard labels would flatter the estimate.
         dropped = np.setdiff1d(self.usable.rows, self.data.target.rows)
@@ -93,7 +112,7 @@ class Run:
         One that no other label has a path to is left out, since such a node gets no prediction.
         """
         held_out, missed = self.held_out, ~nonzero_rows(self.held_out.scores)
-        if not missed.any():
+        if not missed.any() or held_out.since is not None:
             return held_out, confidence
         _, places, sizes = np.unique(self.data.walk.components_of(self.usable.rows), False, True, True)
         positions = self.usable.locate(held_out.target.rows)[1]
@@ -119,14 +138,23 @@ class Run:
 
     @cached_property
     def learnt(self) -> Learnt:
-        confidence = self.calibrated(self.held_out, self.data.walk.degrees_of(self.held_out.target.rows))
+        confidence = self.calibrated(self.held_out, self._degrees_of(self.held_out))
         held_out, confidence = self._judged(replace(confidence, factors=self.factors))
-        degrees, fit = self.data.walk.degrees_of(held_out.target.rows), self.fit
-        return Learnt(self.method, fit.step_weights, fit.stack, confidence, held_out, degrees, self.data.seed)
+        if (wanted := self.data.is_wanted(held_out.target.rows)).any():
+            held_out = held_out.take(wanted)
+        held_out, fit = replace(held_out, degrees=self._degrees_of(held_out)), self.fit
+        return Learnt(
+            self.method, fit.step_weights, fit.stack, self.edges, confidence, held_out, self.data.seed
+        )
+
+    def _degrees_of(self, held_out: HeldOut) -> Floats:
+        return (
+            self.data.walk.degrees_of(held_out.target.rows) if held_out.degrees is None else held_out.degrees
+        )
 
     @property
     def _held(self) -> tuple[Floats, Places]:
-        return self.learnt.held_out.scores, Places.held_out(self.learnt.held_out_degrees)
+        return self.learnt.held_out.scores, Places.held_out(self._degrees_of(self.learnt.held_out))
 
     @property
     def commonness(self) -> Floats:

@@ -79,7 +79,7 @@ def _greedy(vectors: Floats, weights: Floats, known: Floats, count: int) -> list
 
 def _turns(sizes: Ints, has_label: Mask, n_labelled: int, count: int, first_worth: float) -> list[int]:
     """The party of each pick: always the one with the most nodes for each label that it would then have."""
-    lacking = np.flatnonzero(~has_label)
+    lacking = np.flatnonzero(~has_label & (sizes > 0))
     lacking = lacking[np.argsort(-sizes[lacking], kind="stable")[:count]]
     queue = [(-first_worth * sizes[each], int(each), int(sizes[each]), 0) for each in lacking]
     if (size := int(sizes[has_label].sum())) > n_labelled:
@@ -135,13 +135,15 @@ class Suggester:
     def rows(self) -> Ints:
         """Most useful first."""
         components, labelled = self.data.operator.adjacency.components, self.data.labelled.rows
-        sizes = np.bincount(components)
+        wanted = self.data.is_wanted(np.arange(len(components)))
+        wanted[labelled] = True
+        sizes = np.bincount(components[wanted], minlength=components.max() + 1)
         has_label = np.bincount(components[labelled], minlength=len(sizes)) > 0
         # Attributes already give a component with no label its predictions.
         first_worth = _FIRST_LABEL_WORTH if self.data.nodes is None else 1.0
         turns = np.array(_turns(sizes, has_label, len(labelled), self.count, first_worth), np.int64)
         parties = np.where(has_label[components], _LABELLED_PART, components)
-        free = np.isin(parties, turns)
+        free = np.isin(parties, turns) & wanted
         free[labelled] = False
         rows = np.flatnonzero(free)
         rows = rows[np.argsort(parties[rows], kind="stable")]

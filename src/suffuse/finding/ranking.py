@@ -71,7 +71,11 @@ class Ranker:
     def __init__(self, data: Dataset, *, learns: bool, quick: bool) -> None:
         self._quick = quick
         self._walk = walk = data.operator
-        self._others = data.random().choice(walk.n_nodes, min(_OTHERS, walk.n_nodes), replace=False)
+        self._wanted = data.is_wanted(np.arange(walk.n_nodes))
+        candidates = np.flatnonzero(self._wanted)
+        self._others = candidates[
+            data.random().choice(len(candidates), min(_OTHERS, len(candidates)), replace=False)
+        ]
         self._degree_view = DegreeView.fit(data)
         self._degrees = self._degree_view.columns(data)
         self._discriminants, self._described = {}, np.zeros(walk.n_nodes, bool)
@@ -134,6 +138,7 @@ class Ranker:
         )
         logits[~self._spoken_for(evidence)] = np.nan
         missed, logits[examples] = np.isnan(logits[examples])[: len(left_out)], np.nan
+        logits[~self._wanted] = np.nan
         degrees = self._walk.degrees
         sizes = {
             name: float(np.linalg.norm(standardised[np.array(names) == name]))
@@ -143,7 +148,10 @@ class Ranker:
             logits,
             {name: size / sum(sizes.values()) for name, size in sizes.items() if size},
             np.where(missed, np.inf, _places(left_out, logits[~np.isnan(logits)])),
-            _places(degrees[examples[: len(left_out)]], np.delete(degrees, examples)),
+            _places(
+                degrees[examples[: len(left_out)]],
+                degrees[np.setdiff1d(np.flatnonzero(self._wanted), examples, assume_unique=True)],
+            ),
         )
 
     def rank_all(self, sets: Sequence[Ints]) -> Iterator[tuple[int, Ranked]]:

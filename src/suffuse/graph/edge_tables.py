@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.edge_buffer import EdgeBuffer
 from suffuse.graph.edges import EdgeBatch, EdgeRules
 from suffuse.tables.columns import TIME_WORDS, are_two_kinds, is_saved_index, named, names_an_id, words_of
-from suffuse.tables.edge_columns import EdgeColumns, choose_edge_columns, ends_of
+from suffuse.tables.edge_columns import EdgeColumns, choose_edge_columns, ends_of, kinds_of
 from suffuse.tables.encoding import IdEncoder
 from suffuse.tables.ids import Ids, join_series
 from suffuse.tables.lookalikes import EDGES, SIGN_NAMES, EdgeFacts, check_layout
@@ -24,15 +25,32 @@ from suffuse.tables.table import Batch, Table, is_number
 _WEIGHT_ADVICE = "Correct it, or ignore all weights with `unweighted=True`."
 
 
-def read_weights(table: Table, batch: Batch) -> Floats:
+UNUSED = "unused columns"  # starts the note that lists them
+
+
+class ColumnSink(Protocol):
+    """Takes the further columns of each table. `io/events.py` has the one that there is."""
+
+    def start(
+        self, table: Table, wanted: EdgeColumns, *, unweighted: bool
+    ) -> tuple[list[int], list[int]]: ...
+    def admit(self, batch: Batch, *, first: bool) -> Batch: ...
+    def add(self, edges: EdgeBatch) -> None: ...
+    def finish_table(self) -> None: ...
+    def renumber(self, rows: Ints) -> None: ...
+
+
+def read_weights(table: Table, batch: Batch, *, signed: bool = False) -> Floats:
+    """Where they are `signed`, their sizes."""
     weights = table.numbers(batch, 2, "weight", _WEIGHT_ADVICE)
+    weights = np.abs(weights) if signed else weights
     check_weights(
         weights, lambda index: f"{table.place(batch, index)}: the weight {show(batch.columns[2][index])}"
     )
     return weights
 
 
-def _look_like_times(weights: Floats) -> bool:
+def look_like_times(weights: Floats) -> bool:
     if not len(weights):
         return False
     low, high = weights.min(), weights.max()
@@ -63,7 +81,7 @@ def _lone_number(table: Table, ends: list[int]) -> str | None:
     ):
         return None
     numbers = pl.Series(cells, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
-    return name if len(set(cells)) > 1 and not _look_like_times(numbers) else None
+    return name if len(set(cells)) > 1 and not look_like_times(numbers) else None
 
 
 @dataclass(frozen=True)
@@ -79,13 +97,16 @@ class Reading:
     columns: list[str]
     doubtful_names: list[str]  # the ends in the first row, if that may or may not be a header
     has_header: bool
+    kinds: list[str]  # of node, if the table is bipartite
 
 
 class _Watch:
     """Gathers `EdgeFacts`, at no cost unless the table's header or first line raises a doubt."""
 
-    def __init__(self, table: Table, columns: list[int], wanted: EdgeColumns, unweighted: bool) -> None:
-        sign = named(table.header, SIGN_NAMES, columns)
+    def __init__(
+        self, table: Table, columns: list[int], further: list[int], wanted: EdgeColumns, unweighted: bool
+    ) -> None:
+        sign = named(table.header, SIGN_NAMES, columns + further)
         self.further_columns = [] if sign is None else [sign]
         self._sign_name = table.header[sign] if table.header and sign is not None else None
         two_kinds = table.header is not None and are_two_kinds(*(table.header[at] for at in columns[:2]))
@@ -93,7 +114,7 @@ class _Watch:
             two_kinds or table.first_line.split()[:2] == ["%", "bip"]
         )  # as KONECT
         self._sides = np.zeros((2, 0), bool)  # by an id's code
-        self.facts = EdgeFacts(unused_number=None if unweighted else _lone_number(table, columns))
+        self.facts = EdgeFacts(unused_number=None if unweighted or further else _lone_number(table, columns))
 
     def see(self, batch: Batch, codes: Ints) -> None:
         signs = batch.columns[-1]
@@ -112,21 +133,35 @@ class _Watch:
 
 
 def _read_table(
-    table: Table, wanted: EdgeColumns, rules: EdgeRules, encoder: IdEncoder, edges: EdgeBuffer
+    table: Table,
+    wanted: EdgeColumns,
+    rules: EdgeRules,
+    encoder: IdEncoder,
+    edges: EdgeBuffer,
+    sink: ColumnSink | None,
 ) -> Reading:
-    columns = choose_edge_columns(table, wanted, unweighted=rules.unweighted)
+    further: list[int] = []
+    if sink is None:
+        columns = choose_edge_columns(table, wanted, unweighted=rules.unweighted)
+    else:
+        columns, further = sink.start(table, wanted, unweighted=rules.unweighted)
     weighted, before, zeros, dtype = len(columns) > 2, edges.count, 0, None
     times = weighted and wanted.weight is None and table.header is None
-    watch = _Watch(table, columns, wanted, rules.unweighted)
-    for batch in table.read(columns + watch.further_columns):
-        weights = read_weights(table, batch) if weighted else None
+    watch = _Watch(table, columns, further, wanted, rules.unweighted)
+    for number, batch in enumerate(table.read(columns + further + watch.further_columns)):
+        batch = batch if sink is None else sink.admit(batch, first=not number)
+        weights = read_weights(table, batch, signed=sink is not None) if weighted else None
         ends = ends_of(table, batch, columns, wanted)
         codes = encoder.encode(join_series(ends, rechunk=False))
-        edges.append(EdgeBatch(codes[: len(batch.lines)], codes[len(batch.lines) :], weights))
+        edges.append(found := EdgeBatch(codes[: len(batch.lines)], codes[len(batch.lines) :], weights))
+        if sink is not None:
+            sink.add(found)
         watch.see(batch, codes)
         dtype = encoder.dtype
         if weights is not None:
-            zeros, times = zeros + int((weights == 0).sum()), times and _look_like_times(weights)
+            zeros, times = zeros + int((weights == 0).sum()), times and look_like_times(weights)
+    if sink is not None:
+        sink.finish_table()
     check_layout(EDGES, watch.facts, table.origin)
     if times and edges.count > before:
         warn(
@@ -137,9 +172,11 @@ def _read_table(
         f"weights from {table.describe(columns[2])}" if weighted else "no weights",
     ]
     if unused := [
-        (table.header or range(1, table.width + 1))[i] for i in range(table.width) if i not in columns
+        (table.header or range(1, table.width + 1))[i]
+        for i in range(table.width)
+        if i not in columns + further
     ]:
-        described.append(f"unused columns: {show_some(unused)}")
+        described.append(f"{UNUSED}: {show_some(unused)}")
     doubtful = [(table.header or table.sample[0])[at] for at in columns[:2]] if table.header_in_doubt else []
     return Reading(
         table.origin,
@@ -151,21 +188,23 @@ def _read_table(
         described,
         doubtful,
         bool(table.header),
+        kinds_of(table, columns) if wanted.bipartite else [],
     )
 
 
-def read_edges(
+def read_into(
     tables: Iterable[AbstractContextManager[Table]],
     wanted: EdgeColumns,
     rules: EdgeRules,
     encoder: IdEncoder,
     edges: EdgeBuffer,
+    sink: ColumnSink | None = None,
 ) -> list[Reading]:
     """Open each table in turn, and add its edges, by their codes, to `edges`."""
     readings = []
     for opening in tables:
         with opening as table:
-            readings.append(_read_table(table, wanted, rules, encoder, edges))
+            readings.append(_read_table(table, wanted, rules, encoder, edges, sink))
     return readings
 
 
@@ -178,6 +217,10 @@ def check_alike(readings: Sequence[Reading], origin: str) -> None:
             raise InputError(f"{pair} in the type of their ids: {filled[0].dtype} and {other.dtype}.")
         if other.weighted != filled[0].weighted:
             raise InputError(f"{pair}: only one has weights. Correct that, or pass `unweighted=True`.")
+
+
+def node_kinds(readings: Sequence[Reading]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(kind for each in readings for kind in each.kinds))
 
 
 def notes_of(readings: Sequence[Reading]) -> list[str]:
@@ -239,17 +282,20 @@ def read_edge_tables(
     rules: EdgeRules,
     *,
     nodes: pl.Series | None = None,
+    sink: ColumnSink | None = None,
 ) -> tuple[Ids, Adjacency, list[str]]:
     """One graph from all the tables, and notes on how. `nodes` may list nodes that are in no edge."""
     encoder, edges = IdEncoder(), EdgeBuffer(rules)
-    readings = read_edges(tables, wanted, rules, encoder, edges)
+    readings = read_into(tables, wanted, rules, encoder, edges, sink)
     check_alike(readings, origin)
     if nodes is not None:
         encoder.encode(nodes)
     ids, rows = encoder.finish()
     if not len(ids):
         raise InputError(f"{origin} holds no edges.")
-    adjacency = edges.build(rows)
+    ids.kinds, adjacency = node_kinds(readings), edges.build(rows)
+    if sink is not None:
+        sink.renumber(rows)
 
     def are_alone(pair: Ints) -> bool:
         own = (adjacency.indptr[pair + 1] - adjacency.indptr[pair]).sum()

@@ -36,13 +36,18 @@ class EdgeBatch:
     def renumbered(self, rows: Ints) -> "EdgeBatch":
         return EdgeBatch(rows.take(self.sources), rows.take(self.targets), self.weights)
 
-    def touching(self, span: range) -> "EdgeBatch":
-        """The edges with an end among these rows."""
-        ends = [(end >= span.start) & (end < span.stop) for end in (self.sources, self.targets)]
-        kept = np.flatnonzero(ends[0] | ends[1])
+    def take(self, kept: Ints | Mask) -> "EdgeBatch":
         return EdgeBatch(
             self.sources[kept], self.targets[kept], None if self.weights is None else self.weights[kept]
         )
+
+    def touches(self, span: range) -> Mask:
+        """Marks the edges with an end among these rows."""
+        ends = [(end >= span.start) & (end < span.stop) for end in (self.sources, self.targets)]
+        return ends[0] | ends[1]
+
+    def touching(self, span: range) -> "EdgeBatch":
+        return self.take(np.flatnonzero(self.touches(span)))
 
     def __sizeof__(self) -> int:
         return len(self.sources) * (8 if self.weights is None else 16)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -148,15 +148,6 @@ class Graph:
         ends = {"source": self.ids.take(sources[kept]), "target": self.ids.take(targets[kept])}
         return pl.DataFrame(ends if weights is None else ends | {"weight": pl.Series(weights[kept])})
 
-    def with_isolated(self, further: Ids) -> Self:
-        """With further nodes, in no edge, after its own."""
-        old, graph = self.adjacency, copy(self)
-        graph.ids = AppendedIds(self.ids, further)
-        graph.adjacency = Adjacency(np.pad(old.indptr, (0, len(further)), "edge"), old.indices, old.weights)
-        for cached in ("nodes", "operator"):
-            vars(graph).pop(cached, None)
-        return graph
-
     def undirected(self) -> "Graph":
         """This graph with every arc as an edge."""
         if not self.directed:
@@ -168,3 +159,13 @@ class Graph:
     def __repr__(self) -> str:
         size = f"{counted(self.n_nodes, 'node')}, {counted(self.n_edges, 'arc' if self.directed else 'edge')}"
         return f"Graph({size}, {'weighted' if self.weighted else 'unweighted'})"
+
+
+def with_isolated(graph: Graph, further: Ids) -> Graph:
+    """A copy of the same class, with further nodes after its own that are in no edge."""
+    old, grown = graph.adjacency, copy(graph)
+    grown.ids = AppendedIds(graph.ids, further)
+    grown.adjacency = Adjacency(np.pad(old.indptr, (0, len(further)), "edge"), old.indices, old.weights)
+    for cached in ("nodes", "operator"):
+        vars(grown).pop(cached, None)
+    return grown

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from suffuse.engine.arrays import Ints, Mask, evenly
+from suffuse.engine.arrays import Floats, Ints, Mask, evenly
 from suffuse.engine.walk.operator import Operator
 from suffuse.engine.walk.protocol import Walk
+from suffuse.inputs.events import EventSource
 from suffuse.inputs.nodes import NodeTable
 from suffuse.targets.base import Target
 from suffuse.targets.classes import Classes
@@ -16,6 +17,11 @@ from suffuse.targets.classes import Classes
 Value = TypeVar("Value")
 
 _SAMPLED_NODES = 2**15  # enough to scale a view
+
+
+class Past(Protocol):
+    def before(self, moment: float) -> "Dataset": ...
+    def nodes_before(self, rows: Ints, moments: Floats) -> NodeTable: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,11 @@ class Dataset:
     target: Target
     seed: int = 0
     nodes: NodeTable | None = None
+    events: EventSource | None = (
+        None  # until a view turns them into columns of `nodes` and weights of the walk
+    )
+    history: Past | None = None  # from then on, if they have times
+    wanted: Ints | None = None  # the nodes that matter, if not all; rising
     # What depends on no label. Copies with other labels share it, so that folds do not work it out again.
     cache: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -44,6 +55,9 @@ class Dataset:
     @property
     def sampled_rows(self) -> Ints:
         return evenly(self.walk.n_nodes, _SAMPLED_NODES)
+
+    def is_wanted(self, rows: Ints) -> Mask:
+        return np.ones(len(rows), bool) if self.wanted is None else np.isin(rows, self.wanted)
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
@@ -66,4 +80,4 @@ class Dataset:
 
     def usable(self) -> "Dataset":
         """With attributes, a known node in no edge can still teach."""
-        return self.linked() if self.nodes is None else self
+        return self.linked() if self.nodes is None and self.events is None else self

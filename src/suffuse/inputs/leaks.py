@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from suffuse.engine.arrays import Floats, Mask
-from suffuse.errors import show, warn
+from suffuse.errors import show
 
 _LEAST_LABELS = 10  # With fewer, a column may match them by chance.
 _MOST_LABELS = 5000  # More would only slow the check.
@@ -31,8 +31,10 @@ def _suspect_error(values: Floats, truth: Mask) -> float:
     return error if error < min(_ERROR, _RELATIVE_ERROR * (1 - truth.mean(axis=0).max())) else 1.0
 
 
-def warn_of_leaks(columns: Iterable[tuple[str, Floats]], truth: Mask) -> None:
-    """Each column has a number for each labelled row. Rows are shuffled, since their order may follow the labels."""
+def leaks_in(columns: Iterable[tuple[str, Floats]], truth: Mask) -> dict[str, str]:
+    """A sentence on each suspect column. Each column has a number for each labelled row."""
+    found = {}
+    # Rows are shuffled, since their order may follow the labels.
     sample = np.random.default_rng(0).permutation(len(truth))[:_MOST_LABELS]
     for name, values in columns if len(truth) >= _LEAST_LABELS else ():
         # The gaps count as a value, and are then left out: newer labels may be missing from a copy of the column.
@@ -43,7 +45,8 @@ def warn_of_leaks(columns: Iterable[tuple[str, Floats]], truth: Mask) -> None:
             if 2 * len(rows) >= len(sample)
         ]
         if (error := min(errors)) < 1:
-            warn(
+            found[name] = (
                 f"Attribute {show(name)} alone predicts {1 - error:.0%} of the labels, so it is probably the label "
-                "under another name. If so, leave it out: give it the kind ignore."
+                "under another name."
             )
+    return found

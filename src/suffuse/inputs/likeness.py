@@ -11,10 +11,14 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Ints, Mask
-from suffuse.errors import show_some, warn
 from suffuse.inputs.nodes import MATRIX, NodeTable
 from suffuse.targets.base import Target
 
+WARNING = (
+    "Left out of the attributes: {}. Such a column is filled for the labelled nodes far more often than for the "
+    "others, so it would flatter the stated figures and mislead the predictions. If the other nodes are of another "
+    "kind, name those that matter with `only`."
+)
 LEFT_OUT = "left out (filled mostly where the answer is known)"
 _SAMPLED, _LEAST = 20_000, 10  # nodes: more change no verdict, and fewer show nothing
 _ERRORS = 4  # standard errors by which the shares of filled cells must differ
@@ -95,10 +99,4 @@ def without_telltales(
         elif _tells(*_is_filled(column.values, some.rows, others), some.strata, rows_of[name][others], ratio):
             names.append(name)
             shown.append(name)
-    if shown:
-        warn(
-            f"Left out of the attributes: {show_some(shown, 20)}. Such a column is filled for the labelled nodes far "
-            "more often than for the others, so it would flatter the stated figures and mislead the predictions. "
-            "If the other nodes are of another kind, name those that matter with `only`."
-        )
-    return replace(table, columns=columns).without(names), names
+    return replace(table, columns=columns).without(names), shown

@@ -1,6 +1,6 @@
 """Typed columns with a value for each node of a graph."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from suffuse.engine.walk.protocol import AnyBlock, Walk
 from suffuse.inputs.kinds import Parsed
 
 MATRIX = "matrix"  # the kind, and the name, of attributes that came as one
+SUMMARY = "edge summary"  # stands for the parser of a column that was worked out from the edges
 _MOST_COMPARED = 256  # columns of a matrix; a wider one is no table with the label left in
 _LEAST_ROWS_AT_ONCE, _MOST_CHUNKS = 2**12, 64  # Smaller runs of rows pay Python's overhead too often.
 
@@ -85,3 +86,15 @@ class NodeTable:
             elif column.kind != "vector":
                 numbers = values if values.dtype.is_float() else values.hash() % 2**32
                 yield name, np.where(values.is_null(), np.nan, numbers)
+
+
+def with_summaries(table: NodeTable | None, summaries: Mapping[str, Floats]) -> NodeTable | None:
+    """Every node has summaries, if only counts of 0."""
+    if not summaries:
+        return table
+    columns = {
+        name: Parsed(name, "number", pl.Series(each, nan_to_null=True), SUMMARY)
+        for name, each in summaries.items()
+    }
+    own = {} if table is None else table.columns
+    return NodeTable(own | columns, np.ones(len(next(iter(summaries.values()))), bool))

@@ -13,7 +13,7 @@ from suffuse.tables.columns import Column, Position, is_saved_index, matching, s
 from suffuse.tables.encoding import encode
 from suffuse.tables.ids import Ids, series_of
 from suffuse.tables.lookalikes import FURTHER_NODES, check_layout
-from suffuse.tables.nodes import check_overlap, id_column
+from suffuse.tables.nodes import check_overlap, id_column, kind_column, of_kind
 from suffuse.tables.spelling import near_miss
 from suffuse.tables.table import Batch, Table
 
@@ -62,24 +62,31 @@ class AttributeTable:
             names.append(unused_name(name or f"column_{position}", names))
         return pl.DataFrame(dict(zip(names, self.cells.columns, strict=True)))
 
-    def nodes(self, ids: Ids, label_column: Column | None = None) -> tuple[int | None, pl.Series]:
+    def nodes(self, ids: Ids, reserved: Sequence[Column] = ()) -> tuple[int | None, pl.Series]:
         """The column of ids, or None for a frame's index; and its cells, in which a blank is null."""
         position = self.table.locate(self.node_column, "node_column")
+        if (found := kind_column(self.table, ids)) and position in (None, found[0]):
+            return found[0], of_kind(self.cells.columns[found[0]], found[1])
         if position is None and not self.by_index:
             position = id_column(
-                self.table, self.cells.columns.__getitem__, self.index, ids, self._position_of(label_column)
+                self.table,
+                self.cells.columns.__getitem__,
+                self.index,
+                ids,
+                next(iter(self.positions_of(reserved)), None),
             )
         cells = self.index if position is None else self.cells.columns[position]
         assert cells is not None
         return position, series_of(cells)
 
-    def _position_of(self, label_column: Column | None) -> int | None:
-        """None, if the labels stood in another table."""
-        if label_column is None or isinstance(label_column, Position):
-            return label_column
-        return next(
-            iter(matching(self.table.header or self.table.default_names or (), str(label_column))), None
-        )
+    def positions_of(self, reserved: Sequence[Column]) -> list[int]:
+        """Of the columns that hold the labels and their times, where those stood in this table."""
+        names = self.table.header or self.table.default_names or ()
+        return [
+            at
+            for each in reserved
+            for at in ([each] if isinstance(each, Position) else matching(names, str(each)))
+        ]
 
     def __repr__(self) -> str:
         return (
@@ -129,20 +136,20 @@ def _fitted_name(table: Table, position: int, fitted: Readings, taken: Collectio
 def _parse_columns(
     source: AttributeTable,
     id_position: int | None,
-    label_column: Column | None,
+    reserved: Sequence[Column],
     fitted: Readings | None,
     taken: Collection[str],
 ) -> list[Parsed]:
     table = source.table
     kinds = {table.locate(column, "kinds"): kind for column, kind in source.kinds.items()}
     picked = [table.locate(column, "columns") for column in source.columns or ()] or list(range(table.width))
-    labels = source._position_of(label_column)
+    labels = source.positions_of(reserved)
 
     def parse(position: int) -> Parsed:
         name, unasked = table.name_of(position), source.columns is None and position not in kinds
         if fitted is not None and (own := _fitted_name(table, position, fitted, taken)):
             return _as_fitted(source, position, own, *fitted[own])
-        if position == labels or (simplified(name) in _LABEL_NAMES and source.columns is None):
+        if position in labels or (simplified(name) in _LABEL_NAMES and source.columns is None):
             reason = "labels"
         elif table.header and is_saved_index(name) and (name or not position) and unasked:
             reason = "a saved index"
@@ -156,21 +163,20 @@ def _parse_columns(
 
 
 def _filtered(source: AttributeTable, kept: pl.Series) -> AttributeTable:
-    cells = Batch(source.cells.lines.filter(kept), [each.filter(kept) for each in source.cells.columns])
-    return replace(source, cells=cells)
+    return replace(source, cells=source.cells.filter(kept))
 
 
 def match_rows(
     source: AttributeTable,
     ids: Ids,
-    label_column: Column | None,
+    reserved: Sequence[Column],
     fitted: Readings | None = None,
     taken: Collection[str] = (),
     *,
     keep_blanks: bool = True,
 ) -> Matched:
     """A row with only an id that the graph lacks says nothing. It gives a further node, if `keep_blanks`."""
-    position, nodes = source.nodes(ids, label_column)
+    position, nodes = source.nodes(ids, reserved)
     if nodes.has_nulls():
         filled = pl.Series(np.any([each.is_not_null() for each in source.cells.columns], axis=0))
         source, nodes = _filtered(source, filled), nodes.filter(filled)
@@ -189,7 +195,7 @@ def match_rows(
     described, firsts, repeats = np.unique(rows, return_index=True, return_inverse=True)
     if len(described) < len(rows):
         with collecting_warnings():  # They come again below, where repeats no longer sway the columns' kinds.
-            columns = _parse_columns(source, position, label_column, fitted, taken)
+            columns = _parse_columns(source, position, reserved, fitted, taken)
         _refuse_conflicts(source, nodes, firsts[repeats], [each for each in columns if each.kind != "ignore"])
         kept = firsts[repeats] == np.arange(len(rows))
         source, rows = _filtered(source, pl.Series(kept)), rows[kept]
@@ -198,7 +204,7 @@ def match_rows(
     places = pl.Series(order, nan_to_null=True).cast(pl.UInt32)
     columns = [
         each if each.kind == "ignore" else replace(each, values=each.values.gather(places))
-        for each in _parse_columns(source, position, label_column, fitted, taken)
+        for each in _parse_columns(source, position, reserved, fitted, taken)
     ]
     where = "the index" if position is None else source.table.describe(position)
     return Matched(further, described, columns, f"{source.table.origin}: ids from {where}")

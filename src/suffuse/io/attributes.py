@@ -94,7 +94,10 @@ def read_attribute_table(
         raise InputError(
             f"{origin_of(path)} is no table, so it has no named columns to choose or to join to."
         )
-    kind, parts = attribute_kind(*wanted, is_node=None if ids is None else ids.has), []
+    kind, parts = (
+        attribute_kind(*wanted, *(ids.kinds if ids else ()), is_node=None if ids is None else ids.has),
+        [],
+    )
     for each in paths:
         with open_table(each, options, kind, format) as table:
             parts.append(AttributeTable.of(table))

@@ -13,11 +13,11 @@ from suffuse.io.graphs import format_of
 from suffuse.io.labels import read_gene_sets
 from suffuse.io.seeds import is_listed, parse_seeds
 from suffuse.io.tables import open_table
-from suffuse.tables.columns import LABEL_NAMES, Column, named
+from suffuse.tables.columns import LABEL_NAMES, Column, matching, named
 from suffuse.tables.headers import attribute_kind
 from suffuse.tables.ids import Ids, series_of
 from suffuse.tables.layout import TextOptions
-from suffuse.tables.nodes import id_column, share_known
+from suffuse.tables.nodes import id_column, share_known, with_kinds
 from suffuse.tables.table import Batch, Table
 
 _SET_NAMES = ("set", "setname", "setid", *LABEL_NAMES)
@@ -44,8 +44,11 @@ def _set_position(table: Table, cells: Batch, node: int, set_column: Column | No
     return None
 
 
-def examples_of_table(table: Table, ids: Ids, set_column: Column | None) -> pl.DataFrame:
+def examples_of_table(
+    table: Table, ids: Ids, set_column: Column | None, *, ids_only: bool = False
+) -> pl.DataFrame:
     """A frame of `node`, and perhaps of `set` or `weight`. A row whose set is blank is no example."""
+    table = with_kinds(table, ids)
     cells = table.read_all()
     node = id_column(table, cells.columns.__getitem__, None, ids, table.locate(set_column, "set_column")) or 0
     if table.width == 2 and (
@@ -54,6 +57,8 @@ def examples_of_table(table: Table, ids: Ids, set_column: Column | None) -> pl.D
     ):
         node = 1 - node
     columns = {"node": series_of(cells.columns[node])}
+    if ids_only:
+        return pl.DataFrame(columns).drop_nulls()
     if set_column is None and (weight := named(table.header, ["weight"], [node])) is not None:
         columns["weight"] = pl.Series(table.numbers(cells, weight, "weight"))
     elif (position := _set_position(table, cells, node, set_column)) is not None:
@@ -76,25 +81,39 @@ def _listed(lines: list[str], ids: Ids) -> pl.Series | None:
     return pl.Series([*seeds, *(text for _, text in strays)], dtype=pl.String)
 
 
-def _read(path: PathLike, ids: Ids, options: TextOptions, set_column: Column | None) -> pl.DataFrame:
+def _read(
+    path: PathLike, ids: Ids, options: TextOptions, set_column: Column | None, ids_only: bool
+) -> pl.DataFrame:
     if extension_of(path) == "gmt":
         return read_gene_sets(path, options).rename({"label": "set"})
-    kind = attribute_kind(set_column, is_node=ids.has)
+    kind = attribute_kind(set_column, *ids.kinds, is_node=ids.has)
     if (format := format_of(path)) != "text" or options.sheet is not None:
         with open_table(path, options, replace(kind, least_width=1), format) as table:
-            return examples_of_table(table, ids, set_column)
+            return examples_of_table(table, ids, set_column, ids_only=ids_only)
     with open_text(path, options.encoding, table=True) as stream:
         lines = list(read_lines(stream, origin_of(path)))
-    if set_column is None and options.delimiter is None and (nodes := _listed(lines, ids)) is not None:
+    names_a_kind = any(matching(ids.kinds, text.strip()) for text in lines[:1])
+    kind = replace(kind, least_width=1) if names_a_kind else kind
+    if (
+        set_column is None
+        and options.delimiter is None
+        and not names_a_kind
+        and (nodes := _listed(lines, ids)) is not None
+    ):
         return pl.DataFrame({"node": nodes})
     table = delimited_table(io.StringIO("".join(lines), newline=""), origin_of(path), options, kind)
-    return examples_of_table(table, ids, set_column)
+    return examples_of_table(table, ids, set_column, ids_only=ids_only)
 
 
 def read_examples(
-    path: PathLike, ids: Ids, options: TextOptions, set_column: Column | None = None
+    path: PathLike,
+    ids: Ids,
+    options: TextOptions,
+    set_column: Column | None = None,
+    *,
+    ids_only: bool = False,
 ) -> pl.DataFrame:
     """As `examples_of_table`."""
-    if (frame := _read(path, ids, options, set_column)).is_empty():
+    if (frame := _read(path, ids, options, set_column, ids_only)).is_empty():
         raise InputError(f"{origin_of(path)} lists no node.")
     return frame

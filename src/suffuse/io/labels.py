@@ -2,25 +2,29 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from suffuse.errors import InputError, check_choice, show, show_some, warn
+from suffuse.inputs.kinds import ColumnReader
+from suffuse.inputs.parsers import as_text, where
+from suffuse.inputs.times import Clock, TimeReader
 from suffuse.io.files import PathLike, extension_of, files_of, origin_of
 from suffuse.io.graphs import ATTRIBUTE_FORMATS, format_of, read_node_labels
 from suffuse.io.tables import open_table, read_rows
-from suffuse.tables.columns import LABEL_NAMES, NODE_NAMES, Column, Position, is_saved_index, named
+from suffuse.tables.columns import LABEL_NAMES, NODE_NAMES, Column, Position, is_saved_index, matching, named
 from suffuse.tables.encoding import encode
 from suffuse.tables.headers import attribute_kind, label_kind
 from suffuse.tables.ids import Ids, join_series, series_of
 from suffuse.tables.layout import Cells, Row, TextOptions, named_header
-from suffuse.tables.nodes import id_column, share_known
-from suffuse.tables.table import Batch, Table
+from suffuse.tables.nodes import id_column, share_known, with_kinds
+from suffuse.tables.table import Batch, Table, table_of_frame
 
 _LISTS = (list, set, np.ndarray)  # A cell of one of these types holds several labels.
 _LEAST_NAMES = 12  # Fewer distinct labels may be one for each class.
+VALUE_NAMES = ("value", "values", "y", "target", "label")
 LABEL_FORMATS = ("pairs", "lists", "indicators")
 _TRUTHS = {
     "1": True,
@@ -39,6 +43,14 @@ class NoLabelsError(InputError):
     """A task that can start without labels catches it."""
 
 
+class Dates(NamedTuple):
+    """When each node's label became known."""
+
+    frame: pl.DataFrame  # node, time
+    clock: Clock
+    column: str
+
+
 @dataclass(frozen=True, eq=False)
 class LabelTable:
     """A `frame` of nodes and labels, and where the labels stood, so that they are never taken for an attribute."""
@@ -47,6 +59,7 @@ class LabelTable:
     origin: str
     column: Column | None  # its name, or its position if there is no header
     optional: bool = False  # The labels are a model's, so a node that has left the graph is no surprise.
+    dates: "Dates | None" = None
 
     def items(self) -> Iterable[tuple[Any, ...]]:
         return self.frame.iter_rows()
@@ -55,13 +68,30 @@ class LabelTable:
         """Text and integers are joined as text, since files give text."""
         if not others:
             return self
-        columns = {name: [each.frame[name] for each in (self, *others)] for name in self.frame.columns}
-        for parts in columns.values():
-            if {part.dtype for part in parts} == {pl.String, pl.Int64}:
-                parts[:] = [part.cast(pl.String) for part in parts]
-        return replace(
-            self, frame=pl.DataFrame({name: join_series(parts) for name, parts in columns.items()})
-        )
+        dates = self.dates
+        for other in others if dates else ():
+            if dates is None or other.dates is None:
+                raise InputError(f"{other.origin} has no times, and the labels of {self.origin} have.")
+            dates.clock.check_alike(other.dates.clock)
+            dates = dates._replace(frame=_end_to_end([dates.frame, other.dates.frame]))
+        return replace(self, frame=_end_to_end([each.frame for each in (self, *others)]), dates=dates)
+
+    def before(self, moment: float) -> "LabelTable":
+        """The labels that were known by then."""
+        assert self.dates is not None
+        early = self.dates.frame.filter(pl.col("time") < moment)
+        if early.is_empty():
+            raise NoLabelsError(f"{self.origin} has no label from before {self.dates.clock.spelled(moment)}.")
+        frame = self.frame.filter(encode(early["node"])[0].find(self.frame["node"]) >= 0)
+        return replace(self, frame=frame, dates=self.dates._replace(frame=early))
+
+
+def _end_to_end(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    columns = {name: [each[name] for each in frames] for name in frames[0].columns}
+    for parts in columns.values():
+        if {part.dtype for part in parts} == {pl.String, pl.Int64}:
+            parts[:] = [part.cast(pl.String) for part in parts]
+    return pl.DataFrame({name: join_series(parts) for name, parts in columns.items()})
 
 
 @dataclass(frozen=True)
@@ -72,8 +102,12 @@ class LabelChoices:
     unlabelled: Any = None  # a value that marks no label, or a list of them
     split: str | None = None
     format: str | None = None
+    time: Column | None = None
+    numbers: bool = False  # The labels are values to regress on.
 
     def __post_init__(self) -> None:
+        if self.format in ("lists", "indicators") and self.time is not None:
+            raise InputError("`label_time` needs a row for each label, so it cannot go with `label_format`.")
         if self.format is not None:
             check_choice("label_format", self.format, LABEL_FORMATS)
         if self.split is not None and not (isinstance(self.split, str) and self.split):
@@ -85,6 +119,11 @@ class LabelChoices:
                 f"With `label_format={show(self.format)}` all columns hold labels, so leave out `label_column`."
             )
 
+    @property
+    def marks(self) -> list[Any]:
+        marks = self.unlabelled if isinstance(self.unlabelled, list | tuple | set) else [self.unlabelled]
+        return [mark for mark in marks if mark is not None]
+
     def applied(self, table: LabelTable) -> LabelTable:
         frame = table.frame
         if self.split is not None and frame["label"].dtype == pl.String:
@@ -94,8 +133,7 @@ class LabelChoices:
                 for piece in label.split(self.split)
             )
             frame = _pairs(frame["node"], [pair for pair in pairs if pair[1]])
-        marks = self.unlabelled if isinstance(self.unlabelled, list | tuple | set) else [self.unlabelled]
-        if marks := [mark for mark in marks if mark is not None]:
+        if (marks := self.marks) and not self.numbers:
             classes, codes = encode(frame["label"])
             found = classes.find_each(marks)
             if found.min() < 0:
@@ -112,8 +150,10 @@ def _pairs(nodes: pl.Series, pairs: list[tuple[int, Any]]) -> pl.DataFrame:
     return pl.DataFrame({"node": nodes.gather(positions), "label": series_of([label for _, label in pairs])})
 
 
-def _choose_columns(table: Table, node_column: Column | None, label_column: Column | None) -> list[int]:
-    node, label = table.locate(node_column, "node_column"), table.locate(label_column, "label_column")
+def _choose_columns(table: Table, node_column: Column | None, choices: LabelChoices) -> list[int]:
+    option, names = ("value_column", VALUE_NAMES) if choices.numbers else ("label_column", LABEL_NAMES)
+    node, label = table.locate(node_column, "node_column"), table.locate(choices.column, option)
+    time = table.locate(choices.time, "label_time")
     if table.width < 2:
         raise InputError(
             f"{table.origin} needs a column of nodes and a column of labels. "
@@ -121,28 +161,35 @@ def _choose_columns(table: Table, node_column: Column | None, label_column: Colu
         )
     node = named(table.header, NODE_NAMES, [label]) if node is None else node
     if label is None:
-        label = named(table.header, LABEL_NAMES, [node])
-        rival = named(table.header, (*LABEL_NAMES, "modularityclass"), [node, label])
+        label = named(table.header, names, [node, time])
+        rival = named(table.header, (*names, "modularityclass"), [node, label, time])
         if label is not None and rival is not None:
             warn(
                 f"{table.origin}: took the labels from {table.describe(label)}, not from "
-                f"{table.describe(rival)}. `label_column` picks another."
+                f"{table.describe(rival)}. `{option}` picks another."
             )
-    free = [index for index in range(table.width) if index not in (node, label)]
+    free = [index for index in range(table.width) if index not in (node, label, time)]
     saved = [index for index in free if table.header and is_saved_index(table.header[index])]
     if table.width > 2 and saved:
         free.remove(saved[0])
+    if len(free) < (node is None) + (label is None):
+        raise InputError(
+            f"{table.origin} needs a column of nodes, one of labels, and another for `label_time`."
+        )
     node = free.pop(0) if node is None else node
     if label is None and len(free) > 1:
         columns = show_some(table.header or range(1, table.width + 1), 20)
+        formats = (
+            " If the cells of a row are all labels, pass `label_format='lists'`; if each column is a class, with 0 or "
+            "1 in its cells, `label_format='indicators'`."
+        )
+        advice = "" if choices.numbers else formats
         raise InputError(
-            f"{table.origin}: choose the labels with `label_column`, from columns {columns}. "
-            "If the cells of a row are all labels, pass `label_format='lists'`; if each column is a class, with 0 or 1 "
-            "in its cells, `label_format='indicators'`."
+            f"{table.origin}: choose the labels with `{option}`, from columns {columns}.{advice}"
         )
     if node == (label := free[0] if label is None else label):
         raise InputError(f"{table.origin}: `node_column` and `label_column` must differ.")
-    return [node, label]
+    return [node, label] if time is None else [node, label, time]
 
 
 def _are_names(labels: pl.Series) -> bool:
@@ -151,39 +198,84 @@ def _are_names(labels: pl.Series) -> bool:
     return 2 * labels.cast(pl.Float64, strict=False).count() < len(labels)
 
 
+def _one_a_row(batch: Batch) -> Batch:
+    """A cell that holds a list of labels gives a row for each."""
+    node, label, *others = series_of(batch.columns[0]), series_of(batch.columns[1]), *batch.columns[2:]
+    if label.dtype != pl.Object or not any(isinstance(each, _LISTS) for each in label):
+        return Batch(batch.lines, [node, label, *others])
+    pairs = [
+        (row, each)
+        for row, cell in enumerate(label)
+        for each in (cell if isinstance(cell, _LISTS) else [cell])
+    ]
+    rows = np.array([row for row, _ in pairs], np.int64)
+    return Batch(batch.lines.gather(rows), [*_pairs(node, pairs), *(each.gather(rows) for each in others)])
+
+
+def _dates(table: Table, position: int, batches: list[Batch]) -> Dates:
+    reader, parts = TimeReader(table, position), []
+    for batch in batches:
+        times = reader.read(table.require(batch, 2, "time"), batch.lines)
+        reader.report(strict=True)
+        if np.isnan(times).any():
+            raise InputError(f"{table.place(batch, int(np.isnan(times).argmax()))}: the time is missing.")
+        parts.append(pl.DataFrame({"node": batch.columns[0], "time": times}))
+    assert reader.clock is not None
+    return Dates(_end_to_end(parts), reader.clock, table.name_of(position))
+
+
 def labels_of_table(
-    table: Table, node_column: Column | None = None, label_column: Column | None = None
+    table: Table, node_column: Column | None = None, choices: LabelChoices | None = None
 ) -> LabelTable:
     """Rows with a blank label are left out."""
-    nodes, labels = [], []
-    columns = _choose_columns(table, node_column, label_column)
+    choices, batches = choices or LabelChoices(), []
+    columns = _choose_columns(table, node_column, choices)
+    numbers = ColumnReader(table, columns[1], "number")
     for batch in table.read(columns):
-        node, label = map(series_of, batch.columns)
-        if label.dtype == pl.Object and any(isinstance(each, _LISTS) for each in label):
-            pairs = [
-                (row, each)
-                for row, cell in enumerate(label)
-                for each in (cell if isinstance(cell, _LISTS) else [cell])
-            ]
-            (node, label), lines = _pairs(node, pairs), _pairs(batch.lines, pairs)["node"]
-            batch = Batch(lines, [node, label])
+        if choices.numbers:
+            cells = batch.columns[1]
+            marks = [str(each) for each in choices.marks]
+            cells = where(~as_text(cells).is_in(marks), cells) if marks else cells
+            batch = Batch(
+                batch.lines,
+                [series_of(batch.columns[0]), numbers.read(cells, batch.lines), *batch.columns[2:]],
+            )
+            numbers.report(strict=True)
+            if len(endless := batch.columns[1].is_infinite().arg_true()):
+                raise InputError(f"{table.place(batch, endless[0])}: the value is infinite.")
+        else:
+            batch = _one_a_row(batch)
+        label = batch.columns[1]
         given = (
             label.is_not_null() if label.dtype != pl.String else label.str.strip_chars().fill_null("") != ""
         )
-        kept = Batch(batch.lines.filter(given), [node.filter(given), label.filter(given)])
-        nodes.append(table.require(kept, 0, "node"))
-        labels.append(kept.columns[1])
+        table.require(kept := batch.filter(given), 0, "node")
+        batches += [kept] * bool(len(kept.lines))
+    nodes, labels = ([each.columns[at] for each in batches] for at in (0, 1))
     if not sum(map(len, labels)):
         raise NoLabelsError(f"{table.origin} holds no labels.")
     frame = pl.DataFrame({"node": join_series(nodes), "label": join_series(labels)})
-    if label_column is None and table.width > 2 and _are_names(frame["label"]):
+    if choices.column is None and table.width > 2 and _are_names(frame["label"]):
         raise InputError(
             f"{table.origin}: {table.describe(columns[1])} has another value for each node, so it holds names and no "
             f"classes. Choose the labels with `label_column`, from columns {show_some(table.header or (), 20)}."
         )
+    column = table.name_of(columns[1]) if table.header else Position(columns[1])
     return LabelTable(
-        frame, table.origin, table.name_of(columns[1]) if table.header else Position(columns[1])
+        frame, table.origin, column, dates=_dates(table, columns[2], batches) if columns[2:] else None
     )
+
+
+def retyped(labels: LabelTable, choices: LabelChoices) -> LabelTable:
+    """Labels that came from something other than a table, as the `choices` want them."""
+    if choices.time is not None:
+        raise InputError(
+            f"`label_time` names a column, and {labels.origin} has none. Give a table of nodes, labels and times."
+        )
+    if not choices.numbers:
+        return labels
+    found = labels_of_table(table_of_frame(labels.frame, labels.origin), None, replace(choices, column=None))
+    return replace(found, column=labels.column)
 
 
 def labels_of_indicators(
@@ -244,7 +336,8 @@ def _column_of_ids(table: Table, label_column: Column | None, ids: Ids | None) -
     def cells_of(position: int) -> pl.Series:
         return pl.Series([row[position] for row in table.sample if len(row) > position], dtype=pl.String)
 
-    label = table.locate(label_column, "label_column")
+    label = next(iter(matching(table.header or (), str(label_column))), None)
+    label = int(label_column) - 1 if label is None and str(label_column).isdigit() else label  # type: ignore[arg-type]
     position = (
         id_column(table, cells_of, None, ids, named(table.header, LABEL_NAMES) if label is None else label)
         or 0
@@ -256,20 +349,23 @@ def _read_pairs(
     path: PathLike,
     options: TextOptions,
     node_column: Column | None,
-    label_column: Column | None,
+    choices: LabelChoices,
     format: str,
     ids: Ids | None,
 ) -> LabelTable:
     doubts: list[Cells] = []
     kind = label_kind(
-        node_column, label_column, is_node=None if ids is None else ids.has, doubt=doubts.append
+        node_column,
+        choices.column,
+        choices.time,
+        *(ids.kinds if ids else ()),
+        is_node=None if ids is None else ids.has,
+        doubt=doubts.append,
     )
     with open_table(path, options, kind, format) as table:
-        found = labels_of_table(
-            table,
-            _column_of_ids(table, label_column, ids) if node_column is None else node_column,
-            label_column,
-        )
+        table = with_kinds(table, ids)
+        node_column = _column_of_ids(table, choices.column, ids) if node_column is None else node_column
+        found = labels_of_table(table, node_column, choices)
         labels = found.frame
         if doubts and (
             table.header
@@ -301,7 +397,8 @@ def read_label_file(
     def read(path: PathLike) -> LabelTable:
         origin, own_format = origin_of(path), format_of(path, format)
         if own_format in ATTRIBUTE_FORMATS:
-            return LabelTable(read_node_labels(path, own_format, attribute, options), origin, attribute)
+            found = LabelTable(read_node_labels(path, own_format, attribute, options), origin, attribute)
+            return retyped(found, choices)
         if attribute is not None:
             raise InputError(
                 f"`attribute` needs a file with node attributes ({', '.join(ATTRIBUTE_FORMATS)}), which "
@@ -315,7 +412,7 @@ def read_label_file(
             kind = attribute_kind(node_column, is_node=None if ids is None else ids.has)
             with open_table(path, options, kind, own_format) as table:
                 return labels_of_indicators(table, node_column)
-        return _read_pairs(path, options, node_column, choices.column, own_format, ids)
+        return _read_pairs(path, options, node_column, choices, own_format, ids)
 
     found, *further = map(read, files_of(path))
     return choices.applied(replace(found.joined(further), origin=origin_of(path)))

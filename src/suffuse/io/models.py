@@ -33,6 +33,7 @@ from suffuse.targets.corrections import Remoteness
 from suffuse.targets.softmax import SoftmaxLoss
 from suffuse.views.attributes import AttributeView
 from suffuse.views.degrees import DegreeView
+from suffuse.views.edges import EdgeView
 from suffuse.views.embeddings import EmbeddingView
 from suffuse.views.encoders import Categories, Flag, Gaps, Ranks, Terms, Vectors, Words
 from suffuse.views.encoding import Encoding
@@ -58,7 +59,7 @@ _PARTS: Iterable[type] = (
     *(Saved, Learnt, HeldOut, *METHODS.values()),
     *(Classes, ClassSets, SoftmaxLoss, Calibration, OneClass, SeveralClasses, Remoteness),
     *(Stack, Walked, Prior, Predicted, Regression, Ridge, KernelRidge, Trees),
-    *(WalkView, DegreeView, EmbeddingView, AttributeView),
+    *(WalkView, DegreeView, EmbeddingView, AttributeView, EdgeView),
     *(Encoding, Ranks, Flag, Gaps, Categories, Words, Terms, Vectors),
 )
 _BY_NAME = {each.__name__: each for each in _PARTS}

@@ -14,10 +14,14 @@ class HeldOut:
     target: Target
     scores: Floats
     graph_alone: Floats | None = None  # the scores without the attributes, if there are any
+    degrees: Floats | None = None  # those that the nodes had when they were scored, if not today's
+    since: float | None = None  # They are the labels from this time on, each predicted from earlier ones.
 
     def take(self, selection: Ints | Mask) -> "HeldOut":
-        alone = None if self.graph_alone is None else self.graph_alone[selection]
-        return HeldOut(self.target.take(selection), self.scores[selection], alone)
+        alone, degrees = (
+            None if each is None else each[selection] for each in (self.graph_alone, self.degrees)
+        )
+        return HeldOut(self.target.take(selection), self.scores[selection], alone, degrees, self.since)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ _SMALL_WALK = 2**26  # entries times columns; beyond it, five folds do for ten
 _SCOUTED_COLUMNS, _BRISK_COLUMNS, _QUICK_COLUMNS = 32, 128, 40
 _BRISK_STEPS, _QUICK_STEPS = 16, 10
 _MANY_KNOWN, _NODES_FOR_EACH = 200, 100  # With so many known nodes, and so close, a short fixed walk does.
+_SNAPSHOTS, _FEW_SNAPSHOTS = 32, 6
 _FEW_LABELS = 30  # a class
 _MIXING_DEGREE = 10  # With more entries a node, short walks reach every node.
 _LEAST_TO_REGRESS, _LEAST_FOR_TREES = 50, 200  # known nodes; with fewer, the fit is noise
@@ -67,6 +68,7 @@ def _obstacles(data: Dataset, quick: bool) -> dict[str, str]:
     rules = [
         ([EMBEDDING, ROLES, *[*KERNELS, TREES] * (data.nodes is not None)], quick, _QUICK),
         ([EMBEDDING, ROLES], known < _LEAST_TO_REGRESS, _TOO_FEW),
+        ([EMBEDDING], data.target.times is not None, "an embedding would see later edges"),
         ([EMBEDDING], not can_embed(data), _TOO_LARGE),
         ([ROLES], columns > _MOST_ROLE_COLUMNS, _TOO_LARGE),
     ]
@@ -101,6 +103,7 @@ class Plan:
     embeddings: tuple[EmbeddingView, ...]  # Each replaces the one before, if that one weighed much.
     smoothings: tuple[str, ...]  # of the attributes
     regressions: tuple[str, ...]
+    snapshots: int  # of the graph at earlier times, for dated labels
     skipped: dict[str, str]  # sources, each with the reason
 
     @classmethod
@@ -109,7 +112,7 @@ class Plan:
         skipped, smoothings = _obstacles(data, quick), smoothings_for(data, quick)
         large, sparse = is_large(walk.n_entries), walk.n_entries < _MIXING_DEGREE * walk.n_nodes
         far_apart = sparse and walk.n_nodes > _NODES_FOR_EACH * len(target)
-        brisk = len(target) >= _MANY_KNOWN and not far_apart
+        brisk = (len(target) >= _MANY_KNOWN and not far_apart) or target.times is not None
         possible = [name for name, each in REGRESSIONS.items() if smoothings or not each.of_attributes]
         unread = [name for name in possible if not REGRESSIONS[name].can_read(smoothings)]
         skipped |= dict.fromkeys(unread, _QUICK if quick else _TOO_LARGE)
@@ -121,6 +124,7 @@ class Plan:
             embeddings=() if EMBEDDING in skipped else _embeddings(target),
             smoothings=smoothings,
             regressions=tuple(name for name in possible if name not in skipped),
+            snapshots=_FEW_SNAPSHOTS if large or quick else _SNAPSHOTS,
             skipped=skipped,
         )
 

@@ -24,7 +24,8 @@ from suffuse.views.walks import DIFFUSION, PAGERANK, WalkView
 _RIDGE, _LEADER_RIDGE = 3.0, 0.1
 _ALIKE_RIDGE = 12.0  # The sources on attributes say much the same, so together they can outpull a light one.
 # Trust in the full fit starts at a gain of so many standard errors, for so many held-out nodes, and rises over `_RAMP`.
-_HELD_OUT, _LEAST_GAIN, _RAMP = (100, 200), (2.0, -2.0), 2.0
+_HELD_OUT, _LEAST_GAIN, _RAMP = (100, 200), (2.5, -2.0), 2.0
+_BETTER_THAN_A_GUESS, _PROOF = 2.0, 0.5  # standard errors
 _TOLERATED = 1.5  # standard errors by which a leader may trail the best, and still count nearly as much
 _LEAST_WEIGHT = 0.05  # Among a few labels, a leader may seem to speak for the wrong class.
 # The power of the class sizes that is divided out: macro- against micro-F1, in `accuracy.py balanced`.
@@ -98,9 +99,24 @@ class _Features:
             *(np.tensordot(shares / shares.sum(), each, 1) for each in zip(*candidates, strict=True))
         )
 
-    def trusted(self, full: Weights, cautious: Weights) -> float:
-        gain = significance(self.log_likelihoods(full) - self.log_likelihoods(cautious))
-        return float(np.clip((gain - np.interp(len(self.truth), _HELD_OUT, _LEAST_GAIN)) / _RAMP, 0, 1))
+    def _gain(self, weights: Weights, other: Weights) -> float:
+        return float(significance(self.log_likelihoods(weights) - self.log_likelihoods(other)))
+
+    def combined(self, leaders: Sequence[Weights], used: Mask, ridge: float) -> tuple[Weights, float]:
+        """The leaders' average, moved towards a fit of the `used` features; and how far, from 0 to 1."""
+        cautious = self.average(leaders)
+        full = self.fit(used, cautious.fitted, np.where(self.first_of(DIFFUSION), _LEADER_RIDGE, ridge))
+        least = np.interp(len(self.truth), _HELD_OUT, _LEAST_GAIN)
+        trust = float(np.clip((self._gain(full, cautious) - least) / _RAMP, 0, 1))
+        return cautious.towards(full, trust), trust
+
+    def proven(self, both: Weights, graph: Weights, own: Weights) -> Weights:
+        """Where the edges or the attributes are no better than a guess, their combination has to prove itself."""
+        guess = self.fixed(self.first_of(PRIOR))
+        if min(self._gain(graph, guess), self._gain(own, guess)) > _BETTER_THAN_A_GUESS:
+            return both
+        better = self.average([graph, own])
+        return better.towards(both, float(np.clip((self._gain(both, better) - _PROOF) / _RAMP, 0, 1)))
 
     def influence(self, by_row: Floats, names: Sequence[str]) -> dict[str, float]:
         """By how far each source sets a node's classes apart; or, for one column, the nodes."""
@@ -129,16 +145,17 @@ class Weigher(NamedTuple):
         features, sources = _Features(evidence, self.truth, walks.loss), [each.source for each in evidence]
         described = [each for each in sources if reads_attributes(each)]
         alone = {name: features.alone(name) for name in (DIFFUSION, *(each.name for each in described))}
-        cautious = features.average(list(alone.values()))
-        ridge = np.where(features.first_of(DIFFUSION), _LEADER_RIDGE, _ALIKE_RIDGE if described else _RIDGE)
-        full = features.fit(np.ones(len(ridge), bool), cautious.fitted, ridge)
-        trust = features.trusted(full, cautious)
-        by_situation = [cautious.towards(full, trust)]
+        of_graph = ~features.of(*(each.name for each in described))
+        graph, trust = features.combined([alone[DIFFUSION]], of_graph, _RIDGE)
+        by_situation = [graph]
         if described:
             unwalked = [each.name for each in described if not set(each.reads) & set(walks.names)]
-            start = features.average([alone[name] for name in unwalked]).fitted
-            by_situation += [features.fit(features.of(*unwalked, PRIOR), start, ridge), alone[OWN_ATTRIBUTES]]
-            trust = 1.0
+            both = features.combined(list(alone.values()), np.ones(len(of_graph), bool), _ALIKE_RIDGE)[0]
+            unreached = features.combined(
+                [alone[name] for name in unwalked], features.of(*unwalked, PRIOR), _ALIKE_RIDGE
+            )[0]
+            own = alone[OWN_ATTRIBUTES]
+            by_situation, trust = [features.proven(both, graph, own), unreached, own], 1.0
         weights, left_out = (np.stack(each) for each in zip(*by_situation, strict=True))
         if self.balanced:  # A weaker prior favours rare classes.
             weights, left_out = (each - _BALANCE * trust * features.of(PRIOR) for each in (weights, left_out))

@@ -8,7 +8,7 @@ import polars as pl
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, show
 from suffuse.inputs.dataset import Dataset
-from suffuse.inputs.nodes import NodeTable
+from suffuse.inputs.nodes import SUMMARY, NodeTable
 from suffuse.learn.stack import Stack
 from suffuse.views.attributes import AttributeView
 from suffuse.views.degrees import DEGREES, DegreeView
@@ -68,10 +68,9 @@ def drifted(stack: Stack, data: Dataset, new_rows: Ints) -> list[str]:
             _check_kinds(view.encoding, data.nodes)
             names += _drifted_columns(view.encoding, data.nodes)
             new = data.nodes.take(new_rows[:: 1 + len(new_rows) // _SAMPLED_ROWS])
-            # New nodes have later dates as a matter of course.
-            names += [
-                name for name in _drifted_columns(view.encoding, new) if new.columns[name].kind != "date"
-            ]
+            # New nodes have later dates and fewer edges as a matter of course.
+            moved = _drifted_columns(view.encoding, new)
+            names += [name for name in moved if new.columns[name].parser not in ("date", SUMMARY)]
         elif isinstance(view, DegreeView):
             now = DegreeView.fit(data)
             if abs(now.centre[0] - view.centre[0]) > max(np.log(2), view.spread[0]):

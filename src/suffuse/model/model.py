@@ -1,6 +1,6 @@
 """All that a fit learnt, as frozen arrays and no graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from suffuse.engine.arrays import Floats
 from suffuse.inputs.dataset import Dataset
@@ -9,6 +9,7 @@ from suffuse.learn.landings import mix_steps
 from suffuse.learn.methods.base import Method
 from suffuse.learn.stack import Stack
 from suffuse.targets.confidence import Confidence
+from suffuse.views.edges import EdgeView
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,10 +17,17 @@ class Learnt:
     method: Method
     step_weights: Floats | None
     stack: Stack | None
+    edges: EdgeView | None
     confidence: Confidence  # before any correction for bias, which depends on the graph at hand
     held_out: HeldOut  # what the stated figures rest on; a row of zeros is a guess
-    held_out_degrees: Floats
     seed: int
+
+    def prepared(self, data: Dataset) -> Dataset:
+        """With its events turned into the summaries and the walk that were fitted."""
+        if self.edges is None or data.events is None:
+            return replace(data, events=None)
+        self.edges.check(data.events)
+        return self.edges.applied(data)
 
     def apply(self, data: Dataset) -> Fit:
         """Walk from the dataset's known nodes, with the weights that were learnt."""

@@ -1,12 +1,12 @@
 """Which columns of a table hold the ends of the edges, and their weights."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from suffuse.errors import InputError, show, show_some, warn
-from suffuse.tables.columns import Column, end_pairs, is_saved_index, named, simplified, words_of
+from suffuse.tables.columns import TIME_WORDS, Column, end_pairs, is_saved_index, named, simplified, words_of
 from suffuse.tables.ids import series_of
 from suffuse.tables.lookalikes import EDGE_TABLE, check_layout
 from suffuse.tables.table import FRAME, Batch, Table, is_number
@@ -17,6 +17,7 @@ EDGE_ID_NAMES = (
     "index",
     *(f"{name}id" for name in ["edge", "row", "event", "tx", "txn", "transaction", "payment", "order"]),
 )
+AMOUNT_WORDS = ("amount", "value", "price", "rating", "count", "quantity", "duration")
 _PERIODS = (["start", "end"], ["from", "to"])
 
 
@@ -36,7 +37,7 @@ def _warn_of_guess(table: Table, first: int, second: int) -> None:
     )
 
 
-def _guess_ends(table: Table, free: list[int]) -> tuple[int, int]:
+def _guess_ends(table: Table, free: list[int], *, expects_others: bool) -> tuple[int, int]:
     if not end_pairs(table.header or ()):
         check_layout(EDGE_TABLE, table, table.origin)
     header = table.header
@@ -61,22 +62,33 @@ def _guess_ends(table: Table, free: list[int]) -> tuple[int, int]:
         if not is_saved_index(header[index]) and simplified(header[index]) not in EDGE_ID_NAMES
     ]
     first, second, *others = likely if len(likely) >= 2 else free
-    if others:
+    # In a table of events, the further columns raise no doubt if they are dates and amounts.
+    amounts = all(set(TIME_WORDS + AMOUNT_WORDS) & set(words_of(header[at])) for at in others)
+    if others and not (expects_others and amounts):
         _warn_of_guess(table, first, second)
     return first, second
 
 
-def choose_edge_columns(table: Table, wanted: EdgeColumns, *, unweighted: bool = False) -> list[int]:
-    """The source and target columns, and the weight column if there is one."""
+def choose_edge_columns(
+    table: Table,
+    wanted: EdgeColumns,
+    *,
+    unweighted: bool = False,
+    events: Collection[int | None] | None = None,
+) -> list[int]:
+    """The source and target columns, and the weight column if there is one.
+
+    Where the other columns are read too, `events` holds those that have a use already, and a weight must be named.
+    """
     source, target = table.locate(wanted.source, "source"), table.locate(wanted.target, "target")
     weight = table.locate(wanted.weight, "weight")
     if weight is None:
         weight = named(table.header, WEIGHT_NAMES, (source, target))
-    free = [index for index in range(table.width) if index != weight]
+    free = [index for index in range(table.width) if index != weight and index not in (events or ())]
     if len(free) < 2:
         raise InputError(f"{table.origin} needs two columns for the ends of the edges; it has {len(free)}.")
     if source is None or target is None:
-        ends = _guess_ends(table, free)
+        ends = _guess_ends(table, free, expects_others=events is not None)
         source = next(end for end in ends if end != target) if source is None else source
         target = next(end for end in reversed(ends) if end != source) if target is None else target
     if len({source, target, weight}) < 3:
@@ -87,6 +99,7 @@ def choose_edge_columns(table: Table, wanted: EdgeColumns, *, unweighted: bool =
         and table.width > 2
         and 2 not in (source, target)
         and not unweighted
+        and events is None
     ):
         cells = [row[2] for row in table.sample if len(row) > 2 and row[2]]
         if any(is_number(cell) or cell.lower().lstrip("+-") in ("nan", "inf") for cell in cells):
@@ -99,6 +112,12 @@ def choose_edge_columns(table: Table, wanted: EdgeColumns, *, unweighted: bool =
     return [source, target] if weight is None or unweighted else [source, target, weight]
 
 
+def kinds_of(table: Table, columns: Sequence[int]) -> list[str]:
+    """What the two kinds of node of a bipartite table are called."""
+    names = [table.header[at] for at in columns[:2]] if table.header else []
+    return names if len(set(names) - {""}) == 2 else ["source", "target"]
+
+
 def ends_of(table: Table, batch: Batch, columns: Sequence[int], wanted: EdgeColumns) -> list[pl.Series]:
     """The ids in a batch's first two columns, which are the table's `columns`."""
     advice = "Correct the row, or pass `delimiter`." if table.unit == "line" else ""
@@ -106,8 +125,7 @@ def ends_of(table: Table, batch: Batch, columns: Sequence[int], wanted: EdgeColu
     ends = [series_of(table.require(batch, position, side, advice)) for position, side in enumerate(sides)]
     if not wanted.bipartite:
         return ends
-    if table.header and len({table.header[at] for at in columns[:2]} - {""}) == 2:
-        sides = [table.header[at] for at in columns[:2]]
+    sides = kinds_of(table, columns)
     spelled = (
         pl.Series(map(str, end), dtype=pl.String) if end.dtype == pl.Object else end.cast(pl.String)
         for end in ends

@@ -115,6 +115,7 @@ class Ids:
         self._as_text = as_text
         self._are_objects = series.dtype not in (pl.String, pl.Int64)
         self.advice = ""  # for when other ids match none of these
+        self.kinds: tuple[str, ...] = ()  # of node, if each id starts with one and a colon
 
     def __sizeof__(self) -> int:
         return 16 * len(self.series) + int(self.series.estimated_size())
@@ -205,6 +206,7 @@ class AppendedIds(Ids):
             if not converted.cast(further.series.dtype).equals(further.series):
                 converted = further.series
         super().__init__(join_series([first.series, converted]))
+        self.kinds = first.kinds
         self._first = first
         self._further = further
 

@@ -1,6 +1,7 @@
 """Which column of a table about the nodes holds their ids."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,7 @@ from suffuse.errors import InputError
 from suffuse.tables.columns import NODE_NAMES, is_saved_index, names_an_id, simplified
 from suffuse.tables.ids import Ids, series_of
 from suffuse.tables.spelling import mismatch
-from suffuse.tables.table import Table, is_pandas_frame
+from suffuse.tables.table import Batch, Table, is_pandas_frame
 
 _SAMPLED = 1000  # rows; enough to see whether a column holds the graph's ids
 _GLANCED, _MOST_TRIED = 16, 64  # rows and columns, in a first look
@@ -114,3 +115,42 @@ def check_overlap(origin: str, nodes: pl.Series, rows: np.ndarray, ids: Ids) -> 
             f"{origin} has no id in common with the graph. It has {mismatch(nodes, ids)} "
             "If its ids are in another column, name that with `node_column`."
         )
+
+
+def with_kinds(table: Table, ids: Ids | None) -> Table:
+    """A column that is named for a kind of node, such as user, gives ids such as user:7 without spelling them out."""
+    if ids is None or (found := kind_column(table, ids)) is None:
+        return table
+    position, kind = found
+
+    def read(columns: Sequence[int]) -> Iterator[Batch]:
+        for batch in table.read(columns):
+            cells = zip(columns, batch.columns, strict=True)
+            yield Batch(batch.lines, [of_kind(each, kind) if at == position else each for at, each in cells])
+
+    def spelled(row: list[str]) -> list[str]:
+        return [
+            f"{kind}:{cell.removeprefix(f'{kind}:')}" if at == position else cell
+            for at, cell in enumerate(row)
+        ]
+
+    return replace(table, read=read, sample=list(map(spelled, table.sample)))
+
+
+def kind_column(table: Table, ids: Ids) -> tuple[int, str] | None:
+    """The first column that is named for a kind of node, unless an earlier one is named for ids."""
+    kinds = {simplified(kind): kind for kind in ids.kinds}
+    for position, name in enumerate(map(simplified, table.header or ())):
+        if name in kinds or name in NODE_NAMES:
+            return (position, kinds[name]) if name in kinds else None
+    return None
+
+
+def of_kind(cells: pl.Series, kind: str) -> pl.Series:
+    values = series_of(cells)
+    text = (
+        pl.Series([each and str(each) for each in values], dtype=pl.String)
+        if values.dtype == pl.Object
+        else values
+    )
+    return f"{kind}:" + text.cast(pl.String).str.strip_prefix(f"{kind}:")

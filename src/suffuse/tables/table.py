@@ -27,6 +27,12 @@ class Batch:
     lines: pl.Series
     columns: list[pl.Series]
 
+    def filter(self, kept: Any) -> "Batch":
+        """A column that was not read stays empty."""
+        return Batch(
+            self.lines.filter(kept), [each.filter(kept) if len(each) else each for each in self.columns]
+        )
+
 
 @dataclass
 class Table:

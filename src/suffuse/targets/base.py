@@ -103,6 +103,11 @@ class Target(ABC):
     def loss(self) -> Loss: ...
 
     @property
+    def diffusion_mass(self) -> float:
+        """What a diffusion is multiplied by before its densities are read."""
+        return 1.0
+
+    @property
     def n_walked(self) -> int:
         """The count of columns that walk."""
         return self.counted.shape[1]

@@ -47,7 +47,9 @@ class Ranks(Encoder):
     def fit(cls, column: str, values: pl.Series) -> "Ranks":
         from scipy.special import ndtr, ndtri
 
-        ordered = np.sort(np.nan_to_num(values.drop_nulls().to_numpy(), posinf=1e300, neginf=-1e300))
+        ordered = np.sort(
+            np.nan_to_num(values.drop_nulls().cast(pl.Float64).to_numpy(), posinf=1e300, neginf=-1e300)
+        )
         knots = np.unique(ordered[(ndtr(np.linspace(-4, 4, _KNOTS)) * len(ordered)).astype(int)])
         scores = ndtri(rank_shares(knots, ordered))
         found = np.interp(ordered, knots, scores)

@@ -38,7 +38,8 @@ def _leading_axes(parts: list[Any], count: int, seed: int) -> Floats:
             axes = features.T @ (rows @ whitener(rows.T @ rows.astype(np.float64), 1e-7).astype(np.float32))
         squares, rotation = np.linalg.eigh(axes.T @ axes.astype(np.float64))
         kept = np.flatnonzero(squares > 1e-7 * squares.max(initial=0))[::-1][:count]
-        return axes @ (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
+        axes = axes @ (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
+    return axes if len(kept) else np.zeros((len(axes), count), np.float32)
 
 
 def moments(features: Any) -> Floats:

@@ -24,6 +24,7 @@ from suffuse.typing import (
     GraphLike,
     LabelsLike,
     MarksLike,
+    OnlyLike,
     Resources,
 )
 
@@ -62,6 +63,8 @@ class ClassifyOptions(Resources, total=False):
     label_format: str | None
     label_split: str | None
     unlabelled: MarksLike
+    label_time: Column | None
+    only: OnlyLike | None
     base_rates: Mapping[Any, float] | None
     method: str | None
     steps: int | None
@@ -110,6 +113,8 @@ def classify(
     label_format: str | None = None,
     label_split: str | None = None,
     unlabelled: MarksLike = None,
+    label_time: Column | None = None,
+    only: OnlyLike | None = None,
     base_rates: Mapping[Any, float] | None = None,
     method: str | None = None,
     steps: int | None = None,
@@ -134,18 +139,21 @@ def classify(
     """Label every node from a few labels, and from any attributes.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A `Graph`, `Edges`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or
+            PyTorch Geometric graph.
         labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
             A list of these adds them up; `label_column` and its kin then apply to the first. Leave it out if
             `label_column` names a column of the `attributes`.
         attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
-            matrix with rows in the order of `graph.nodes`.
+            matrix with rows in the order of `graph.nodes`. Several, in a list, are merged by id.
         label_column: The column that holds the labels. It is never used as an attribute.
         label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
             column for each class.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
+        label_time: The column that says when each label became known. A label then learns only from what came
+            before it, and the stated figures come from the newest labels.
+        only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         base_rates: The true shares of some classes, where the labels' shares differ. The other classes share the
             rest.
         method: "auto" (the default), "adadif", "robust", "ppr", "heat", "harmonic", "joachims", "andersen-lang" or
@@ -213,9 +221,10 @@ def classify(
             graph,
             labels,
             attributes,
-            LabelChoices(label_column, unlabelled, label_split, label_format),
+            LabelChoices(label_column, unlabelled, label_split, label_format, label_time),
             recipe,
             seed,
+            only=only,
         )
         given = problem.labels
         if len(given.classes) == 1:

@@ -116,6 +116,13 @@ class Fitted(Generic[AnyGraph, AnyRun]):
         return evidence_frame(self._run)
 
     @property
+    def relations(self) -> pl.DataFrame:
+        """relation, weight: how much each kind of edge counts in the walk. It has no rows for a plain graph."""
+        view = self._run.edges
+        pairs = [] if view is None else list(zip(view.relations, view.weights.tolist(), strict=True))
+        return pl.DataFrame(pairs, {"relation": pl.String, "weight": pl.Float64}, orient="row")
+
+    @property
     def skipped(self) -> dict[str, str]:
         """The sources of evidence that `auto` did not try, each with the reason."""
         return {} if (stack := self._run.fit.stack) is None else dict(stack.skipped)

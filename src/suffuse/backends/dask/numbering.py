@@ -20,7 +20,7 @@ from suffuse.engine.arrays import Ints
 from suffuse.engine.limits import MAX_NODES
 from suffuse.errors import InputError, collecting_warnings, counted, warn
 from suffuse.graph.edge_buffer import EdgeBuffer
-from suffuse.graph.edge_tables import Reading, check_alike, read_edges
+from suffuse.graph.edge_tables import Reading, check_alike, read_into
 from suffuse.graph.edges import EdgeBatch, EdgeRules
 from suffuse.io.files import PathLike, is_compressed, parsing
 from suffuse.io.graphs import edge_table
@@ -125,7 +125,7 @@ def _read_piece(sources: list[Source], request: Request) -> _Piece:
     encoder, edges = IdEncoder(), EdgeBuffer(request.rules)
     tables = (_opened(source, request) for source in sources)
     with collecting_warnings() as messages:
-        readings = read_edges(tables, request.columns, request.rules, encoder, edges)
+        readings = read_into(tables, request.columns, request.rules, encoder, edges)
     check_alike(readings, "the graph")
     if encoder.dtype == pl.Object:
         raise InputError(f"{sources[0].path}: on a cluster, ids must be all text or all 64-bit integers.")

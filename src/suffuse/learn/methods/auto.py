@@ -4,17 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from suffuse.engine.arrays import Floats, Mask
+from suffuse.engine.arrays import Floats
 from suffuse.engine.walk.rows import NodeColumns
 from suffuse.engine.walk.series import PageRank, truncated_weights
 from suffuse.inputs.dataset import Dataset
 from suffuse.learn.fits import Fit, HeldOut
-from suffuse.learn.left_out import leave_out
 from suffuse.learn.methods.adadif import AdaDif
 from suffuse.learn.plan import Plan
 from suffuse.learn.scouting import scout
 from suffuse.learn.stack import Stack
-from suffuse.learn.stacking import fit_stack
+from suffuse.learn.stacking import fit_by_folds, fit_stack
 from suffuse.views.walks import DIFFUSION, SINGLE_STEPS, WalkView
 
 _DAMPING = 0.95  # of a diffusion that is not learnt; the single steps speak for what lies near
@@ -79,7 +78,7 @@ class Auto(AdaDif):
                 stack = Stack.of_diffusion(WalkView.fit(data.target, _by_strength(weights.T, data), 0))
                 return Fit(stack.apply(data), weights, stack=stack)
             diffusion = weights.T
-        elif plan.large and self._is_free(data):
+        elif plan.large and self._is_free(data) and data.target.times is None:
             return self._fit_by_scouting(data, plan)
         elif plan.fixed_steps and self._is_free(data):
             steps = min(plan.fixed_steps, self.steps)
@@ -89,10 +88,8 @@ class Auto(AdaDif):
             weights = self.learn(linked)
             diffusion = _with_far_step(weights.T) if plan.far_step and self.steps == Auto.steps else weights.T
         walks = WalkView.fit(data.target, _by_strength(diffusion, data), steps)
-        mixes = walks.stacked(data.target)
-        folds = plan.folds(data, mixes.shape[1])
-        held = np.ones(len(data.target), bool) if folds is None else folds.held
-        return self._stacked(data, plan, weights, walks, held, leave_out(data, mixes, folds))
+        stack, held_out = fit_by_folds(data, plan, walks, balanced=bool(self.balanced))
+        return Fit(stack.apply(data), weights, held_out=held_out, stack=stack)
 
     def _fit_by_scouting(self, data: Dataset, plan: Plan) -> Fit:
         scouted = scout(
@@ -106,7 +103,10 @@ class Auto(AdaDif):
             densities = np.einsum(
                 "mkc,krc->mrc", walks.stacked(data.target).astype(data.walk.dtype), scouted.densities
             )
-            return self._stacked(data, plan, weights, walks, folds.held, densities)
+            stack, held_out = fit_stack(
+                data, plan, walks, folds.held, densities, balanced=bool(self.balanced)
+            )
+            return Fit(stack.apply(data), weights, held_out=held_out, stack=stack)
         stack = replace(
             Stack.of_diffusion(walks), skipped={"all but the diffusion": "it settled every class"}
         )
@@ -117,9 +117,3 @@ class Auto(AdaDif):
         )
         scores = data.walk.map_rows(stack.scores, columns, width)
         return Fit(scores, weights, walked=walked.target, held_out=held_out, stack=stack)
-
-    def _stacked(
-        self, data: Dataset, plan: Plan, weights: Floats, walks: WalkView, held: Mask, densities: Floats
-    ) -> Fit:
-        stack, held_out = fit_stack(data, plan, walks, held, densities, balanced=bool(self.balanced))
-        return Fit(stack.apply(data), weights, held_out=held_out, stack=stack)
