@@ -4,6 +4,8 @@ from . import typing as typing
 from .api.attributes import read_attributes as read_attributes
 from .api.audit import Audit as Audit
 from .api.audit import audit as audit
+from .api.backtest.call import backtest as backtest
+from .api.backtest.result import Backtest as Backtest
 from .api.classify.call import classify as classify
 from .api.classify.partitioned import PartitionedClassification as PartitionedClassification
 from .api.classify.result import Classification as Classification
@@ -22,11 +24,12 @@ from .api.evaluate import evaluate as evaluate
 from .api.evaluate import signature as signature
 from .api.evaluate import walk_length_bound as walk_length_bound
 from .api.example import example as example
+from .api.example import example_payments as example_payments
 from .api.files import read_graph as read_graph
 from .api.files import read_labels as read_labels
 from .api.files import write_graph as write_graph
-from .api.find import Candidates as Candidates
-from .api.find import find as find
+from .api.find.call import find as find
+from .api.find.result import Candidates as Candidates
 from .api.info import info as info
 from .api.links import evaluate_links as evaluate_links
 from .api.links import links as links
@@ -52,8 +55,12 @@ from .api.recommend.call import fit_recommender as fit_recommender
 from .api.recommend.call import load_recommender as load_recommender
 from .api.recommend.call import recommend as recommend
 from .api.recommend.interactions import read_interactions as read_interactions
+from .api.regress.call import regress as regress
+from .api.regress.partitioned import PartitionedRegression as PartitionedRegression
+from .api.regress.result import Regression as Regression
 from .api.suggest import Suggestions as Suggestions
 from .api.suggest import suggest as suggest
+from .backends.dask.events import PartitionedEdges as PartitionedEdges
 from .backends.dask.graph import PartitionedGraph as PartitionedGraph
 from .errors import InputError as InputError
 from .errors import SuffuseWarning as SuffuseWarning

@@ -127,7 +127,7 @@ def test_a_column_that_gives_the_labels_away_is_named():
         (np.ones((N - 1, 2)), {}, "has 59 rows, and the graph 60 nodes"),
         (NODES.with_columns(pl.col("node") + 500), {}, "no id in common"),
         (NODES, {"method": "ppr"}, "Method ppr cannot use `attributes`"),
-        (NODES, {"client": object()}, "attributes does not run on a cluster"),
+        (np.ones((N, 2)), {"client": object()}, "On a cluster, `attributes` must be tables"),
         (
             suffuse.read_attributes(NODES, kinds={"town": "number"}),
             {},

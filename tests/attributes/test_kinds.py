@@ -127,7 +127,7 @@ def test_one_wild_value_in_a_matrix(sparse):
 @pytest.mark.filterwarnings("ignore:Attribute 'since' alone")
 def test_dates_of_any_unit_and_zone(tmp_path):
     frame = pd.DataFrame(
-        {"node": range(900), "since": (TRUTH * 10**6 + np.arange(900)).astype("datetime64[s]")}
+        {"node": range(900), "since": (TRUTH * 10**6 + np.arange(900) % 7).astype("datetime64[s]")}
     )
     frame.assign(since=frame["since"].dt.tz_localize("+05:30")).to_parquet(path := tmp_path / "nodes.parquet")
     assert min(accuracy(frame), accuracy(path)) > 0.95

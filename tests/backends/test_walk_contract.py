@@ -32,7 +32,7 @@ def assert_close(found, expected):
 
 def test_sizes_and_degrees(walk):
     assert (walk.n_nodes, walk.n_entries) == (60, np.count_nonzero(MATRIX))
-    assert walk.width_for(3) >= 3
+    assert walk.empty(3).shape[1] >= 3
     assert_close(walk.volume, DEGREES.sum())
     assert_close(walk.degrees_of(ROWS), DEGREES[ROWS])
 
@@ -49,7 +49,7 @@ def test_steps_recurrences_and_moments(walk):
 
 def test_the_stationary_part_comes_out_and_goes_back(walk):
     stationary = walk.stationary(SEEDS)
-    assert_close(walk.levels_at(stationary, ROWS), np.full((60, 3), 1 / DEGREES.sum()))
+    assert_close(stationary.at(walk.components_of(ROWS)), np.full((60, 3), 1 / DEGREES.sum()))
     block = walk.seed(SEEDS, minus=stationary)
     assert_close(walk.masses(block, 3, plus=stationary)[ROWS], (START * DEGREES[:, None])[ROWS])
 

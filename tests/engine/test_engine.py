@@ -122,7 +122,7 @@ def test_stripes_change_no_bit(monkeypatch, weighted, columns):
     monkeypatch.setattr("suffuse.engine.walk.stripes.STRIPE_BYTES", 150 * 4 * operator.lanes_of(source))
     results = []
     for _ in range(3):
-        target, total = operator.empty_like(source), source.copy()
+        target, total = operator.empty(source.shape[1]), source.copy()
         target[:] = np.nan
         sums = operator.step(source, target, gain=2, keep=0.5, total=total, share=0.3, moments=True)
         results.append(np.vstack([target, total, sums]))

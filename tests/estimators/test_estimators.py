@@ -14,7 +14,7 @@ from sklearn.utils import shuffle
 from sklearn.utils.estimator_checks import check_estimator
 
 import suffuse
-from suffuse.estimators import DiffusionClassifier, DiffusionEmbedding
+from suffuse.estimators import DiffusionClassifier, DiffusionEmbedding, DiffusionRegressor
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,7 @@ def digits():
     "estimator",
     [
         DiffusionClassifier(),
+        DiffusionRegressor(),
         DiffusionEmbedding(2),
         DiffusionEmbedding(2, kernel="precomputed", method="spectral"),
     ],

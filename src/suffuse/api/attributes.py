@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from suffuse.backends.dask.graph import PartitionedGraph
 from suffuse.errors import InputError, check_choice, read_by, type_name
 from suffuse.graph.graph import Graph
 from suffuse.graph.networks import is_networkx
@@ -24,7 +25,7 @@ from suffuse.typing import Network
 def read_attributes(
     source: PathLike | Frame | Network,
     *,
-    graph: Graph | None = None,
+    graph: Graph | PartitionedGraph | None = None,
     node_column: Column | None = None,
     columns: Sequence[Column] | None = None,
     kinds: Mapping[Column, str] | None = None,
@@ -40,7 +41,8 @@ def read_attributes(
 
     Args:
         source: A path, a frame or a NetworkX graph.
-        graph: The graph that the table is about, which helps to find its header.
+        graph: The graph that the table is about, which helps to find its header. If the graph is on a cluster,
+            so is the table.
         node_column: The column of ids.
         columns: Use only these columns.
         kinds: Overrule how columns are read: as "number", "date", "boolean", "category", "text" or "vector"; or
@@ -75,7 +77,14 @@ def read_attributes(
             id_attribute=id_attribute,
         )
         wanted = [node_column, *(columns or ()), *(kinds or ())]
-        table = read_attribute_table(source, format, options, wanted, None if graph is None else graph.ids)
+        if isinstance(graph, PartitionedGraph):
+            from suffuse.backends.dask.nodes import read_in_pieces
+
+            table = read_in_pieces(graph, source, format, options, wanted)
+        else:
+            table = read_attribute_table(
+                source, format, options, wanted, None if graph is None else graph.ids
+            )
     elif is_networkx(source):
         table = network_table(source, "The NetworkX graph")
     elif is_frame(source):

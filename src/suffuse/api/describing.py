@@ -11,7 +11,7 @@ import polars as pl
 
 from suffuse.api.attributes import as_table
 from suffuse.api.examples import listed_nodes
-from suffuse.engine.arrays import Ints, Mask
+from suffuse.engine.arrays import Ints
 from suffuse.errors import InputError, counted, read_by, show, show_some, warn
 from suffuse.graph.foreign import as_array, is_geometric
 from suffuse.graph.graph import Graph, with_isolated
@@ -20,17 +20,17 @@ from suffuse.inputs.events import Events
 from suffuse.inputs.kinds import Parsed
 from suffuse.inputs.leaks import leaks_in
 from suffuse.inputs.likeness import LEFT_OUT, WARNING, without_telltales
-from suffuse.inputs.nodes import MATRIX, NodeTable
+from suffuse.inputs.nodes import MATRIX, NodeTable, merged
 from suffuse.inputs.table import AttributeTable, Readings, match_rows
-from suffuse.io.attributes import MATRIX_EXTENSIONS, read_attribute_matrix
-from suffuse.io.files import extension_of, origin_of
-from suffuse.tables.columns import Column, unused_name
+from suffuse.io.attributes import is_matrix, listed, read_attribute_matrix
+from suffuse.io.files import origin_of
+from suffuse.tables.columns import Column
 from suffuse.tables.encoding import encode
 from suffuse.tables.ids import Ids
 from suffuse.tables.spelling import mismatch
-from suffuse.tables.table import is_frame
 from suffuse.targets.base import Target
 from suffuse.targets.classes import Classes
+from suffuse.targets.numbers import Scale
 from suffuse.views.edges import EdgeView
 
 
@@ -40,19 +40,17 @@ class Fitted(NamedTuple):
     columns: Readings
     classes: pl.Series
     multi_label: bool
+    scale: Scale | None  # of numbers
 
 
 @dataclass(frozen=True)
 class Described:
     """A graph, with the nodes that only its attributes name after its own, and how each column was read."""
 
-    graph: Graph
+    graph: Any  # a `Graph` or a `PartitionedGraph`
     nodes: NodeTable | None = None
     kinds: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    rows_of: dict[str, Mask] = field(
-        default_factory=dict
-    )  # by column, the nodes that its table has a row for
     wanted: Ints | None = None  # the rows that matter, if not all
 
     def dataset(self, target: Target, seed: int) -> Dataset:
@@ -77,49 +75,35 @@ class Described:
             raise InputError(
                 f"None of the nodes of `only` is in the graph. It has {mismatch(nodes, self.graph.ids)}"
             )
-        grown = self.including(nodes)
-        return replace(grown, wanted=np.unique(grown.graph.ids.find(nodes)))
+        grown = self.including(nodes) if isinstance(self.graph, Graph) else self
+        if len(absent := nodes.filter((rows := grown.graph.ids.find(nodes)) < 0)):
+            warn(f"On a cluster, the nodes of `only` that are in no edge are left out: {show_some(absent)}.")
+        return replace(grown, wanted=np.unique(rows[rows >= 0]))
 
-    def _peers_of(self, known: Ints) -> Mask | None:
+    def _peers_of(self, known: Ints) -> Ints | None:
         """The nodes that matter; or else those of the known nodes' kinds, if ids show them."""
         ids = self.graph.ids
-        if self.wanted is not None:
-            return np.bincount(self.wanted, minlength=len(ids)) > 0
-        if not ids.kinds or ids.series.dtype != pl.String:
-            return None
+        if self.wanted is not None or not ids.kinds or not isinstance(self.graph, Graph):
+            return self.wanted
         kinds = ids.series.str.extract("^([^:]*)")
-        return kinds.is_in(kinds.gather(known).unique().to_list()).to_numpy()
+        return kinds.is_in(kinds.gather(known).unique().to_list()).arg_true().to_numpy()
 
     def extended(self, further: Ids) -> "Described":
         if not len(further):
             return self
-        padded = {name: np.pad(each, (0, len(further))) for name, each in self.rows_of.items()}
-        nodes = self.nodes and self.nodes.padded(len(further))
-        return replace(self, graph=with_isolated(self.graph, further), nodes=nodes, rows_of=padded)
-
-    def with_columns(self, columns: Sequence[Parsed], rows: Mask) -> "Described":
-        """A column fills the gaps of an earlier one of its name and kind, unless they disagree on a node."""
-        kept, kinds, rows_of = (
-            dict(self.nodes.columns if self.nodes else {}),
-            dict(self.kinds),
-            dict(self.rows_of),
+        return replace(
+            self,
+            graph=with_isolated(self.graph, further),
+            nodes=self.nodes and self.nodes.padded(len(further)),
         )
+
+    def with_nodes(self, nodes: NodeTable | None, columns: Sequence[Parsed], note: str) -> "Described":
+        """`nodes` now has these columns of a further table, unless they were left out."""
+        kinds, kept = dict(self.kinds), {} if nodes is None else nodes.columns
         for column in columns:
-            earlier = kept.get(column.name)
-            if (
-                earlier
-                and earlier.values.dtype == column.values.dtype
-                and not (earlier.values != column.values).any()
-            ):
-                kept[column.name] = replace(earlier, values=earlier.values.fill_null(column.values))
-                rows_of[column.name] = rows_of[column.name] | rows
-            elif column.kind == "ignore":
-                kinds.setdefault(column.name, f"left out ({column.reason})")
-            else:
-                name = unused_name(column.name, kept)
-                kept[name], kinds[name], rows_of[name] = replace(column, name=name), column.kind, rows
-        described = rows if self.nodes is None else rows | self.nodes.described
-        return replace(self, nodes=NodeTable(kept, described) if kept else None, kinds=kinds, rows_of=rows_of)
+            kinds.setdefault(column.name, f"left out ({column.reason})" if column.reason else column.kind)
+        kinds |= {name: each.kind for name, each in kept.items() if name != MATRIX}
+        return replace(self, nodes=nodes, kinds=kinds, notes=(*self.notes, note))
 
     def trusted(self, known: Target, contrast: Target | None) -> "Described":
         """Without the columns that tell the known nodes from the others.
@@ -131,7 +115,7 @@ class Described:
         leaks = (
             {} if contrast is None else leaks_in(self.nodes.take(contrast.rows).as_numbers(), contrast.values)
         )
-        nodes, names = without_telltales(self.nodes, self.rows_of, known, self._peers_of(known.rows))
+        nodes, names = without_telltales(self.nodes, known, self._peers_of(known.rows))
         if names:
             warn(
                 " ".join(
@@ -197,7 +181,7 @@ def _with_matrix(found: Described, matrix: Any, origin: str) -> Described:
         )
     nodes = NodeTable.of_matrix(_in_graph_order(graph, matrix, origin))
     kinds = {counted(matrix.shape[1], "column"): matrix_reading(matrix)}
-    return replace(found, nodes=nodes, kinds=kinds, rows_of={MATRIX: nodes.described})
+    return replace(found, nodes=nodes, kinds=kinds)
 
 
 def _with_table(
@@ -208,7 +192,18 @@ def _with_table(
     keep_blanks: bool,
 ) -> Described:
     graph, origin = found.graph, table.table.origin
-    matched = match_rows(table, graph.ids, reserved, fitted, found.rows_of, keep_blanks=keep_blanks)
+    if not isinstance(graph, Graph):
+        from suffuse.backends.dask.nodes import match_in_parts
+
+        return found.with_nodes(*match_in_parts(table, graph, found.nodes, reserved, fitted))
+    matched = match_rows(
+        table,
+        graph.ids,
+        reserved,
+        fitted,
+        found.nodes.columns if found.nodes else (),
+        keep_blanks=keep_blanks,
+    )
     missing = graph.n_nodes - (matched.described < graph.n_nodes).sum()
     if 2 * missing > graph.n_nodes and len(matched.further) > 0.1 * (graph.n_nodes - missing):
         warn(
@@ -219,18 +214,9 @@ def _with_table(
     if not fitted and all(each.kind == "ignore" for each in matched.columns):
         reasons = "; ".join(f"{each.name}: left out ({each.reason})" for each in matched.columns[:10])
         warn(f"{origin} has no column to learn from ({reasons or 'it has only ids'}), so it was not used.")
-    found = replace(found, notes=(*found.notes, matched.note)).extended(matched.further)
-    return found.with_columns(
-        matched.columns, np.bincount(matched.described, minlength=found.graph.n_nodes) > 0
-    )
-
-
-def is_matrix(source: Any) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return extension_of(source) in MATRIX_EXTENSIONS
-    return is_geometric(source) or (
-        hasattr(source, "ndim") and not is_frame(source) and not hasattr(source, "iloc")
-    )
+    found = found.extended(matched.further)
+    has_row = np.bincount(matched.described, minlength=found.graph.n_nodes) > 0
+    return found.with_nodes(merged(found.nodes, matched.columns, has_row), matched.columns, matched.note)
 
 
 def _matrix_in(source: Any) -> tuple[Any, str]:
@@ -246,16 +232,6 @@ def _check_columns(found: Described, fitted: Readings) -> None:
         raise InputError(
             f"The model needs `attributes` with {'a matrix' if missing == [MATRIX] else columns}. {given}"
         )
-
-
-def listed(attributes: Any) -> list[Any]:
-    return (
-        []
-        if attributes is None
-        else list(attributes)
-        if isinstance(attributes, list | tuple)
-        else [attributes]
-    )
 
 
 def describe_nodes(

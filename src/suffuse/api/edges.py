@@ -4,8 +4,11 @@ import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack, overload
 
+from suffuse.api.files import GraphFileOptions
+from suffuse.backends.dask.events import PartitionedEdges, read_events_in_parts
+from suffuse.backends.dask.numbering import Request
 from suffuse.engine.runtime.memory import limit_of, using_memory
 from suffuse.errors import InputError, type_name
 from suffuse.graph.edge_tables import read_edge_tables
@@ -23,6 +26,7 @@ from suffuse.tables.edge_columns import EdgeColumns
 from suffuse.tables.headers import edge_kind
 from suffuse.tables.layout import TextOptions
 from suffuse.tables.table import FRAME, Frame, Table, is_frame, table_of_frame
+from suffuse.typing import Client
 
 
 def _opened(
@@ -39,6 +43,21 @@ def _opened(
     return nullcontext(replace(table_of_frame(part), decimal=options.decimal))
 
 
+class EdgeOptions(GraphFileOptions, total=False):
+    time: Column | None
+    relation: Column | None
+    columns: Sequence[Column] | None
+
+
+@overload
+def read_edges(
+    edges: PathLike | Frame | Sequence[PathLike | Frame],
+    *,
+    client: None = None,
+    **options: Unpack[EdgeOptions],
+) -> Edges: ...
+@overload
+def read_edges(edges: PathLike, *, client: Client, **options: Unpack[EdgeOptions]) -> PartitionedEdges: ...
 def read_edges(
     edges: PathLike | Frame | Sequence[PathLike | Frame],
     source: Column | None = None,
@@ -60,7 +79,8 @@ def read_edges(
     unweighted: bool = False,
     duplicates: str | None = None,
     memory: int | str | None = None,
-) -> Edges:
+    client: Client | None = None,
+) -> Edges | PartitionedEdges:
     """Read a table of edges with its other columns, such as amounts and dates, to learn from those too.
 
     Args:
@@ -84,6 +104,7 @@ def read_edges(
         unweighted: Let no column weigh the edges of the walk.
         duplicates: How a pair's two directions merge: "max" (the default), "sum", "mean" or "min".
         memory: A limit for the whole process, such as "6GB".
+        client: A Dask client, to work on its cluster. `edges` must then be a path, a folder or a pattern.
 
     Returns:
         The edges, which go wherever a graph does.
@@ -107,6 +128,13 @@ def read_edges(
     wanted = EventColumns(
         time=time, relation=relation, columns=[columns] if isinstance(columns, str | int) else columns
     )
+    if client is not None:
+        if not isinstance(edges, str | os.PathLike):
+            raise InputError(
+                f"A cluster reads its edges from a path, a folder or a pattern; got a {type_name(edges)}."
+            )
+        reader = EventReader(wanted, several=len(files_of(edges)) > 1)
+        return read_events_in_parts(client, edges, Request(format, options, ends, rules, reader))
     given = list(edges) if isinstance(edges, list | tuple) else [edges]
     paths = [each for each in given if isinstance(each, str | os.PathLike)]
     origin = ", ".join(map(origin_of, paths)) or FRAME
@@ -119,7 +147,7 @@ def read_edges(
         reader, names = EventReader(wanted, several=len(parts) > 1), [source, target, weight, time, relation]
         tables = (_opened(part, format, options, names) for part in parts)
         ids, adjacency, notes = read_edge_tables(tables, origin, ends, rules, sink=reader)
-    events = Events(reader.batches, len(ids), reader.schema(), replace(rules, directed=False))
+    events = Events(reader.batches, len(ids), reader.schema(ends), replace(rules, directed=False))
     return Edges(
         ids,
         adjacency,

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.api.inputs import random_generator
+from suffuse.api.payments import generated_payments
 from suffuse.api.points import knn_graph
 from suffuse.engine.arrays import Ints
 from suffuse.graph.graph import Graph
@@ -46,3 +47,22 @@ def example(seed: int = 0) -> tuple[Graph, pl.DataFrame, pl.DataFrame]:
         (1797, 50, 33)
     """
     return digits_job(seed)[:3]
+
+
+def example_payments(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Generated payments among 3,000 accounts over four months, and the cases that analysts would have closed.
+
+    Rings of fraudulent accounts pass round sums among themselves, and mules collect many small payments.
+
+    Args:
+        seed: The random seed.
+
+    Returns:
+        A frame of payer, payee, amount, channel and date; and one of account, label and the day it was decided.
+
+    Examples:
+        >>> payments, cases = suffuse.example_payments()
+        >>> cases.columns
+        ['account', 'label', 'decided']
+    """
+    return generated_payments(random_generator(seed))

@@ -4,10 +4,13 @@ from typing import TypedDict, Unpack, overload
 
 import polars as pl
 
-from suffuse.backends.dask.graph import PartitionedGraph, read_partitioned
+from suffuse.backends.dask.graph import PartitionedGraph, read_in_parts
+from suffuse.backends.dask.numbering import Request
 from suffuse.engine.runtime.memory import limit_of, using_memory
+from suffuse.errors import show_some, warn
 from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
+from suffuse.inputs.edges import Edges
 from suffuse.io.exports import write_graph_file
 from suffuse.io.files import PathLike
 from suffuse.io.graphs import read_graph_file
@@ -109,7 +112,7 @@ def read_graph(
     columns = EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite)
     with using_memory(limit_of(memory)):
         if client is not None:
-            return read_partitioned(client, path, format, options, columns, rules)
+            return read_in_parts(client, path, Request(format, options, columns, rules))[0]
         return read_graph_file(path, format, options, columns, rules)
 
 
@@ -186,4 +189,8 @@ def write_graph(graph: Graph, path: PathLike) -> None:
         >>> suffuse.read_graph("graph.suffuse").n_nodes
         1797
     """
+    if isinstance(graph, Edges) and graph.column_kinds:
+        warn(
+            f"Dropped the columns {show_some(graph.column_kinds)}. A stored graph keeps only ends and weights."
+        )
     write_graph_file(graph, path)

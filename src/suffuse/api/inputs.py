@@ -16,7 +16,7 @@ from suffuse.errors import InputError, check_count, read_by, show_some, type_nam
 from suffuse.graph.foreign import as_array, edge_frame, is_geometric, is_igraph, read_geometric, read_igraph
 from suffuse.graph.graph import Graph
 from suffuse.graph.networks import is_networkx
-from suffuse.tables.ids import Ids, series_of
+from suffuse.tables.ids import Ids, plain, series_of
 from suffuse.tables.spelling import near_miss
 from suffuse.tables.table import is_frame
 from suffuse.typing import (
@@ -75,13 +75,18 @@ def random_generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
+def is_one_node(ids: Ids, nodes: Any) -> bool:
+    if isinstance(nodes, tuple | frozenset) and all(isinstance(part, Hashable) for part in nodes):
+        return ids.series.dtype == pl.Object and ids.has(nodes)
+    return (
+        isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable) or getattr(nodes, "ndim", None) == 0
+    )
+
+
 def find_rows(ids: Ids, nodes: Any, what: str = "seed") -> Ints:
     """The rows of one id or of many, in their order; an unknown id is an error."""
     nodes = as_array(nodes)
-    single = isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable)
-    if isinstance(nodes, tuple | frozenset) and all(isinstance(part, Hashable) for part in nodes):
-        single = ids.series.dtype == pl.Object and ids.find_each([nodes])[0] >= 0
-    wanted = [nodes] if single else list(nodes)
+    wanted = [plain(nodes)] if is_one_node(ids, nodes) else list(nodes)
     if not wanted:
         raise InputError(f"Give at least one {what}.")
     rows = ids.find_each(wanted) if len(wanted) < 1000 else ids.find(series_of(wanted))

@@ -67,6 +67,9 @@ def _of_attribute_table(source: AttributeTable, choices: LabelChoices, ids: Ids)
     table, option = source.table, "value_column" if choices.numbers else "label_column"
     if (position := table.locate(choices.column, option)) is None:
         raise InputError(f"Name the table's column of labels with `{option}`.")
+    source = (
+        source if source.pieces is None else replace(source, cells=source.pieces.rows_filled_in(position))
+    )
     cells = [*source.cells.columns, source.nodes(ids, [Position(position)])[1]]
 
     def read(columns: Sequence[int]) -> Iterator[Batch]:

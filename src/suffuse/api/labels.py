@@ -1,6 +1,7 @@
 """Labels matched to a graph, as rows and classes."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from suffuse.api.label_sources import label_table
 from suffuse.backends.dask.graph import PartitionedGraph
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.errors import InputError, counted, show, show_some, warn
+from suffuse.errors import InputError, counted, did_you_mean, show, show_some, warn
 from suffuse.graph.graph import Graph
 from suffuse.io.labels import (
     LabelChoices,
@@ -20,6 +21,7 @@ from suffuse.tables.ids import Ids, ordinary, series_of
 from suffuse.tables.lookalikes import LABELS, MANY_INTEGERS, check_layout
 from suffuse.tables.spelling import mismatch, near_miss, warn_of_twins
 from suffuse.targets.classes import Classes, ClassSets
+from suffuse.targets.numbers import Numbers, Scale
 from suffuse.typing import LabelsLike
 
 _MANY_CLASSES = 20  # With fewer, numbers that are both classes and ids are no surprise.
@@ -37,6 +39,7 @@ class Labels:
     n_labelled: int
     multi_label: bool
     times: Floats | None = None  # of the distinct rows
+    values: Floats | None = None  # of the rows, if they are numbers and there are no classes
 
     def among(self, classes: pl.Series, *, multi_label: bool) -> "Labels":
         """With the classes of a saved model."""
@@ -163,3 +166,45 @@ def labelled_rows(graph: Graph | PartitionedGraph, labels: Labels, recipe: Recip
     kind = ClassSets if labels.multi_label else Classes
     found = kind.from_pairs(labels.rows[inside], labels.codes[inside], len(labels.classes))
     return found if labels.times is None else replace(found, times=labels.times[: len(found)])
+
+
+def as_values(table: LabelTable, graph: Graph | PartitionedGraph) -> Labels:
+    column, rows, strays = match_known(table, graph)
+    given = column.to_numpy()
+    distinct, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
+    if len(clashes := np.flatnonzero(given[firsts][places] != given)):
+        raise InputError(
+            f"{table.origin}: node {show(table.frame['node'][int(clashes[0])])} has two values, "
+            f"{given[firsts[places[clashes[0]]]]:g} and {given[clashes[0]]:g}. Give each node one."
+        )
+    times, no_classes = times_of(table, graph.ids, strays, distinct), Ids(pl.Series(dtype=pl.String))
+    return Labels(
+        distinct, np.zeros(len(distinct), int), no_classes, strays, len(distinct), False, times, given[firsts]
+    )
+
+
+def known_numbers(graph: Graph | PartitionedGraph, labels: Labels, scale: Scale | None) -> Numbers:
+    """The values of the graph's own nodes, on a saved model's `scale` or else on their own."""
+    assert labels.values is not None
+    inside = labels.rows < graph.n_nodes
+    values, times = labels.values[inside], None if labels.times is None else labels.times[inside]
+    if scale is None and values.min() == values.max():
+        raise InputError(f"Every known value is {values[0]:g}, so there is nothing to predict.")
+    if scale is not None and scale.offset is not None and values.min() + scale.offset <= 0:
+        raise InputError(
+            f"The model works on logarithms, so it cannot take the value {values.min():g}. Fit again."
+        )
+    return Numbers.of(
+        labels.rows[inside], values, graph.operator.volume, scale or Scale.fit(values, None), times
+    )
+
+
+def find_class(classes: Ids, label: Any) -> int:
+    """A class also goes by its spelling, since the command has only text."""
+    spellings = [str(each) for each in classes.series]
+    if (code := int(classes.find_each([label])[0])) < 0 and str(label) not in spellings:
+        raise InputError(
+            f"There is no class {show(label)}. The classes are {show_some(classes.series, 20)}."
+            + f"{did_you_mean(label, spellings)}"
+        )
+    return code if code >= 0 else spellings.index(str(label))

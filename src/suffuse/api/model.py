@@ -1,5 +1,6 @@
 """`load_model`, and the model that it returns."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -7,11 +8,16 @@ import numpy as np
 import polars as pl
 
 from suffuse.api.classify.partitioned import PartitionedClassification
-from suffuse.api.classify.result import Classification, Options
-from suffuse.api.describing import Fitted
+from suffuse.api.classify.result import Classification
+from suffuse.api.edges import read_edges
 from suffuse.api.inputs import as_graph, as_partitioned
 from suffuse.api.problem import Problem, pose
+from suffuse.api.regress.partitioned import PartitionedRegression
+from suffuse.api.regress.result import Regression
+from suffuse.api.results import Options
+from suffuse.api.saving import fitted_on
 from suffuse.assess.local_run import LocalRun
+from suffuse.assess.number_run import NumberRun
 from suffuse.assess.run import Run
 from suffuse.backends.dask.graph import PartitionedGraph
 from suffuse.backends.dask.refusals import check_for_cluster
@@ -19,6 +25,7 @@ from suffuse.engine.arrays import Ints
 from suffuse.engine.runtime.memory import limit_of
 from suffuse.errors import InputError, check_range, counted, show_some, warn
 from suffuse.graph.graph import Graph
+from suffuse.inputs.dataset import Dataset
 from suffuse.io.files import PathLike
 from suffuse.io.labels import LabelChoices, LabelTable
 from suffuse.io.models import Saved, read_model, write_model
@@ -26,7 +33,9 @@ from suffuse.learn.fits import HeldOut
 from suffuse.learn.recipe import Recipe
 from suffuse.tables.columns import Column
 from suffuse.tables.ids import Ids, series_of
-from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike
+from suffuse.tables.table import is_frame
+from suffuse.targets.numbers import Numbers
+from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike
 
 _SAME_NODES = 0.9  # If fewer of the saved labels are given again, equal ids are taken for another graph's.
 
@@ -46,7 +55,7 @@ class Model:
 
     @property
     def classes(self) -> list[Any]:
-        """The labels that it can give."""
+        """The labels that it can give. A model of numbers has none."""
         return self._saved.classes.to_list()
 
     @property
@@ -65,13 +74,16 @@ class Model:
                 f"None of the model's labelled nodes, such as {show_some(saved.known, 3)}, is in this graph. "
                 "Give `labels` for some of its own nodes."
             )
-        positions, codes = np.nonzero(saved.target.values)
-        pairs = {"node": saved.known.gather(positions), "label": series_of(saved.classes.gather(codes))}
+        if isinstance(saved.target, Numbers):
+            pairs = {"node": saved.known, "label": pl.Series(saved.target.given)}
+        else:
+            positions, codes = np.nonzero(saved.target.values)
+            pairs = {"node": saved.known.gather(positions), "label": series_of(saved.classes.gather(codes))}
         return LabelTable(pl.DataFrame(pairs), "The model", None, optional=True)
 
-    def _recalled(self, problem: Problem) -> tuple[Ints, HeldOut]:
+    def _recalled(self, problem: Problem, data: Dataset) -> tuple[Ints, HeldOut]:
         """Among the labels that the fit had too: the rows that it did not walk from, and those that it held out."""
-        saved, target = self._saved, problem.data.usable().target
+        saved, target = self._saved, data.usable().target
         rows = problem.graph.ids.find(saved.known)
         known, positions = target.locate(rows)
         same = known & (target.values[positions] == saved.target.values).all(axis=1) if len(target) else known
@@ -87,12 +99,12 @@ class Model:
         seen = problem.graph.ids.find(self._saved.nodes)
         return np.delete(np.arange(problem.graph.n_nodes), seen[seen >= 0])
 
-    def _check_data(self, problem: Problem, new_rows: Ints | None) -> None:
+    def _check_data(self, data: Dataset, new_rows: Ints | None) -> None:
         if (stack := self._saved.learnt.stack) is None:
             return
         from suffuse.model.drift import drifted
 
-        if names := drifted(stack, problem.data, np.empty(0, int) if new_rows is None else new_rows):
+        if names := drifted(stack, data, np.empty(0, int) if new_rows is None else new_rows):
             warn(
                 f"The data has drifted far from what the model was fitted on, in {show_some(names, 20)}. "
                 "Its confidences and its stated accuracy may not hold. Check the input, or fit again."
@@ -108,40 +120,69 @@ class Model:
         label_format: str | None = None,
         label_split: str | None = None,
         unlabelled: MarksLike = None,
+        label_time: Column | None = None,
+        only: OnlyLike | None = None,
         min_confidence: float = 0.0,
         threads: int | None = None,
         memory: int | str | None = None,
         client: Client | None = None,
     ) -> Any:
-        """Label the nodes of a graph, with the saved weights and no new fit. The result is like that of `classify`.
+        """Score the nodes of a graph, with the saved weights and no new fit, as `classify` or `regress` would.
 
         The graph may have grown or shrunk, or be another one. Without `labels` or `label_column`, the walk starts from
-        the labels of the fit. The other arguments are those of `classify`.
+        the labels of the fit. The other arguments are those of `classify`. For numbers, `labels` are the values.
+        A model that was fitted on `Edges` reads a path or a frame as `read_edges` does.
         """
         saved, on_cluster = self._saved, client is not None or isinstance(graph, PartitionedGraph)
-        method = saved.learnt.method
+        method, numbers = saved.learnt.method, isinstance(saved.target, Numbers)
         if on_cluster:
-            check_for_cluster(method.name, attributes=attributes)
+            check_for_cluster("auto" if numbers else method.name, attributes)
         check_range("min_confidence", min_confidence, 0, 1, ends="[]")
+        if numbers and min_confidence:
+            raise InputError("`min_confidence` applies to classes, and this model predicts numbers.")
         options = Options(min_confidence, threads, limit_of(memory))
-        fitted = Fitted(saved.columns, saved.classes, not saved.target.exclusive)
-        choices = LabelChoices(label_column, unlabelled, label_split, label_format)
+        choices = LabelChoices(label_column, unlabelled, label_split, label_format, label_time, numbers)
         with options.applied():
-            graph = as_partitioned(graph, client) if on_cluster else as_graph(graph)
+            graph = self._as_graph(graph, client, on_cluster)
             if labels is None and label_column is None:
                 labels = self._own_labels(graph.ids)
             recipe = Recipe(type(method), method.parameters)
-            problem = pose(graph, labels, attributes, choices, recipe, saved.learnt.seed, fitted)
-            self._check_data(problem, new_rows := self._new_rows(problem))
-            run: Any = (Run if on_cluster else LocalRun).applied(
-                problem.data, saved.learnt, *self._recalled(problem)
+            problem = pose(
+                graph, labels, attributes, choices, recipe, saved.learnt.seed, fitted_on(saved), only
             )
-            kind = PartitionedClassification if on_cluster else Classification
+            data, new_rows = saved.learnt.prepared(problem.data), self._new_rows(problem)
+            self._check_data(data, new_rows)
+            kind: Any
+            if numbers:
+                kind, run = (
+                    PartitionedRegression if on_cluster else Regression,
+                    NumberRun.applied(data, saved.learnt),
+                )
+            else:
+                kind, runs = (PartitionedClassification, Run) if on_cluster else (Classification, LocalRun)
+                run = runs.applied(data, saved.learnt, *self._recalled(problem, data))  # type: ignore[assignment]
             return kind(problem, run, options, None if new_rows is None else len(new_rows))
+
+    def _as_graph(self, graph: Any, client: Any, on_cluster: bool) -> Any:
+        view = self._saved.learnt.edges
+        if view is not None and (is_frame(graph) or isinstance(graph, str | os.PathLike | list)):
+            graph = read_edges(graph, **view.options, client=client)
+        graph = as_partitioned(graph, client) if on_cluster else as_graph(graph)
+        events = getattr(graph, "_events", None)
+        if view is not None and events is None:
+            raise InputError(
+                "The model was fitted on edges with their columns. Give it what `read_edges` returns."
+            )
+        if view is None and events is not None and events.schema.kinds:
+            warn(
+                f"The model was fitted on the ends of the edges alone, so {show_some(events.schema.kinds)} went unused."
+            )
+        return graph
 
     def __repr__(self) -> str:
         saved = self._saved
         sizes = f"{counted(len(saved.classes), 'class', 'classes')}, {len(saved.known):,} labelled"
+        sizes = sizes if len(saved.classes) else f"{len(saved.known):,} known"
         return f"Model({saved.learnt.method.name}, {sizes}, {counted(len(saved.columns), 'column')})"
 
 

@@ -4,17 +4,22 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from suffuse.api.attributes import as_table
-from suffuse.api.describing import Fitted, describe_nodes, is_matrix, listed
+from suffuse.api.describing import Described, Fitted, describe_nodes
 from suffuse.api.label_sources import label_table
-from suffuse.api.labels import Labels, as_labels, labelled_rows
+from suffuse.api.labels import Labels, as_labels, as_values, known_numbers, labelled_rows
 from suffuse.errors import InputError, show_some, warn
+from suffuse.graph.graph import Graph
 from suffuse.inputs.dataset import Dataset
 from suffuse.inputs.table import AttributeTable
 from suffuse.inputs.times import Clock
+from suffuse.io.attributes import is_matrix, listed
 from suffuse.io.labels import LabelChoices, LabelTable
 from suffuse.learn.recipe import Recipe
 from suffuse.tables.columns import Column, matching
+from suffuse.targets.base import Target
 from suffuse.typing import AttributesLike, LabelsLike
 
 
@@ -86,6 +91,17 @@ def _known_by_then(table: LabelTable, graph: Any, recipe: Recipe, *, fitting: bo
     return table if schema.cutoff is None else table.before(schema.cutoff)
 
 
+def _with_dated_nodes(described: Described, table: LabelTable, due: pl.Series | None) -> Described:
+    """Once edges are cut, a labelled node may have none yet. It still teaches what such nodes are like."""
+    events, nodes = getattr(described.graph, "_events", None), table.frame["node"]
+    if due is not None:
+        return described.including(nodes).including(due)
+    is_cut = events is not None and events.schema.cutoff is not None
+    return (
+        described.including(nodes) if is_cut and (described.graph.ids.find(nodes) >= 0).any() else described
+    )
+
+
 def pose(
     graph: Any,
     labels: LabelsLike | LabelTable | None,
@@ -95,15 +111,26 @@ def pose(
     seed: int,
     fitted: Fitted | None = None,
     only: Any = None,
+    due: pl.Series | None = None,
 ) -> Problem:
-    """With what a model was `fitted` on, the columns and the classes are read as they were then."""
+    """With what a model was `fitted` on, the columns and the classes are read as they were then.
+
+    The nodes that are `due` to be scored get rows even if they are in no edge.
+    """
     table, attributes, reserved = read_labels_of(graph, labels, attributes, choices)
     table = _known_by_then(table, graph, recipe, fitting=fitted is None)
     described = describe_nodes(graph, attributes, reserved, fitted).limited_to(only)
-    given = as_labels(table, described.graph)
-    given = given if fitted is None else given.among(fitted.classes, multi_label=fitted.multi_label)
-    target = labelled_rows(described.graph, given, recipe)
-    described = described.trusted(target, target) if fitted is None else described
+    if table.dates is not None and isinstance(graph, Graph):
+        described = _with_dated_nodes(described, table, due)
+    target: Target
+    if choices.numbers:
+        given = as_values(table, described.graph)
+        target = known_numbers(described.graph, given, fitted and fitted.scale)
+    else:
+        given = as_labels(table, described.graph)
+        given = given if fitted is None else given.among(fitted.classes, multi_label=fitted.multi_label)
+        target = labelled_rows(described.graph, given, recipe)
+    described = described if fitted else described.trusted(target, None if choices.numbers else target)
     data = described.dataset(target, seed)
     return Problem(
         described.graph, given, data, described.kinds, described.notes, table.dates and table.dates.clock

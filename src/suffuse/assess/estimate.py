@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Floats, Mask
+from suffuse.errors import counted, show
 from suffuse.labels.classes import ClassFigures
 from suffuse.labels.metrics import hits_by_row, top_classes
 from suffuse.targets.corrections import Coverage
@@ -15,6 +16,7 @@ _LEAST_HELD_OUT = 20  # Fewer cannot show that a graph says little.
 # A gain in AUC or in accuracy counts if it passes this size and this many standard errors. See `find.py rare`.
 _LEAST_AUC_GAIN, _LEAST_ACCURACY_GAIN, _ERRORS = 0.05, 0.02, 2.0
 _DISPUTING_ODDS, _MANY_DISPUTED = 2, 0.12
+_CLASSES_NAMED = 12  # More would push the rest of the summary off the screen.
 _MOST_CELLS = 2**21  # of rows by classes, to sort; more would change no figure
 
 
@@ -154,6 +156,18 @@ class Estimate:
             f"Cross-validated {'micro-F1' if multi_label else 'accuracy'}: {self.accuracy:.1%} on "
             f"{self.n_held_out:,} held-out nodes; guessing the commonest class: {self.baseline:.1%}"
         )
+
+    def _class_lines(self) -> list[str]:
+        """The precision and the recall of the first classes, as the command's summary gives them."""
+        table, lines = self.by_class, []
+        for label, count, *shares, _, _ in table.head(_CLASSES_NAMED).iter_rows():
+            precision, recall = ("none" if each is None else f"{each:.1%}" for each in shares)
+            lines.append(f"  {show(label)}: precision {precision}, recall {recall} of {count:,} held out")
+        if (further := len(table) - _CLASSES_NAMED) > 0:
+            lines.append(
+                f"  and {counted(further, 'class', 'classes')} more; evaluate --by-class gives them all"
+            )
+        return lines
 
     def sentences(self, multi_label: bool) -> list[str]:
         """The whole estimate in words, as the command's summary gives it."""

@@ -2,27 +2,28 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from suffuse.assess.influence import Counterfactuals
 from suffuse.assess.local_run import LocalRun
+from suffuse.assess.reasons import StackJudge
 from suffuse.engine.arrays import Floats
 from suffuse.engine.runtime.dense import serial_blas
 from suffuse.engine.walk.mixing import walk_from
 from suffuse.engine.walk.operator import Seeds
-from suffuse.engine.walk.protocol import gather_rows
-from suffuse.engine.walk.rows import NodeColumns, Rows
+from suffuse.engine.walk.rows import Rows
 from suffuse.inputs.dataset import Dataset
 from suffuse.learn.sources import Source, Walked
 from suffuse.learn.stack import Stack, situations
 from suffuse.learn.weighing import reads_attributes
-from suffuse.views.attributes import AttributeView
 from suffuse.views.base import all_inputs
 from suffuse.views.walks import DIFFUSION
 
-_NAMED_COLUMNS = 8  # for each source; the rest share a row
+ATTRIBUTES, BASELINE = "attributes", "what any node starts with"
+_NAMED_COLUMNS = 8  # The rest go with the baseline.
 
 
 class Part(NamedTuple):
@@ -42,13 +43,10 @@ def _label_parts(source: str, data: Dataset, shares: Floats) -> Iterator[Part]:
 class _Contest:
     """The stack's evidence at one node, for one class against another."""
 
-    def __init__(self, stack: Stack, data: Dataset, columns: dict[str, NodeColumns], row: int) -> None:
-        self.stack = stack
-        self.data = data
-        self.row = row
-        self.rows = gather_rows(data.walk, columns, np.array([row]))
-        walks = stack.walks
-        self.mixes = dict(zip(walks.names, walks.stacked(data.target), strict=True))
+    def __init__(self, judge: StackJudge, data: Dataset, row: int) -> None:
+        self.judge, self.stack, self.data, self.row = judge, judge.stack, data, row
+        self.rows = judge.rows(np.array([row]))
+        self.mixes = dict(zip(self.stack.walks.names, self.stack.walks.stacked(data.target), strict=True))
 
     @cached_property
     def _arrivals(self) -> Floats:
@@ -65,41 +63,38 @@ class _Contest:
             name, self.data, sent * np.divide(totals, sums, out=np.zeros(len(sums)), where=sums != 0)
         )
 
-    def _logits(self, source: Source, rows: Rows) -> Floats:
-        """With the weights of this node, whatever `rows` would have."""
-        totals = self.stack.totals(source, all_inputs(self.stack.views, rows), situations(self.rows))
-        return np.atleast_2d(totals).astype(np.float64)
+    def _totals(self, source: Source, inputs: Rows) -> Floats:
+        return np.atleast_2d(self.stack.totals(source, inputs, situations(self.rows))).astype(np.float64)[0]
 
-    @cached_property
-    def _without_columns(self) -> tuple[list[str], Rows]:
-        """Names of columns or words, and the node's rows with each made ordinary in turn, here and nearby."""
-        view = next(each for each in self.stack.views if isinstance(each, AttributeView))
-        changes = Counterfactuals(view, self.data)
-        features, own, around = changes.departures(self.row)
-        return [changes.names[at] for at in features], changes.without(self.row, self.rows, own, around)
+    def parts(self, winner: int, rival: int, lead: float, changes: Counterfactuals | None) -> list[Part]:
+        """Each is measured from what an ordinary node would have, and the last makes them sum to the `lead`."""
 
-    def parts(self, source: Source, winner: int, rival: int) -> Iterator[Part]:
-        def signed(effect: float, detail: str | None = None) -> Part:
-            return Part(source.name, winner if effect >= 0 else rival, abs(effect), detail=detail)
+        def signed(source: str, effect: float, detail: str | None = None) -> Part:
+            return Part(source, winner if effect >= 0 else rival, abs(effect), detail=detail)
 
-        logits = self._logits(source, self.rows)[0]
-        effect = float(logits[winner] - logits[rival])
-        if isinstance(source, Walked):
-            unreached = self._logits(
-                source, self.rows | {source.name: np.zeros_like(self.rows[source.name])}
-            )[0]
-            yield from self.of_walk(
-                source.name, (logits - unreached) * np.isin(np.arange(len(logits)), [winner, rival])
+        inputs, parts = all_inputs(self.stack.views, self.rows), list[Part]()
+        for source in (each for each in self.stack.sources if each.reads and not reads_attributes(each)):
+            if isinstance(source, Walked):
+                own = self._totals(source, inputs) - self._totals(
+                    source, {source.name: 0 * inputs[source.name]}
+                )
+                parts += self.of_walk(source.name, own * np.isin(np.arange(len(own)), [winner, rival]))
+            else:
+                own = self._totals(source, inputs) - self._totals(source, self.judge.typical)
+                parts.append(signed(source.name, float(own[winner] - own[rival])))
+        if changes is not None:
+            self.judge.code, self.judge.rival = winner, rival
+            effects = sorted(
+                self.judge.of_attributes(np.array([self.row]), changes)[0], key=lambda each: -abs(each.size)
             )
-        elif reads_attributes(source) and self._without_columns[0]:
-            names, rows = self._without_columns
-            without = self._logits(source, rows)
-            effects = effect - (without[:, winner] - without[:, rival])
-            leading = np.argsort(-np.abs(effects), kind="stable")[:_NAMED_COLUMNS]
-            yield from (signed(float(effects[at]), names[at]) for at in leading)
-            yield signed(effect - float(effects[leading].sum()), "(all else)")
-        else:
-            yield signed(effect)
+            named = (signed(ATTRIBUTES, each.size, words) for each in effects if (words := each.words()))
+            parts += islice(named, _NAMED_COLUMNS)
+        return [
+            *parts,
+            signed(
+                BASELINE, lead - sum(each.share if each.code == winner else -each.share for each in parts)
+            ),
+        ]
 
 
 class Explainer:
@@ -108,12 +103,16 @@ class Explainer:
         self._data = run.walked
 
     @cached_property
-    def _columns(self) -> dict[str, NodeColumns]:
+    def judge(self) -> StackJudge:
         assert self._run.fit.stack is not None
-        return self._run.fit.stack.columns(self._data)
+        return StackJudge(self._run.fit.stack, self._data)
+
+    @cached_property
+    def _changes(self) -> Counterfactuals | None:
+        return None if self.judge.attributes is None else Counterfactuals(self.judge.attributes, self._data)
 
     def _of_stack(self, stack: Stack, row: int) -> Iterator[Part]:
-        run, contest = self._run, _Contest(stack, self._data, self._columns, row)
+        run, contest = self._run, _Contest(self.judge, self._data, row)
         scores = run.fit.scores[row]
         if not stack.trust and run.factors is None:
             yield from contest.of_walk(DIFFUSION, scores)
@@ -122,8 +121,7 @@ class Explainer:
         winner, rival = np.argsort(-deciding, kind="stable")[:2].tolist()
         logs = np.log(np.maximum([scores, deciding], 1e-30))[:, [winner, rival]] @ [1, -1]
         if stack.trust:
-            for source in stack.sources:
-                yield from contest.parts(source, winner, rival)
+            yield from contest.parts(winner, rival, float(logs[0]), self._changes)
         else:
             favoured = winner if logs[0] >= 0 else rival
             yield from contest.of_walk(DIFFUSION, abs(logs[0]) * (np.arange(len(scores)) == favoured))

@@ -1,70 +1,169 @@
-"""What a stack would see at a node, if one feature of the attributes were ordinary there or at its neighbours."""
+"""What a model would say of a node if one input were ordinary: at the node itself, or at its neighbours."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from suffuse.assess.ordinary import Input, Ordinary
 from suffuse.engine.arrays import Floats, Ints, evenly
 from suffuse.engine.walk.rows import Rows
 from suffuse.inputs.dataset import Dataset
+from suffuse.inputs.nodes import MATRIX, NodeTable
 from suffuse.views.attributes import DAMPINGS, HOP, OWN, SECOND_HOP, AttributeView
 
-_MOST_NEIGHBOURS = 200  # They stand for all of a hub's.
-_MOST_FEATURES = 200  # Those that lie furthest from the ordinary are tried.
+_MOST_NEIGHBOURS = 40  # They stand for all of a hub's.
+_SAMPLED = 4096  # nodes; they show what is ordinary
+_MOST_TRIED = (
+    24  # inputs, and words of a text, at a node and again round it: those furthest from the ordinary
+)
+_WORDS_NAMED = 3
+
+Logits = Callable[
+    [Rows, Ints], Floats
+]  # from changed rows of the views, and the position of the node that each is of
 
 
-class Departures(NamedTuple):
-    """How far some features lie from their ordinary values, each as a move of a node's vector."""
-
-    features: Ints  # positions among all the encoders' features
-    own: Floats
-    around: Floats  # of the neighbours' mean
+class Effect(NamedTuple):
+    size: float  # how far the log odds fall when the input is made ordinary
+    words: Callable[[], str | None]  # None, where the input turns out to be ordinary; they take time to find
 
 
-def _dense(part: Any) -> Floats:
-    return part.toarray() if sp.issparse(part) else part
+class _Trial(NamedTuple):
+    input: Input
+    is_own: bool
+    features: Ints
+    amounts: Floats
 
 
 class Counterfactuals:
     def __init__(self, view: AttributeView, data: Dataset) -> None:
-        self.encoding, self.data = view.encoding, data
-        self.names = [name for each in self.encoding.encoders for name in each.names]
-        self._ordinary = np.concatenate([each[:-1] for each in self.encoding.moments])
-        self._starts = np.cumsum([len(each) - 1 for each in self.encoding.moments])[:-1]
+        assert data.nodes is not None
+        self._encoding, self._data, self._nodes = view.encoding, data, data.nodes
+        usual = data.nodes if data.wanted is None else data.nodes.take(data.wanted)
+        self._ordinary = Ordinary(view.encoding, usual.sample(_SAMPLED) if usual.described.any() else usual)
 
-    def neighbours(self, row: int) -> tuple[Ints, Floats]:
+    def _neighbours(self, row: int) -> tuple[Ints, Floats]:
         """With the share of the node's edge weight that goes to each."""
-        adjacency = self.data.operator.adjacency
+        adjacency = self._data.operator.adjacency
         entries = np.arange(*adjacency.indptr[row : row + 2])
         entries = entries[evenly(len(entries), _MOST_NEIGHBOURS)]
         weights = np.ones(len(entries)) if adjacency.weights is None else adjacency.weights[entries]
         return adjacency.indices[entries], weights / (weights.sum() or 1)
 
-    def departures(self, row: int) -> Departures:
-        assert self.data.nodes is not None
-        neighbours, shares = self.neighbours(row)
-        table = self.data.nodes.take(np.append(row, neighbours))
-        mixes = np.array([np.eye(len(table))[0], np.append(0, shares)]) * table.described
-        values = np.hstack([mixes @ each for each in self.encoding.features(table)])
-        amounts = values - mixes.sum(axis=1, keepdims=True) * self._ordinary
-        sizes = np.abs(amounts).sum(axis=0)
-        features = np.sort(np.argsort(-sizes, kind="stable")[: min(_MOST_FEATURES, np.count_nonzero(sizes))])
-        picks = sp.eye_array(len(sizes), format="csr")[features].tocsc()
-        bounds = zip([0, *self._starts], [*self._starts, len(sizes)], strict=True)
-        axes = self.encoding.combined([picks[:, start:stop] for start, stop in bounds])
-        return Departures(features, *(each[features, None] * axes for each in amounts))
-
-    def without(self, row: int, rows: Rows, own: Floats, around: Floats) -> dict[str, Floats]:
-        """The node's `rows`, once for each move that is undone. Paths of up to two edges carry the change."""
-        degrees, (neighbours, shares) = self.data.operator.degrees, self.neighbours(row)
+    def _responses(self, row: int, neighbours: Ints, shares: Floats) -> dict[str, tuple[float, float]]:
+        """How each smoothing follows the node's own vector and its neighbours' mean, by paths of up to two edges."""
+        degrees = self._data.operator.degrees
         inward = 1 / np.sqrt(1 + degrees[row]), shares @ (1 / np.sqrt(1 + degrees[neighbours]))
         returning = shares @ (shares * degrees[row] / degrees[neighbours]).clip(max=1)
-        responses = {OWN: (1, 0), HOP: (0, 1), SECOND_HOP: (returning, 0)}
+        responses = {OWN: (1.0, 0.0), HOP: (0.0, 1.0), SECOND_HOP: (returning, 0.0)}
         for name, damping in DAMPINGS.items():
             staying = (1 - damping) / (1 - damping**2 * returning)
             responses[name] = (staying * inward[0], staying * damping * inward[1])
-        changed = {name: np.repeat(values, len(own), axis=0) for name, values in rows.items()}
-        for name in responses.keys() & changed.keys():
-            changed[name] -= responses[name][0] * own + responses[name][1] * around
-        return changed
+        return responses
+
+    def _trials(self, departures: Floats, *, is_own: bool) -> list[_Trial]:
+        """Each word of a text is tried alone."""
+        plain, words = [], []
+        for each in self._ordinary.inputs:
+            features = each.features[departures[each.features] != 0]
+            if each.is_words:
+                features = features[
+                    np.argsort(-np.abs(departures[features]), kind="stable")[: 2 * _MOST_TRIED]
+                ]
+                words += [_Trial(each, is_own, one, departures[one]) for one in features[:, None]]
+            elif len(features):
+                plain.append(_Trial(each, is_own, features, departures[features]))
+        return sorted(plain, key=lambda each: -each.amounts @ each.amounts)[:_MOST_TRIED] + words
+
+    def _moves(self, trials: list[_Trial]) -> Floats:
+        """Of a node's vector, for each trial."""
+        features, starts = (
+            np.concatenate([each.features for each in trials]),
+            np.cumsum([0, *(len(each.features) for each in trials)]),
+        )
+        amounts = sp.csr_array(
+            (np.concatenate([each.amounts for each in trials]), features, starts),
+            shape=(len(trials), len(self._ordinary.names)),
+        ).tocsc()
+        ends = np.cumsum([0, *(len(each) - 1 for each in self._encoding.moments)])
+        return self._encoding.combined([amounts[:, start:stop] for start, stop in pairwise(ends)])
+
+    def _of_words(self, trials: list[_Trial], sizes: Floats) -> Iterator[Effect]:
+        """The words of one text that speak for the class are one effect, and those against it another."""
+        for each, is_own, sign in dict.fromkeys(
+            (trial.input.columns, trial.is_own, np.sign(size))
+            for trial, size in zip(trials, sizes, strict=True)
+        ):
+            own = [
+                at
+                for at, trial in enumerate(trials)
+                if (trial.input.columns, trial.is_own, np.sign(sizes[at])) == (each, is_own, sign)
+            ]
+            leading = sorted(own, key=lambda at: -abs(sizes[at]))[:_WORDS_NAMED]
+            names = ", ".join(
+                self._ordinary.names[trials[at].features[0]].removeprefix(f"{each[0]}: ") for at in leading
+            )
+            subject = "it has" if each[0] == MATRIX else f"{each[0]} has the words"
+            yield Effect(
+                float(sizes[own].sum()),
+                partial(str, f"{'' if is_own else 'among its neighbours, '}{subject} {names}"),
+            )
+
+    def _words_for(self, trial: _Trial, table: NodeTable, own: slice) -> str | None:
+        if trial.is_own:
+            return self._ordinary.own_words(trial.input, table.take(slice(own.start, own.start + 1)))
+        return self._ordinary.neighbours_words(trial.input, table.take(slice(own.start + 1, own.stop)))
+
+    def effects(self, nodes: Ints, rows: Rows, logits: Logits) -> list[list[Effect]]:
+        """For each of a few nodes, whose `rows` of the views are given."""
+        around = [self._neighbours(row) for row in nodes]
+        table = self._nodes.take(
+            np.concatenate([np.append(row, own) for row, (own, _) in zip(nodes, around, strict=True)])
+        )
+        starts = np.cumsum([0, *(1 + len(own) for own, _ in around)])
+        features = sp.hstack([sp.csr_array(each) for each in self._encoding.features(table)], "csr")
+        trials, owners, responses = list[_Trial](), list[int](), []
+        for at, (start, stop) in enumerate(pairwise(starts)):
+            mixes = (
+                np.array([np.eye(1, stop - start)[0], np.append(0, around[at][1])])
+                * table.described[start:stop]
+            )
+            own, mean = mixes @ features[start:stop] - mixes.sum(axis=1, keepdims=True) * [
+                self._ordinary.features,
+                self._ordinary.means,
+            ]
+            found = self._trials(own, is_own=True) + self._trials(mean, is_own=False)
+            trials, owners = trials + found, owners + [at] * len(found)
+            responses.append(self._responses(nodes[at], *around[at]))
+        if not trials:
+            return [[] for _ in nodes]
+        places, moves, changed = (
+            np.array(owners),
+            self._moves(trials),
+            {name: each[owners] for name, each in rows.items()},
+        )
+        for name in responses[0].keys() & changed.keys():
+            factors = [responses[at][name][not each.is_own] for at, each in zip(owners, trials, strict=True)]
+            changed[name] -= np.array(factors, np.float32)[:, None] * moves
+        sizes = logits(rows, np.arange(len(nodes)))[places] - logits(changed, places)
+        effects = []
+        for at, (start, stop) in enumerate(pairwise(starts)):
+            own_trials = np.flatnonzero(places == at)
+            plain, words = (
+                [each for each in own_trials if trials[each].input.is_words == wanted]
+                for wanted in (False, True)
+            )
+            effects.append(
+                [
+                    Effect(
+                        float(sizes[each]), partial(self._words_for, trials[each], table, slice(start, stop))
+                    )
+                    for each in plain
+                ]
+            )
+            effects[-1] += self._of_words([trials[each] for each in words], sizes[words])
+        return effects

@@ -7,7 +7,6 @@ import numpy as np
 
 from suffuse.assess.run import Run
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.runtime.dense import row_chunks
 from suffuse.engine.runtime.scratch import release
 from suffuse.engine.search import hop_distances, nearest_other_source
 from suffuse.engine.walk.protocol import gather_rows
@@ -87,5 +86,20 @@ class LocalRun(Run):
 
     def predict_all(self, min_confidence: float) -> Iterator[Predictions]:
         """A run of rows at a time, to bound the memory."""
-        for span in row_chunks(self.data.walk.n_nodes, _ROWS_AT_ONCE):
-            yield self.predict(np.arange(span.start, span.stop, dtype=np.int32), min_confidence)
+        for rows in self.data.wanted_runs(_ROWS_AT_ONCE):
+            yield self.predict(rows, min_confidence)
+
+    def likeliest(self, code: int, count: int) -> tuple[Ints, Floats]:
+        """The unlabelled rows with the highest chance of a class, and that chance. The score settles a tie."""
+        best: list[tuple[Ints, Floats, Floats]] = []
+        for rows in self.data.wanted_runs(_ROWS_AT_ONCE):
+            rows = rows[(self.origins[rows] >= 0) & ~self.labelled.locate(rows)[0]]
+            chances, scores = (
+                self.labeller.probabilities(self.places(rows))[:, code],
+                self.scores_at(rows)[:, code],
+            )
+            first = np.lexsort((-scores, -chances))[:count]
+            best.append((rows[first], chances[first], scores[first]))
+        rows, chances, scores = map(np.concatenate, zip(*best, strict=True))
+        first = np.lexsort((-scores, -chances))[:count]
+        return rows[first], chances[first]

@@ -1,7 +1,8 @@
 """A method on one dataset, freshly fitted or from a saved model, and the confidences that follow from its scores."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,9 @@ from suffuse.views.edges import EdgeView
 
 # Up to this share of held-out labels is not worth a search of the graph, and counts as guessed.
 _FEW_MISSED = 0.01
+# Scores that were fitted as chances need less correction. And the newest labels were scored by an earlier fit, so
+# they show how far the chances are off, but hardly how they should be reordered.
+_FIRMNESS, _FIRMNESS_OVER_TIME = 4, 200
 
 
 def with_edge_view(data: Dataset, kind: type[Method]) -> tuple[Dataset, EdgeView | None]:
@@ -68,11 +72,14 @@ class Run:
 
     @classmethod
     def applied(cls, given: Dataset, learnt: Learnt, unwalked: Ints, held_out: HeldOut) -> Self:
-        """The walk does not start from the rows `unwalked`. `held_out` has those of the model's that are here too."""
-        given = learnt.prepared(given)
+        """`given` has been prepared. The walk does not start from the rows `unwalked`.
+
+        `held_out` has those of the model's that are here too.
+        """
         data = given.usable()
         walked = data.with_target(data.labelled.without(np.isin(data.target.rows, unwalked)))
         fit = replace(learnt.apply(walked), walked=walked.target, held_out=held_out)
+        assert isinstance(learnt.confidence, Confidence)
         run = cls(given, data, learnt.method, fit, learnt.confidence.factors, learnt.edges)
         run.learnt = learnt
         return run
@@ -132,8 +139,10 @@ class Run:
             held_out.target.values[scored],
             Places.held_out(degrees[scored]),
         )
+        likeliest = self.method.picks_likeliest
+        firmness = _FIRMNESS_OVER_TIME if held_out.since is not None else _FIRMNESS if likeliest else 1
         return self.labelled.confidence.fit(
-            scores, truth, places, sizes, likeliest=self.method.picks_likeliest
+            scores, truth, places, sizes, likeliest=likeliest, firmness=firmness
         )
 
     @cached_property
@@ -153,13 +162,18 @@ class Run:
         )
 
     @property
+    def _plain_confidence(self) -> Confidence:
+        assert isinstance(self.learnt.confidence, Confidence)
+        return self.learnt.confidence
+
+    @property
     def _held(self) -> tuple[Floats, Places]:
         return self.learnt.held_out.scores, Places.held_out(self._degrees_of(self.learnt.held_out))
 
     @property
     def commonness(self) -> Floats:
         """The share of nodes that has each class."""
-        return self.learnt.confidence.true_shares(self.labelled.class_sizes / len(self.labelled))
+        return self._plain_confidence.true_shares(self.labelled.class_sizes / len(self.labelled))
 
     @cached_property
     def _linked(self) -> tuple[Dataset, Floats]:
@@ -184,8 +198,8 @@ class Run:
     @cached_property
     def confidence(self) -> Confidence:
         if self.coverage.representative:
-            return self.learnt.confidence
-        return self.learnt.confidence.allowing_for(self.coverage)
+            return self._plain_confidence
+        return self._plain_confidence.allowing_for(self.coverage)
 
     def scores_at(self, rows: Ints) -> Floats:
         return self.fit.deciding[rows]
@@ -201,7 +215,12 @@ class Run:
 
     @property
     def labeller(self) -> Labeller:
-        return Labeller(self.labelled, self.scores_at, self.confidence)
+        return self.predictor(self.scores_at)
+
+    @property
+    def predictor(self) -> Callable[[Callable[[Ints], Floats]], Labeller]:
+        """For scores that are held elsewhere."""
+        return partial(Labeller, self.labelled, confidence=self.confidence)
 
     def predict(self, rows: Ints, min_confidence: float = 0.0) -> Predictions:
         return self.labeller.predict(self.places(rows), min_confidence)

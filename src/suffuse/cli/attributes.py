@@ -93,7 +93,7 @@ class AttributeOptions:
         self, path: str, graph: "suffuse.Graph", graph_options: GraphOptions, shared: LabelOptions
     ) -> Any:
         """A matrix is left as its path."""
-        from suffuse.api.describing import is_matrix
+        from suffuse.io.attributes import is_matrix
 
         several = len(self.paths) > 1
         if is_matrix(path) and (several or self == AttributeOptions(self.attributes)):
@@ -114,7 +114,8 @@ class AttributeOptions:
             id_attribute=graph_options.id_attribute,
             decimal=self.attribute_decimal,
         )
-        say(f"{path}: {counted(len(table.cells.lines), 'row')}, {counted(table.table.width, 'column')}")
+        rows = "on the workers" if table.pieces else counted(len(table.cells.lines), "row")
+        say(f"{path}: {rows}, {counted(table.table.width, 'column')}")
         return table
 
     def _shared_out(self, sources: list[Any], node_columns: list[str | None]) -> list[Any]:
@@ -139,10 +140,3 @@ class AttributeOptions:
     def flags(self) -> AbstractContextManager[None]:
         """For the job itself, in which the cells are parsed."""
         return flags_named(**_FLAGS)
-
-
-def say_kinds(kinds: dict[str, str]) -> None:
-    from suffuse.inputs.kinds import describe_kinds
-
-    if kinds:
-        say(f"Attributes, as read: {describe_kinds(kinds)}")

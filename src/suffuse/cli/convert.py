@@ -25,9 +25,12 @@ def convert(
 
     Example: suffuse convert edges.csv graph.suffuse
     """
+    from suffuse.graph.edge_tables import UNUSED
     from suffuse.io.exports import GRAPH_EXTENSIONS
 
     options.prepare_output(output, edges, other_extensions=GRAPH_EXTENSIONS)
     with scale.ScaleOptions(memory).client(threads):
-        suffuse.write_graph(graph_options.read(edges, directed=directed), output)
+        suffuse.write_graph(graph := graph_options.read(edges, directed=directed), output)
+    for note in (note for note in graph.notes if note.startswith(UNUSED)):
+        say(f"Dropped the {note}. A stored graph keeps only the ends and the weights of its edges.")
     say(f"Wrote {output}")

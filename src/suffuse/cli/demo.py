@@ -8,10 +8,56 @@ import suffuse
 from suffuse.cli import options
 
 _WANTED, _EXAMPLES, _LISTED = 7, 10, 100  # the digit to find, from so many examples, in so long a list
+_REVIEWED = 5
+
+
+def _make(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise suffuse.InputError(
+            f"Cannot make {folder}: {error.strerror}. Choose another with --folder."
+        ) from error
+
+
+def _payments(folder: Path, seed: int, threads: int | None) -> None:
+    import polars as pl
+
+    later, cases = suffuse.example_payments(seed)
+    tables = {
+        "payments": later.filter(pl.col("date") < pl.col("date").max()),
+        "payments-next-day": later,
+        "cases": cases,
+    }
+    paths = {name: str(folder / f"{name}.csv") for name in tables}
+    for name, table in tables.items():
+        options.write(table, paths[name])
+    result = suffuse.classify(
+        suffuse.read_edges(tables["payments"]), cases, label_time="decided", seed=seed, threads=threads
+    )
+    assert result.estimate is not None
+    given, model = [paths["payments"], paths["cases"], "--label-time", "decided"], str(folder / "model.npz")
+    commands = (
+        ["backtest", *given, "-o", str(folder / "backtest.csv")],
+        ["review", *given, "--edge-attributes", "--class", "fraud", "--save", model],
+        ["review", paths["payments-next-day"], "--load", model, "--class", "fraud"],
+    )
+    listed = result.review("fraud", _REVIEWED).select("node", "probability", "reason_1").iter_rows()
+    lines = (
+        f"{len(tables['payments']):,} generated payments, and {len(cases):,} closed cases.",
+        f"On the newest cases, predicted from earlier ones, the AUC is {result.estimate.auc:.2f}. Look first at:",
+        *(f"  {node}, {chance:.0%}: {reason}" for node, chance, reason in listed),
+        "Try it yourself:",
+        *(f"  {shlex.join(['suffuse', *command])}" for command in commands),
+    )
+    print("\n".join(lines))
 
 
 def demo(
     *,
+    payments: Annotated[
+        bool, Option("--payments", help="Find fraud in a table of dated payments instead.")
+    ] = False,
     folder: Annotated[Path, Option(help="Where to leave the files.")] = Path("suffuse-demo"),
     seed: options.Seed = 0,
     threads: options.Threads = None,
@@ -22,13 +68,11 @@ def demo(
 
     from suffuse.api.example import digits_job
 
+    _make(folder)
+    if payments:
+        _payments(folder, seed, threads)
+        return
     graph, labels, attributes, digits = digits_job(seed)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise suffuse.InputError(
-            f"Cannot make {folder}: {error.strerror}. Choose another with --folder."
-        ) from error
     examples = np.flatnonzero(digits == _WANTED)[:_EXAMPLES]
     tables = {
         "edges": graph.to_frame(),

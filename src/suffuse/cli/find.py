@@ -4,32 +4,10 @@ from typer import Argument, Option
 
 import suffuse
 from suffuse.cli import options, reading, scale
-from suffuse.cli.attributes import AttributeOptions, say_kinds
-from suffuse.cli.terminal import say, say_evidence
+from suffuse.cli.attributes import AttributeOptions
+from suffuse.cli.events import EventOptions
+from suffuse.cli.terminal import say, summarise
 from suffuse.errors import counted
-
-_USUAL_K = 100  # a list that one person can look through
-
-
-def _summarise(result: "suffuse.Candidates", k: int) -> None:
-    import polars as pl
-
-    recall = result.recall(k)
-    sets = "" if result.sets is None else f" in {counted(len(recall), 'set')}"
-    say(f"Learnt from {counted(int(recall['examples'].sum()), 'example')}{sets}")
-    say_kinds(result.attribute_kinds)
-    say_evidence(
-        result.evidence.group_by("source", maintain_order=True).agg(pl.col("weight").sum() / len(recall))
-    )
-    if (few := recall["recall"].null_count()) == len(recall):
-        say("That is too few examples to learn a mix or to measure recall, so a fixed walk was used.")
-        return
-    ours, degree = recall.select("recall", "degree_recall").mean().row(0)
-    say(
-        f"Held-out recall at {k:,}{', mean over the sets' * bool(sets)}: {ours:.1%}; by degree alone: {degree:.1%}"
-    )
-    if few:
-        say(f"A fixed walk was used for {counted(few, 'set')} with too few examples.")
 
 
 def find(
@@ -40,7 +18,16 @@ def find(
     *,
     output: options.Output = None,
     top: Annotated[int | None, Option(min=1, help="Write only this many nodes, for each set.")] = None,
+    reasons: Annotated[
+        bool, Option("--reasons", help="Add up to three reasons for each node, as review does.")
+    ] = False,
+    report: Annotated[
+        str | None, Option(metavar="FILE", help="Also write the first nodes and their reasons, as .html.")
+    ] = None,
+    join: Annotated[bool, Option("--join", help="Add the columns of the --attributes table.")] = False,
+    only: options.Only = None,
     attribute_options: AttributeOptions,
+    event_options: EventOptions,
     example_options: reading.ExampleOptions,
     quick: options.Quick = False,
     seed: options.Seed = 0,
@@ -56,15 +43,19 @@ def find(
 
     Example: suffuse find edges.csv examples.txt --attributes nodes.csv --top 100
     """
+    from suffuse.api.joining import with_own_columns
     from suffuse.io.files import check_readable
 
     if edges == examples == "-":
         raise suffuse.InputError("The graph and the examples cannot both come from stdin.")
-    options.prepare_output(output, edges, examples, *attribute_options.paths)
+    options.prepare_output(output, *(paths := (edges, examples, only, *attribute_options.paths)))
+    options.prepare_report(report, *paths, has_figures=False)
+    if join and not attribute_options.paths:
+        raise suffuse.InputError("--join needs a table of nodes: give --attributes.")
     check_readable(examples)
     attribute_options.check()
     with scale.ScaleOptions(memory).client(threads):
-        graph = source_options.read(edges, graph_options, seed, threads)[0]
+        graph = event_options.read(edges, graph_options, source_options, seed, threads)[0]
         options.check_rows(output, min(graph.n_nodes, top or graph.n_nodes))
         listed = example_options.read(examples, graph, graph_options.encoding)
         attributes = attribute_options.read(graph, graph_options)
@@ -73,10 +64,22 @@ def find(
         with attribute_options.flags():
             named = column if column in listed.columns else None
             result = suffuse.find(
-                graph, listed, attributes, set_column=named, quick=quick, seed=seed, threads=threads
+                graph,
+                listed,
+                attributes,
+                set_column=named,
+                only=options.nodes_in(only),
+                quick=quick,
+                seed=seed,
+                threads=threads,
             )
-        _summarise(result, top or max(1, min(_USUAL_K, graph.n_nodes // 5)))
-        table = result.to_frame() if top is None else result.top(top)
+        summarise(result, k=top)
+        first = {} if top is None else {"top": top}
+        table = result.review(**first) if reasons else result.to_frame() if top is None else result.top(top)
+        for own in [each for each in attributes if join and isinstance(each, suffuse.AttributeTable)][:1]:
+            table = with_own_columns(table, own, result.graph.ids)
+        if report is not None:
+            result.write_review(report, **first)
     if silent := table["score"].null_count():
         say(f"Nothing speaks for {counted(silent, 'node')}, listed last with no score.")
     options.write(table, output)

@@ -9,8 +9,8 @@ from typer.core import TyperCommand, TyperGroup
 from suffuse.errors import InputError
 
 TASKS = {
-    "Label nodes": ("classify", "find", "suggest"),
-    "Check labels": ("explain", "audit", "evaluate"),
+    "Label nodes": ("classify", "find", "suggest", "regress", "review"),
+    "Check labels": ("explain", "audit", "evaluate", "backtest"),
     "Look round a seed": ("rank", "cluster", "profile"),
     "Embed and link": ("embed", "similar", "links", "knn", "recommend"),
     "Files": ("info", "convert", "demo"),
@@ -19,11 +19,12 @@ TASKS = {
 # An option that is not listed is part of the command's own job, which comes first.
 _JOB = "The job"
 _TOPICS = {
-    "Output": "report probabilities further_labels min_confidence by_source by_class plot sets",
-    "Method": "method base_rate balanced tune drop_suspects steps smoothness mode ridge damping time quantile rounding "
-    "tau rho kappa tol draws min_accuracy transform raw item_model neighbours l1 l2 seed",
+    "Output": "only report probabilities further_labels min_confidence by_source by_class plot sets",
+    "Method": "quick method base_rate balanced tune drop_suspects steps smoothness mode ridge damping time "
+    "quantile rounding tau rho kappa tol draws min_accuracy transform raw item_model neighbours l1 l2 seed",
     "Reading the input": "format delimiter header encoding decimal sheet source target weight unweighted duplicates "
     "bipartite id_attribute",
+    "Edge columns and time": "edge_time relation edge_column as_of label_time",
     "Reading LABELS": "more_labels node_column label_attribute label_format label_split unlabelled "
     "label_sheet label_delimiter label_header label_encoding",
     "Reading EXAMPLES": "example_sheet example_delimiter example_encoding",
@@ -35,7 +36,13 @@ _TOPICS = {
 }
 _TOPIC_OF = {name: topic for topic, names in _TOPICS.items() for name in names.split()}
 # Where a name means something else, or is what the command is about.
-_OWN = {"knn": {"k", "weighting", "metric", "standardize"}, "links": {"time"}, "recommend": {"time"}}
+_OWN = {
+    "knn": {"k", "weighting", "metric", "standardize"},
+    "links": {"time"},
+    "recommend": {"time"},
+    "backtest": {"label_time"},
+    "review": {"report"},
+}
 _OUTPUTS = ("output", "further_labels", "report", "save", "plot", "sets")
 _WIDEST_FLAG = 24  # characters; a longer one has its help on the next line
 

@@ -5,13 +5,17 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import suffuse
 from suffuse.cli.attributes import AttributeOptions
+from suffuse.cli.events import EventOptions
 from suffuse.cli.reading import GraphOptions, LabelOptions, SourceOptions
+from suffuse.errors import InputError
 
 
 @dataclass(frozen=True)
 class JobOptions:
     attribute_options: AttributeOptions
+    event_options: EventOptions
     graph_options: GraphOptions
     label_options: LabelOptions
     source_options: SourceOptions
@@ -49,6 +53,8 @@ class JobOptions:
         client: Any = None,
         *,
         needs_labels: bool = True,
+        label_time: str | None = None,
+        numbers: bool = False,
     ) -> Iterator[dict[str, Any]]:
         """The arguments that `classify` and its kin share. Within the block, messages name the attributes' flags."""
         from suffuse.io.labels import NoLabelsError
@@ -61,8 +67,9 @@ class JobOptions:
         has_labels = needs_labels or labels or own != LabelOptions()
         if has_labels and not among_attributes:
             own.check(edges, labels, source)
-        graph, inner = source.read(
-            edges, self.graph_options, seed, threads, None if labels else own.label_column, client
+        choices = replace(own.choices(), time=label_time, numbers=numbers)
+        graph, inner = self.event_options.read(
+            edges, self.graph_options, source, seed, threads, None if labels else own.label_column, client
         )
         tables = self.attribute_options.read(
             graph,
@@ -75,10 +82,13 @@ class JobOptions:
             if among_attributes:
                 with self.attribute_options.flags():
                     table = own.of_tables(
-                        [tables[paths.index(labels)]] if labels else tables, graph, self.graph_options
+                        [tables[paths.index(labels)]] if labels else tables,
+                        graph,
+                        self.graph_options,
+                        choices,
                     )
             elif has_labels:
-                table = own.read_for(graph, inner, edges, labels, self.graph_options, source)
+                table = own.read_for(graph, inner, edges, labels, self.graph_options, source, choices)
         with self.attribute_options.flags():
             yield {
                 "graph": graph,
@@ -87,3 +97,40 @@ class JobOptions:
                 "seed": seed,
                 "threads": threads,
             }
+
+    def for_model(self, model: "suffuse.Model | None") -> "JobOptions":
+        """The edges are read as they were when a model was fitted, unless options say otherwise."""
+        if model is None or (view := model._saved.learnt.edges) is None:
+            return self
+        own, saved = self.event_options, view.options
+        events = replace(
+            own,
+            edge_attributes=True,
+            edge_time=own.edge_time or saved["time"],
+            relation=own.relation or saved["relation"],
+        )
+        ends = {
+            name: getattr(self.graph_options, name) or saved[name]
+            for name in ("source", "target", "weight", "bipartite")
+        }
+        return replace(self, event_options=events, graph_options=replace(self.graph_options, **ends))
+
+    def own_table(self, labels: str | None, inputs: dict[str, Any]) -> "suffuse.AttributeTable":
+        """For --join: the first of --attributes, or else LABELS."""
+        tables = [each for each in inputs["attributes"] or () if isinstance(each, suffuse.AttributeTable)]
+        if not tables and labels:
+            tables = AttributeOptions([labels]).read(
+                inputs["graph"], self.graph_options, labels, self.label_options
+            )
+        if not tables or not isinstance(tables[0], suffuse.AttributeTable):
+            raise InputError("--join needs a table of nodes: give --attributes or LABELS.")
+        return tables[0]
+
+    def with_value_column(self, column: str | None) -> "JobOptions":
+        """For numbers, --value-column stands where --label-column does."""
+        own = self.label_options
+        if own.label_format or own.label_split or (column and own.label_column):
+            raise InputError(
+                "Values are one number a cell: name their column with --value-column, and no other label option."
+            )
+        return replace(self, label_options=replace(own, label_column=column or own.label_column))

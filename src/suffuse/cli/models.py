@@ -17,7 +17,7 @@ class ModelOptions:
     save: Annotated[str | None, Option(metavar="FILE", help="Save the fitted model, as .npz.")] = None
     load: Annotated[
         str | None,
-        Option(metavar="FILE", help="Apply a saved model, with no new fit. LABELS may be left out."),
+        Option(metavar="FILE", help="Apply a saved model, with no new fit."),
     ] = None
 
     def prepare(self, inputs: Sequence[str | None], **fitting: Any) -> "suffuse.Model | None":
@@ -35,6 +35,9 @@ class ModelOptions:
             say(f"Saved the model to {self.save}")
 
 
-def predict(model: "suffuse.Model", inputs: dict[str, Any], **options: Any) -> Any:
+def predict(model: "suffuse.Model", inputs: dict[str, Any], *, numbers: bool) -> Any:
     """The seed is the model's own."""
-    return model.predict(**{name: value for name, value in inputs.items() if name != "seed"}, **options)
+    if numbers == bool(model.classes):
+        kind, command = ("classes", "classify") if numbers else ("numbers", "regress")
+        raise InputError(f"This model predicts {kind}. Load it with suffuse {command}.")
+    return model.predict(**{name: value for name, value in inputs.items() if name != "seed"})

@@ -1,6 +1,7 @@
 """Options that several commands share, so that one flag has one meaning."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -45,6 +46,16 @@ BaseRates = Annotated[
         help="A class's true share, if its share of the labels differs; repeat for several.",
     ),
 ]
+Only = Annotated[str | None, Option(metavar="FILE", help="The nodes that matter: a list of ids, or a table.")]
+LabelTime = Annotated[
+    str | None, Option(metavar="COLUMN", help="When each label became known; only the past then teaches.")
+]
+ValueColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column of values, in VALUES or --attributes.")
+]
+Coverage = Annotated[float, Option(help="The share of true values that the ranges are to hold.")]
+Join = Annotated[bool, Option("--join", help="Write the nodes' table, with predictions added.")]
+Report = Annotated[str | None, Option(metavar="FILE", help="Also write a page on the job, as .html.")]
 Top = Annotated[int | None, Option(min=1, help="Write only this many rows.")]
 Dim = Annotated[int, Option(help="The embedding's dimensions.")]
 Bits = Annotated[int | None, Option(help="Use binary codes of this many bits, a multiple of 64.")]
@@ -119,6 +130,25 @@ def check_rows(path: str | None, count: int) -> None:
     from suffuse.io.writers import check_rows
 
     check_rows(path, count)
+
+
+def prepare_report(path: str | None, *inputs: str | None, has_figures: bool = True) -> None:
+    if path is not None:
+        from suffuse.io.writers import check_not_input
+        from suffuse.plots.report import check_report_path
+
+        check_not_input(path, [each for each in inputs if each])
+        check_report_path(path, has_figures=has_figures)
+
+
+def nodes_in(path: str | None) -> "Path | None":
+    """For --only. As text, a path could be taken for an id."""
+    from suffuse.io.files import check_readable
+
+    if path is None:
+        return None
+    check_readable(path)
+    return Path(path)
 
 
 def prepare_model_file(path: str | None, *inputs: str | None) -> None:

@@ -222,61 +222,84 @@ class LabelOptions:
         labels: str | None,
         graph_options: GraphOptions,
         source: SourceOptions,
+        choices: "LabelChoices",
     ) -> "LabelTable":
         """`inner` are the labels that a file of points held."""
-        from suffuse.io.labels import LabelTable
+        from suffuse.io.labels import LabelTable, retyped
 
         if labels is None and source.points:
             if inner is None:
                 raise InputError(
                     "Give a LABELS file, or --label-column if the points' file holds the labels."
                 )
-            found = self.choices().applied(LabelTable(inner.drop_nulls(), edges, self.label_column))
+            found = choices.applied(
+                retyped(LabelTable(inner.drop_nulls(), edges, self.label_column), choices)
+            )
         else:
             own = ("attribute", "delimiter", "encoding", "header", "sheet")
             with flags_named(**{name: f"label_{name}" for name in own}):
-                found = self._read_file(edges, labels, graph, graph_options)
-        return self._with_more(found, labels or edges, graph, graph_options)
+                found = self._read_file(edges, labels, graph, graph_options, choices)
+        return self._with_more(found, labels or edges, graph, graph_options, choices)
 
     @property
     def is_one_column(self) -> bool:
         return self.label_column is not None and self.label_attribute is None
 
     def of_tables(
-        self, tables: list[Any], graph: "suffuse.Graph", graph_options: GraphOptions
+        self, tables: list[Any], graph: "suffuse.Graph", graph_options: GraphOptions, choices: "LabelChoices"
     ) -> "LabelTable":
         """From tables about the nodes that have been read already."""
         from suffuse.api.problem import read_labels_of
 
-        found = read_labels_of(graph, None, tables, self.choices())[0]
-        return self._with_more(found, found.origin, graph, graph_options)
+        found = read_labels_of(graph, None, tables, choices)[0]
+        return self._with_more(found, found.origin, graph, graph_options, choices)
 
     def _with_more(
-        self, found: "LabelTable", origin: str, graph: "suffuse.Graph", graph_options: GraphOptions
+        self,
+        found: "LabelTable",
+        origin: str,
+        graph: "suffuse.Graph",
+        graph_options: GraphOptions,
+        choices: "LabelChoices",
     ) -> "LabelTable":
         from suffuse.io.labels import LabelChoices, read_label_file
         from suffuse.io.writers import spelled
 
         text = TextOptions(encoding=self.label_encoding or graph_options.encoding).layout()
         found = found.joined(
-            [read_label_file(path, text, LabelChoices(), ids=graph.ids) for path in self.more_labels or ()]
+            [
+                read_label_file(
+                    path, text, LabelChoices(time=choices.time, numbers=choices.numbers), ids=graph.ids
+                )
+                for path in self.more_labels or ()
+            ]
         )
         frame = spelled(found.frame)
         nodes, classes = frame["node"].n_unique(), counted(frame["label"].n_unique(), "class", "classes")
         kind = ", multi-label" if frame.n_unique() > nodes else ""
         origins = ", ".join([origin, *(self.more_labels or ())])
-        say(f"{origins}: {counted(nodes, 'labelled node')}, {classes}{kind}")
+        known = (
+            counted(nodes, "known value")
+            if choices.numbers
+            else f"{counted(nodes, 'labelled node')}, {classes}{kind}"
+        )
+        say(f"{origins}: {known}")
         return replace(found, frame=frame)
 
     def _read_file(
-        self, edges: str, labels: str | None, graph: "suffuse.Graph", graph_options: GraphOptions
+        self,
+        edges: str,
+        labels: str | None,
+        graph: "suffuse.Graph",
+        graph_options: GraphOptions,
+        choices: "LabelChoices",
     ) -> "LabelTable":
         from suffuse.io.labels import read_label_file
 
         return read_label_file(
             labels or edges,
             self.layout(graph_options),
-            self.choices(),
+            choices,
             ids=graph.ids,
             format=None if labels else graph_options.format,
             node_column=self.node_column,

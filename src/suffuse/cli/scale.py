@@ -48,6 +48,13 @@ class ScaleOptions:
             yield client
 
 
+def check_job(method: str, job: Any, **options: Any) -> None:
+    """Before a cluster is started."""
+    from suffuse.backends.dask.refusals import check_for_cluster
+
+    check_for_cluster(method, job.attributes, points=job.source_options.points, **options)
+
+
 def prepare_folder(path: str | None, *inputs: str | None) -> None:
     from suffuse.io.files import check_parts_folder
     from suffuse.io.writers import check_not_input

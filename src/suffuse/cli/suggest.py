@@ -18,6 +18,7 @@ def suggest(
     *,
     top: Annotated[int, Option(min=1, help="How many nodes to suggest.")] = 20,
     output: options.Output = None,
+    only: options.Only = None,
     quick: options.Quick = False,
     seed: options.Seed = 0,
     threads: options.Threads = None,
@@ -31,13 +32,15 @@ def suggest(
 
     Example: suffuse suggest edges.csv 'labels*.csv' --top 20 -o round2.csv
     """
-    options.prepare_output(output, edges, labels, *job.paths)
+    options.prepare_output(output, edges, labels, only, *job.paths)
     with (
         scale.ScaleOptions(memory).client(threads),
         job.read(edges, labels, seed, threads, needs_labels=False) as inputs,
     ):
         column = job.label_options.label_column if inputs["labels"] is None else None
-        table = suffuse.suggest(**inputs, label_column=column, top=top, quick=quick).to_frame()
+        table = suffuse.suggest(
+            **inputs, label_column=column, top=top, only=options.nodes_in(only), quick=quick
+        ).to_frame()
     guesses = table["label"].is_not_null().sum()
     task = (
         "The labels are guesses: correct each, or blank it to skip the node."

@@ -13,7 +13,6 @@ from typing import Any
 from suffuse.errors import InputError, printable
 from suffuse.progress import Item, Reporter
 
-_SOURCES_NAMED = 4  # The rest weigh little.
 _PATIENCE = 0.5  # seconds before a loop earns a bar
 
 
@@ -21,10 +20,9 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def say_evidence(evidence: Any) -> None:
-    """From a frame of sources and weights."""
-    leading = evidence.sort("weight", descending=True, maintain_order=True).head(_SOURCES_NAMED).iter_rows()
-    say(f"Weight of evidence: {', '.join(f'{source} {weight:.0%}' for source, weight in leading)}")
+def summarise(result: Any, **options: Any) -> None:
+    for line in result._summary(**options):
+        say(line)
 
 
 # A quoted value is the user's text, in which a backtick is only a backtick.

@@ -6,16 +6,16 @@ import numpy as np
 
 from suffuse.engine.arrays import Floats
 from suffuse.engine.walk.operator import Seeds
-from suffuse.engine.walk.protocol import Walk
+from suffuse.engine.walk.protocol import DirectedWalk
 from suffuse.engine.walk.series import Profile, chebyshev_sum
 from suffuse.progress import track
 
 
-def _follow_arcs(operator: Walk, seeds: Seeds, weights: Floats) -> Floats:
+def _follow_arcs(operator: DirectedWalk, seeds: Seeds, weights: Floats) -> Floats:
     """The power series, in which a node with no way out sends its mass back to the seeds."""
     pulling = operator.along_arcs()
     start, block, spare, total = pulling.seed(seeds), pulling.seed(seeds), pulling.empty(1), pulling.zeros(1)
-    for weight in track(weights.tolist(), "Walking"):
+    for weight in track(weights.tolist(), "DirectedWalking"):
         pulling.accumulate(total, block, weight)
         pulling.step(block, spare)
         pulling.accumulate(spare, start, operator.stranded(block))
@@ -24,7 +24,7 @@ def _follow_arcs(operator: Walk, seeds: Seeds, weights: Floats) -> Floats:
 
 
 def rank_from_seeds(
-    operator: Walk, seeds: Seeds, profile: Profile, *, tolerance: float, directed: bool
+    operator: DirectedWalk, seeds: Seeds, profile: Profile, *, tolerance: float, directed: bool
 ) -> Any:
     """One column of scores, as the operator holds masses."""
     degrees = operator.degrees_of(seeds.rows)

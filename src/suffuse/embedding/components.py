@@ -30,7 +30,7 @@ def _minor_vectors(operator: Operator, dim: int, rng: np.random.Generator) -> Fl
     """Smoothed noise round a random direction for each component, so that near nodes still get near rows."""
     numbers = operator.adjacency.components
     block = operator.block_of(rng.standard_normal((operator.n_nodes, dim), np.float32))
-    spare = operator.empty_like(block)
+    spare = operator.empty(block.shape[1])
     for _ in range(_SMOOTHING_STEPS):
         operator.step(block, spare, gain=0.5, keep=0.5)
         block, spare = spare, block

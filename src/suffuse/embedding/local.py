@@ -117,5 +117,5 @@ def roughness(operator: Operator, vectors: Floats) -> Floats:
     """x'Lx of each column."""
     operator = operator.in_float64()
     block = operator.block_of(vectors)
-    sums = operator.step(block, operator.empty_like(block), gain=-1, keep=1, moments=True)
+    sums = operator.step(block, operator.empty(block.shape[1]), gain=-1, keep=1, moments=True)
     return sums[0, : vectors.shape[1]] * operator.adjacency.mean_weight

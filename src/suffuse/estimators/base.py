@@ -1,29 +1,46 @@
 """What the estimators share: the graph of the training samples, and the place of new samples in it."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from suffuse.api.attributes import read_attributes
 from suffuse.api.points import knn_graph
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.runtime.memory import require_memory
 from suffuse.engine.runtime.threads import thread_count, using_threads
-from suffuse.errors import InputError, check_choice
+from suffuse.errors import InputError, check_choice, counted
 from suffuse.graph.affinities import link_new_points
 from suffuse.graph.distances import is_complete, warn_of_distances
 from suffuse.graph.graph import Graph
 from suffuse.graph.networks import is_networkx
+from suffuse.tables.columns import named
+from suffuse.tables.table import is_frame
 
 
 def _fingerprints(links: csr_array) -> Floats:
     """Equal for equal rows."""
     return links.sorted_indices() @ np.random.default_rng(0).uniform(1, 2, links.shape[1])
+
+
+def by_position(frame: Any, n_samples: int) -> Any:
+    """Samples have no ids, so rows go by their order; unless a column named node holds the samples' numbers."""
+    if not is_frame(frame):
+        return frame
+    table = read_attributes(frame)
+    if named(table.table.header, ["node"]) is not None:
+        return table
+    if len(table.cells.lines) != n_samples:
+        raise InputError(f"attributes has {counted(len(table.cells.lines), 'row')}, and X has {n_samples:,}.")
+    return replace(table, index=pl.int_range(n_samples, eager=True), by_index=True)
 
 
 class GraphEstimator(BaseEstimator):

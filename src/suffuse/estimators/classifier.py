@@ -1,39 +1,23 @@
 """A stand-in for scikit-learn's LabelSpreading."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from suffuse.api.attributes import read_attributes
 from suffuse.api.classify.call import classify
 from suffuse.engine.arrays import Array, Floats, Mask, nonzero_rows, row_shares
 from suffuse.errors import InputError, counted, warn
-from suffuse.estimators.base import GraphEstimator
-from suffuse.inputs.table import AttributeTable
-from suffuse.tables.columns import named
+from suffuse.estimators.base import GraphEstimator, by_position
 from suffuse.tables.ids import series_of
-from suffuse.tables.table import is_frame
 
 
 def _labelled(y: Array) -> Mask:
     """NumPy turns a -1 among strings into "-1"; and a blank is no label anywhere in Suffuse."""
     return (y != -1) & (y != "-1") & (y != "") if y.dtype.kind in "OU" else y != -1
-
-
-def _by_position(frame: Any, n_samples: int) -> AttributeTable:
-    """Samples have no ids, so rows go by their order; unless a column named node holds the samples' numbers."""
-    table = read_attributes(frame)
-    if named(table.table.header, ["node"]) is not None:
-        return table
-    if len(table.cells.lines) != n_samples:
-        raise InputError(f"attributes has {counted(len(table.cells.lines), 'row')}, and X has {n_samples:,}.")
-    return replace(table, index=pl.int_range(n_samples, eager=True), by_index=True)
 
 
 class DiffusionClassifier(ClassifierMixin, GraphEstimator):
@@ -102,8 +86,7 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
         }
         # A lone class keeps its name for the warning about it.
         labels = dict(zip(rows.tolist(), (codes if codes.any() else y[rows]).tolist(), strict=True))
-        if is_frame(attributes):
-            attributes = _by_position(attributes, len(y))
+        attributes = by_position(attributes, len(y))
         graph = self._fit_graph(X)
         result = classify(
             graph, labels, attributes=attributes, **options, seed=self._seed(), threads=self._threads()

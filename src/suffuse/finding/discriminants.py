@@ -23,10 +23,13 @@ class Discriminant:
     def _at(self, rows: Ints | slice) -> Floats:
         return self._vectors[rows].astype(np.float64)
 
+    def direction(self, examples: Ints) -> Floats:
+        return self._precision @ (self._at(examples).mean(axis=0) - self._centre)
+
     def scores(self, examples: Ints) -> Floats:
         """At every node. An example's comes from the others."""
         own = self._at(examples) - self._centre
-        direction = self._precision @ own.mean(axis=0)
+        direction = self.direction(examples)
         found = self._vectors @ direction.astype(self._vectors.dtype) - np.float32(self._centre @ direction)
         found[examples] = ((own.sum(axis=0) - own) @ self._precision * own).sum(axis=1) / max(1, len(own) - 1)
         return found

@@ -15,15 +15,15 @@ from suffuse.engine.runtime.dense import row_chunks, serial_blas
 from suffuse.engine.runtime.threads import run_tasks
 from suffuse.engine.solvers.logistic import fit_softmax
 from suffuse.finding.discriminants import Discriminant
+from suffuse.finding.judge import MixJudge
 from suffuse.finding.walks import MIXES, SEEDINGS, walk_sets
 from suffuse.inputs.dataset import Dataset
 from suffuse.learn.plan import WIDEST_EMBEDDING, can_embed, smoothings_for
 from suffuse.views.attributes import FAR, HOP, NEAR, OWN, AttributeView
-from suffuse.views.degrees import DegreeView
+from suffuse.views.degrees import DEGREES, DegreeView
 from suffuse.views.embeddings import EMBEDDING, SPECTRAL, embedding
 
 LEAST_EXAMPLES = 5  # Fewer cannot teach a mix, or measure one.
-_DEGREES = "degrees"
 _VIEWS = {
     OWN: "own attributes",
     HOP: "neighbours' attributes",
@@ -78,17 +78,23 @@ class Ranker:
         ]
         self._degree_view = DegreeView.fit(data)
         self._degrees = self._degree_view.columns(data)
+        self._data = data
+        self.attributes: AttributeView | None = None
         self._discriminants, self._described = {}, np.zeros(walk.n_nodes, bool)
         for name in (SPECTRAL, EMBEDDING) if learns and not quick and can_embed(data) else ():
             whole, own = embedding(data, name, WIDEST_EMBEDDING)
             self._discriminants[name] = Discriminant(whole.block[:, own])
         if names := tuple(name for name in smoothings_for(data, quick) if name in _VIEWS):
-            view = AttributeView.fit(data, names)
+            self.attributes = view = AttributeView.fit(data, names)
             rows = {name: block[:, :count] for name, (block, count) in view.columns(data).items()}
             self._discriminants |= {
                 _VIEWS[name]: Discriminant(each) for name, each in view.inputs(rows).items()
             }
             self._described = nonzero_rows(rows[OWN]) | nonzero_rows(rows[names[-1]])
+
+    @classmethod
+    def for_sets(cls, data: Dataset, sets: Sequence[Ints], *, quick: bool) -> "Ranker":
+        return cls(data, learns=any(len(each) >= LEAST_EXAMPLES for each in sets), quick=quick)
 
     def _features(self, evidence: _Evidence, rows: Ints | slice) -> Floats:
         walks = np.log(evidence.walks[:, :, rows] + _FLOORS[:, None, None])
@@ -126,10 +132,31 @@ class Ranker:
     def _spoken_for(self, evidence: _Evidence) -> Mask:
         return (evidence.walks[-1, 0] > 0) | self._described
 
-    def _rank(self, examples: Ints, walks: Floats) -> Ranked:
+    def _evidence(self, examples: Ints, walks: Floats) -> _Evidence:
         names = [mix + seeding for mix in MIXES for seeding in SEEDINGS] + list(self._discriminants)
         evidence = _Evidence(names, walks, [each.scores(examples) for each in self._discriminants.values()])
-        names += [_DEGREES] * (len(self._features(evidence, slice(1))) - len(names))
+        names += [DEGREES] * (len(self._features(evidence, slice(1))) - len(names))
+        return evidence
+
+    def judge(self, examples: Ints) -> "MixJudge":
+        evidence = self._evidence(examples, next(walk_sets(self._walk, [examples], quick=self._quick))[0])
+        slopes, typical = (
+            self._learn(evidence, examples)[0][:-1],
+            self._features(evidence, self._others).mean(axis=1),
+        )
+        directions = {
+            name: slopes[evidence.names.index(called)] * self._discriminants[called].direction(examples)
+            for name, called in _VIEWS.items()
+            if called in self._discriminants
+        }
+
+        def parts(rows: Ints) -> Floats:
+            return slopes * (self._features(evidence, rows).T - typical)
+
+        return MixJudge(self._data, self.attributes, evidence.names, parts, directions)
+
+    def _rank(self, examples: Ints, walks: Floats) -> Ranked:
+        names = (evidence := self._evidence(examples, walks)).names
         weights, standardised, left_out = self._learn(evidence, examples)
         slopes, intercept = weights[:-1].astype(np.float32), np.float32(weights[-1])
         spans = row_chunks(self._walk.n_nodes, _ROWS_AT_ONCE)
@@ -166,6 +193,5 @@ class Ranker:
 def rank_sets(data: Dataset, sets: Sequence[Ints], *, quick: bool) -> list[Ranked]:
     """Each set has at least one example, and all of them are in an edge. No set's result depends on the others."""
     with serial_blas():
-        ranker = Ranker(data, learns=any(len(each) >= LEAST_EXAMPLES for each in sets), quick=quick)
-        found = dict(ranker.rank_all(sets))
+        found = dict(Ranker.for_sets(data, sets, quick=quick).rank_all(sets))
     return [found[at] for at in range(len(sets))]

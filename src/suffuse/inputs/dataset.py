@@ -1,12 +1,13 @@
 """What a model learns from, or is applied to."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly
+from suffuse.engine.runtime.dense import row_chunks
 from suffuse.engine.walk.operator import Operator
 from suffuse.engine.walk.protocol import Walk
 from suffuse.inputs.events import EventSource
@@ -58,6 +59,12 @@ class Dataset:
 
     def is_wanted(self, rows: Ints) -> Mask:
         return np.ones(len(rows), bool) if self.wanted is None else np.isin(rows, self.wanted)
+
+    def wanted_runs(self, size: int) -> Iterator[Ints]:
+        for span in row_chunks(self.walk.n_nodes if self.wanted is None else len(self.wanted), size):
+            yield (
+                np.arange(span.start, span.stop, dtype=np.int32) if self.wanted is None else self.wanted[span]
+            )
 
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

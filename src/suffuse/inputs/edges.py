@@ -62,7 +62,10 @@ class Edges(Graph):
 
         An edge whose time could not be read is dropped, and a table with no column of times is kept whole.
         """
-        events = self._events.before(cutoff := cutoff_for(moment, self._events.schema))
+        return self._before(cutoff_for(moment, self._events.schema))
+
+    def _before(self, cutoff: float) -> "Edges":
+        events = self._events.before(cutoff)
         seen = np.zeros(self.n_nodes, bool)
         for batch in events.batches:
             seen[batch.edges.sources] = seen[batch.edges.targets] = True

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from suffuse.engine.arrays import Mask
 from suffuse.errors import InputError, collecting_warnings, counted, show, warn
 from suffuse.inputs.parsers import Parsers, as_text, tidied
 from suffuse.tables.spelling import UNSPACED_SCRIPTS
@@ -31,6 +32,7 @@ class Parsed:
     values: Any
     parser: str  # the kind whose parser read the cells: whole numbers may be guessed to be a category
     reason: str = ""  # why it has the kind "ignore"
+    listed: Mask | None = None  # the nodes that its table has a row for, once it is matched to a graph
 
 
 def fits(n_read: int, n_filled: int) -> bool:

@@ -3,7 +3,6 @@
 Case notes are written once a node has its label. Held-out labels have them too, so no validation can show the harm.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -55,48 +54,43 @@ def _tells(ours: Mask, theirs: Mask, strata: Ints, has_row: Mask, others_for_eac
     return bool(mostly_ours or (has_row.sum() >= _LEAST and theirs[has_row].mean() < least / 2))
 
 
-def _blanked(matrix: Any, known: Ints, others: Ints, strata: Ints, ratio: float) -> tuple[Any, list[int]]:
-    """A dense matrix without its telling columns. In a sparse one a zero is no gap, so it goes whole or stays."""
+def _telling_parts(matrix: Any, known: Ints, others: Ints, strata: Ints, ratio: float) -> list[int]:
+    """Columns of a matrix. In a sparse one a zero is no gap, so all of them go or none."""
     every = np.ones(len(others), bool)
     if not isinstance(matrix, np.ndarray):
         filled = np.diff(matrix.indptr) > 0
-        return (None, [0]) if _tells(filled[known], filled[others], strata, every, ratio) else (matrix, [])
+        return list(range(matrix.shape[1] * _tells(filled[known], filled[others], strata, every, ratio)))
     ours, theirs = matrix[known], matrix[others]
-    blank = np.isnan(theirs).any(axis=0) | ~theirs.any(axis=0)
-    telling = [
-        int(at)
-        for at in np.flatnonzero(blank)
+    blank = np.flatnonzero(np.isnan(theirs).any(axis=0) | ~theirs.any(axis=0)).tolist()
+    return [
+        at
+        for at in blank
         if _tells(np.nan_to_num(ours[:, at]) != 0, np.nan_to_num(theirs[:, at]) != 0, strata, every, ratio)
     ]
-    if len(telling) == matrix.shape[1]:
-        return None, telling
-    return np.where(np.isin(np.arange(matrix.shape[1]), telling), 0, matrix) if telling else matrix, telling
 
 
 def without_telltales(
-    table: NodeTable, rows_of: Mapping[str, Mask], target: Target, wanted: Mask | None
+    table: NodeTable, target: Target, wanted: Ints | None
 ) -> tuple[NodeTable | None, list[str]]:
     """The table, if any of it is left, and the names of the columns that went. `wanted` limits the other nodes."""
-    free = np.ones(len(table), bool) if wanted is None else wanted.copy()
-    free[target.rows] = False
-    rng = np.random.default_rng(0)
-    sample = rng.choice(rows := np.flatnonzero(free), min(_SAMPLED, len(rows)), replace=False)
+    rng, count = np.random.default_rng(0), len(table) if wanted is None else len(wanted)
+    drawn = rng.choice(count, min(_SAMPLED, count), replace=False)
+    unknown = np.setdiff1d(drawn if wanted is None else wanted[drawn], target.rows)
     some = target.take(np.sort(rng.permutation(len(target))[:_SAMPLED]))
-    if len(others := _peers(table, some.rows, sample)) < _LEAST:
+    sample, known = table.take(np.append(some.rows, unknown)), np.arange(len(some))
+    if len(others := _peers(sample, known, len(some) + np.arange(len(unknown)))) < _LEAST:
         return table, []
-    ratio, columns, names, shown = (
-        len(rows) * len(others) / len(sample) / len(target),
-        dict(table.columns),
-        [],
-        [],
-    )
-    for name, column in table.columns.items():
-        if column.kind == MATRIX:
-            matrix, telling = _blanked(column.values, some.rows, others, some.strata, ratio)
-            columns[name] = replace(column, values=matrix)
-            names += [name] * (matrix is None)
-            shown += [name] if matrix is None else [f"column {at}" for at in telling]
-        elif _tells(*_is_filled(column.values, some.rows, others), some.strata, rows_of[name][others], ratio):
-            names.append(name)
-            shown.append(name)
-    return replace(table, columns=columns).without(names), shown
+    ratio, names = count * len(others) / len(drawn) / len(target), []
+    for name, column in sample.columns.items():
+        if column.kind != MATRIX:
+            filled = _is_filled(column.values, known, others)
+            names += [name] * _tells(*filled, some.strata, np.asarray(column.listed)[others], ratio)
+        elif telling := _telling_parts(column.values, known, others, some.strata, ratio):
+            whole = table.columns[name]
+            if len(telling) == whole.values.shape[1]:
+                names.append(name)
+            else:
+                blanked = np.where(np.isin(np.arange(whole.values.shape[1]), telling), 0, whole.values)
+                table = replace(table, columns=table.columns | {name: replace(whole, values=blanked)})
+                names += [f"column {at}" for at in telling]
+    return table.without(names), names

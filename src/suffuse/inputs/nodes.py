@@ -1,7 +1,8 @@
 """Typed columns with a value for each node of a graph."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from suffuse.engine.runtime.dense import row_chunks, serial_blas
 from suffuse.engine.runtime.threads import run_tasks
 from suffuse.engine.walk.protocol import AnyBlock, Walk
 from suffuse.inputs.kinds import Parsed
+from suffuse.tables.columns import unused_name
 
 MATRIX = "matrix"  # the kind, and the name, of attributes that came as one
 SUMMARY = "edge summary"  # stands for the parser of a column that was worked out from the edges
@@ -22,10 +24,18 @@ _LEAST_ROWS_AT_ONCE, _MOST_CHUNKS = 2**12, 64  # Smaller runs of rows pay Python
 def _padded(values: Any, count: int) -> Any:
     if isinstance(values, pl.Series):
         return pl.concat([values, values.clear(count)])
+    if values.ndim == 1:
+        return np.pad(values, (0, count))
     if isinstance(values, np.ndarray):
         return np.vstack([values, np.full((count, values.shape[1]), np.nan, np.float32)])
     (values := values.copy()).resize(values.shape[0] + count, values.shape[1])
     return values
+
+
+def _changed(column: Parsed, change: Callable[[Any], Any]) -> Parsed:
+    return replace(
+        column, values=change(column.values), listed=None if column.listed is None else change(column.listed)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +49,32 @@ class NodeTable:
     def of_matrix(cls, matrix: Any) -> "NodeTable":
         return cls({MATRIX: Parsed(MATRIX, MATRIX, matrix, MATRIX)}, np.ones(matrix.shape[0], bool))
 
+    @classmethod
+    def end_to_end(cls, tables: Sequence["NodeTable"]) -> "NodeTable":
+        columns = {}
+        for name, first in tables[0].columns.items():
+            parts = [each.columns[name] for each in tables]
+            listed = (
+                None if first.listed is None else np.concatenate([np.asarray(each.listed) for each in parts])
+            )
+            columns[name] = replace(first, values=pl.concat([each.values for each in parts]), listed=listed)
+        return cls(columns, np.concatenate([each.described for each in tables]))
+
+    def __sizeof__(self) -> int:
+        """For a cluster's workers, which hold no matrices."""
+        sizes = (
+            each.values.estimated_size()
+            for each in self.columns.values()
+            if isinstance(each.values, pl.Series)
+        )
+        return int(sum(sizes)) + len(self.described)
+
     def __len__(self) -> int:
         return len(self.described)
 
     def padded(self, count: int) -> "NodeTable":
         """With so many further nodes, which it does not describe."""
-        columns = {
-            name: replace(each, values=_padded(each.values, count)) for name, each in self.columns.items()
-        }
+        columns = {name: _changed(each, partial(_padded, count=count)) for name, each in self.columns.items()}
         return NodeTable(columns, np.pad(self.described, (0, count)))
 
     def without(self, names: Collection[str]) -> "NodeTable | None":
@@ -54,7 +82,7 @@ class NodeTable:
         return replace(self, columns=kept) if kept else None
 
     def take(self, rows: Ints | slice) -> "NodeTable":
-        columns = {name: replace(each, values=each.values[rows]) for name, each in self.columns.items()}
+        columns = {name: _changed(each, lambda values: values[rows]) for name, each in self.columns.items()}
         return NodeTable(columns, self.described[rows])
 
     def sample(self, most: int) -> "NodeTable":
@@ -98,3 +126,24 @@ def with_summaries(table: NodeTable | None, summaries: Mapping[str, Floats]) -> 
     }
     own = {} if table is None else table.columns
     return NodeTable(own | columns, np.ones(len(next(iter(summaries.values()))), bool))
+
+
+def merged(table: NodeTable | None, columns: Sequence[Parsed], listed: Mask) -> NodeTable | None:
+    """With the columns of a further table. One fills the gaps of an earlier one of its name, unless they disagree."""
+    kept = {} if table is None else dict(table.columns)
+    for column in (each for each in columns if each.kind != "ignore"):
+        earlier = kept.get(column.name)
+        if (
+            earlier
+            and earlier.values.dtype == column.values.dtype
+            and not (earlier.values != column.values).any()
+        ):
+            kept[column.name] = replace(
+                earlier,
+                values=earlier.values.fill_null(column.values),
+                listed=listed | np.asarray(earlier.listed),
+            )
+        else:
+            name = unused_name(column.name, kept)
+            kept[name] = replace(column, name=name, listed=listed)
+    return NodeTable(kept, listed if table is None else listed | table.described) if kept else None

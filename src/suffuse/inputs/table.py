@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -39,6 +40,7 @@ class AttributeTable:
     columns: Sequence[Column] | None = None
     kinds: Mapping[Column, str] = field(default_factory=dict)
     by_index: bool = False  # The index holds the ids, whatever the columns seem to.
+    pieces: Any = None  # On a cluster its rows stay in these `TablePieces`, and `cells` are a sample.
 
     @classmethod
     def of(cls, table: Table, index: pl.Series | None = None) -> "AttributeTable":
@@ -133,7 +135,7 @@ def _fitted_name(table: Table, position: int, fitted: Readings, taken: Collectio
     return next((own for each in wanted for own in fitted if matching([each], own)), None)
 
 
-def _parse_columns(
+def parse_columns(
     source: AttributeTable,
     id_position: int | None,
     reserved: Sequence[Column],
@@ -195,7 +197,7 @@ def match_rows(
     described, firsts, repeats = np.unique(rows, return_index=True, return_inverse=True)
     if len(described) < len(rows):
         with collecting_warnings():  # They come again below, where repeats no longer sway the columns' kinds.
-            columns = _parse_columns(source, position, reserved, fitted, taken)
+            columns = parse_columns(source, position, reserved, fitted, taken)
         _refuse_conflicts(source, nodes, firsts[repeats], [each for each in columns if each.kind != "ignore"])
         kept = firsts[repeats] == np.arange(len(rows))
         source, rows = _filtered(source, pl.Series(kept)), rows[kept]
@@ -204,7 +206,7 @@ def match_rows(
     places = pl.Series(order, nan_to_null=True).cast(pl.UInt32)
     columns = [
         each if each.kind == "ignore" else replace(each, values=each.values.gather(places))
-        for each in _parse_columns(source, position, reserved, fitted, taken)
+        for each in parse_columns(source, position, reserved, fitted, taken)
     ]
     where = "the index" if position is None else source.table.describe(position)
     return Matched(further, described, columns, f"{source.table.origin}: ids from {where}")

@@ -1,6 +1,7 @@
 """Files of node attributes: tables, matrices, and the nodes of graph files."""
 
 import io
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.errors import InputError, show_some
+from suffuse.graph.foreign import is_geometric
 from suffuse.inputs.table import AttributeTable
 from suffuse.io import networks
 from suffuse.io.files import PathLike, content_of, extension_of, files_of, origin_of, parsing
@@ -19,7 +21,7 @@ from suffuse.tables.columns import Column
 from suffuse.tables.headers import attribute_kind
 from suffuse.tables.ids import Ids, join_series, series_of
 from suffuse.tables.layout import TextOptions
-from suffuse.tables.table import Batch, table_of_frame
+from suffuse.tables.table import Batch, is_frame, table_of_frame
 
 MATRIX_EXTENSIONS = ("npy", "npz")
 
@@ -102,3 +104,21 @@ def read_attribute_table(
         with open_table(each, options, kind, format) as table:
             parts.append(AttributeTable.of(table))
     return parts[0] if len(parts) == 1 else _end_to_end(parts, origin_of(path))
+
+
+def is_matrix(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return extension_of(source) in MATRIX_EXTENSIONS
+    return is_geometric(source) or (
+        hasattr(source, "ndim") and not is_frame(source) and not hasattr(source, "iloc")
+    )
+
+
+def listed(attributes: Any) -> list[Any]:
+    return (
+        []
+        if attributes is None
+        else list(attributes)
+        if isinstance(attributes, list | tuple)
+        else [attributes]
+    )

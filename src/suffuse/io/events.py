@@ -1,7 +1,7 @@
 """The further columns of tables of edges, read batch by batch into events."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -101,6 +101,20 @@ class EventReader:
     several: bool = False  # There are several tables, so one may lack a column that was asked for.
     batches: list[EventBatch] = field(default_factory=list)
     _missing: dict[Column, InputError | None] = field(default_factory=dict)
+
+    @staticmethod
+    def agreed(readers: Sequence["EventReader"]) -> tuple["EventReader", bool]:
+        """One reader with what several have found in parts of the input, and whether they all found the same."""
+        whole = replace(readers[0], kinds={}, _missing={})
+        for each in readers:
+            whole.kinds = each.kinds | whole.kinds
+            whole._missing |= {
+                name: whole._missing.get(name, error) and error for name, error in each._missing.items()
+            }
+            if whole.clock and each.clock:
+                whole.clock.check_alike(each.clock)
+            whole.clock = whole.clock or each.clock
+        return whole, all(each.kinds.items() <= whole.kinds.items() for each in readers)
 
     def _locate(self, column: Column | None, option: str) -> int | None:
         try:
@@ -227,12 +241,12 @@ class EventReader:
         ):  # One at a time, so that the old numbers are freed on the way.
             self.batches[at] = batch.renumbered(rows)
 
-    def schema(self) -> Schema:
+    def schema(self, ends: EdgeColumns) -> Schema:
         if error := next(filter(None, self._missing.values()), None):
             raise error
         if self.wanted.time is not None and self.clock is None:
             raise InputError(
                 f"Column {show(self.wanted.time)} holds no dates or numbers, so it cannot be the `time`."
             )
-        options = {"time": self.wanted.time, "relation": self.wanted.relation}
+        options = {"time": self.wanted.time, "relation": self.wanted.relation, **asdict(ends)}
         return Schema(self.kinds, self.clock, options, self.wanted.before)

@@ -20,6 +20,7 @@ from suffuse.io.archives import read_archive, write_archive
 from suffuse.io.files import PathLike, parsing
 from suffuse.learn.fits import HeldOut
 from suffuse.learn.methods import METHODS
+from suffuse.learn.methods.numeric import Numeric
 from suffuse.learn.regressions import Regression
 from suffuse.learn.sources import Predicted, Prior, Walked
 from suffuse.learn.stack import Stack
@@ -30,6 +31,8 @@ from suffuse.targets.calibration import Calibration
 from suffuse.targets.classes import Classes, ClassSets
 from suffuse.targets.confidence import OneClass, SeveralClasses
 from suffuse.targets.corrections import Remoteness
+from suffuse.targets.numbers import Numbers, Scale, SquaredLoss
+from suffuse.targets.ranges import Ranges
 from suffuse.targets.softmax import SoftmaxLoss
 from suffuse.views.attributes import AttributeView
 from suffuse.views.degrees import DegreeView
@@ -58,6 +61,7 @@ class Saved:
 _PARTS: Iterable[type] = (
     *(Saved, Learnt, HeldOut, *METHODS.values()),
     *(Classes, ClassSets, SoftmaxLoss, Calibration, OneClass, SeveralClasses, Remoteness),
+    *(Numeric, Numbers, Scale, SquaredLoss, Ranges),
     *(Stack, Walked, Prior, Predicted, Regression, Ridge, KernelRidge, Trees),
     *(WalkView, DegreeView, EmbeddingView, AttributeView, EdgeView),
     *(Encoding, Ranks, Flag, Gaps, Categories, Words, Terms, Vectors),

@@ -8,7 +8,7 @@ import numpy as np
 
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.runtime.scratch import joined_tiles
-from suffuse.engine.walk.operator import Seeds, Stationary
+from suffuse.engine.walk.operator import Operator, Seeds, Stationary
 from suffuse.engine.walk.protocol import AnyBlock, Walk
 from suffuse.progress import track
 
@@ -35,15 +35,16 @@ class Landings:
         keep: bool = False,
     ) -> None:
         self.operator, self.seeds, self.steps = operator, seeds, steps
-        self.levels = operator.levels_at(operator.stationary(seeds), watched)
+        self.levels = operator.stationary(seeds).at(operator.components_of(watched))
         self.degrees = operator.degrees_of(watched)
         # Filled now, so that the tiles are chosen with this memory taken.
         self.densities = np.full((steps, len(watched), seeds.n_columns), 0, operator.dtype)
         self.moments = np.zeros((2 * steps + 3, seeds.n_columns))
         self._blocks: dict[int, AnyBlock] = {}
         keep = keep and len(operator.tiles(seeds.n_columns, MIXING_BLOCKS)) == 1
+        early = operator.spare_blocks(seeds.n_columns) if keep and isinstance(operator, Operator) else 0
         for tile in operator.tiles(seeds.n_columns, 2):
-            self._walk(tile, watched, moments, operator.spare_blocks(seeds.n_columns) if keep else 0)
+            self._walk(tile, watched, moments, early)
             if not keep:
                 self._blocks.clear()
 
@@ -106,7 +107,7 @@ def _sum_steps(
             source = blocks[start] if start in blocks else operator.seed(seeds, minus=stationary)
             start += 1
             if start not in blocks:
-                blocks[start] = spare.pop() if spare else operator.empty_like(total)
+                blocks[start] = spare.pop() if spare else operator.empty(total.shape[1])
                 operator.step(source, blocks[start])
             spare.append(blocks.pop(start - 1, source))
         operator.accumulate(total, blocks[step], weights[:, step - 1], keep=float(order > 0))

@@ -7,8 +7,9 @@ from suffuse.engine.solvers.kernel_ridge import LANDMARKS
 from suffuse.engine.walk.operator import padded_width
 from suffuse.inputs.dataset import Dataset
 from suffuse.learn.folds import Folds
-from suffuse.learn.regressions import KERNELS, REGRESSIONS, ROLES, TREES
+from suffuse.learn.regressions import KERNELS, REGRESSIONS, ROLES, TREES, TREES_ON_ALL
 from suffuse.targets.base import Target
+from suffuse.targets.numbers import Numbers
 from suffuse.views.attributes import HOP, OWN, SECOND_HOP, SMOOTHINGS, fit_encoding
 from suffuse.views.embeddings import EMBEDDING, NEAR_EMBEDDING, SPECTRAL, EmbeddingView
 
@@ -65,12 +66,17 @@ def smoothings_for(data: Dataset, quick: bool) -> tuple[str, ...]:
 def _obstacles(data: Dataset, quick: bool) -> dict[str, str]:
     """Why each source that this job cannot have is left out."""
     n_nodes, known, columns = data.walk.n_nodes, len(data.target), data.target.values.shape[1]
+    trees = [TREES, TREES_ON_ALL]
     rules = [
-        ([EMBEDDING, ROLES, *[*KERNELS, TREES] * (data.nodes is not None)], quick, _QUICK),
+        ([EMBEDDING, ROLES, *KERNELS, *trees], quick, _QUICK),
         ([EMBEDDING, ROLES], known < _LEAST_TO_REGRESS, _TOO_FEW),
         ([EMBEDDING], data.target.times is not None, "an embedding would see later edges"),
         ([EMBEDDING], not can_embed(data), _TOO_LARGE),
         ([ROLES], columns > _MOST_ROLE_COLUMNS, _TOO_LARGE),
+        (trees, known < _LEAST_FOR_TREES, _TOO_FEW),
+        (trees, not data.target.exclusive, "a node has several labels"),
+        ([TREES], n_nodes * columns > _MOST_TREE_CELLS, _TOO_LARGE),
+        ([TREES_ON_ALL], is_large(data.walk.n_entries), _TOO_LARGE),
     ]
     if data.nodes is not None:
         width = fit_encoding(data).width
@@ -78,10 +84,7 @@ def _obstacles(data: Dataset, quick: bool) -> dict[str, str]:
         kernel_work = n_nodes * min(known, LANDMARKS) * (4 * width + 200)
         rules += [
             (list(KERNELS), kernel_work > _MOST_KERNEL_WORK, _TOO_LARGE),
-            ([TREES], known < _LEAST_FOR_TREES, _TOO_FEW),
             ([TREES], width > _MOST_TREE_DIMENSIONS, "the attributes are too wide"),
-            ([TREES], n_nodes * columns > _MOST_TREE_CELLS, _TOO_LARGE),
-            ([TREES], not data.target.exclusive, "a node has several labels"),
         ]
     return {name: reason for names, applies, reason in reversed(rules) if applies for name in names}
 
@@ -114,6 +117,8 @@ class Plan:
         far_apart = sparse and walk.n_nodes > _NODES_FOR_EACH * len(target)
         brisk = (len(target) >= _MANY_KNOWN and not far_apart) or target.times is not None
         possible = [name for name, each in REGRESSIONS.items() if smoothings or not each.of_attributes]
+        possible = [name for name in possible if REGRESSIONS[name].for_classes or isinstance(target, Numbers)]
+        skipped = {name: reason for name, reason in skipped.items() if name in (EMBEDDING, *possible)}
         unread = [name for name in possible if not REGRESSIONS[name].can_read(smoothings)]
         skipped |= dict.fromkeys(unread, _QUICK if quick else _TOO_LARGE)
         return cls(

@@ -18,10 +18,11 @@ from suffuse.learn.sources import Evidence, Source
 from suffuse.targets.base import Loss
 from suffuse.views.attributes import FAR, HOP, NEAR, OWN, SECOND_HOP, SMOOTHINGS
 from suffuse.views.degrees import BENDS, DEGREES
-from suffuse.views.walks import step_name
+from suffuse.views.walks import DIFFUSION, PAGERANK, step_name
 
 ROLES, OWN_ATTRIBUTES, TREES = "roles", "own attributes", "trees on attributes"
 KERNELS = ("kernel on attributes by hop", "kernel on far attributes")
+TREES_ON_ALL = "trees on everything"
 _TREE_FOLDS = 4
 
 Regressor = Ridge | KernelRidge | Trees
@@ -97,6 +98,7 @@ class Design(NamedTuple):
     fit: Callable[[Floats, Training], tuple[Regressor, Floats]]
     needed: Mapping[str, float]
     further: Mapping[str, float] = {}
+    for_classes: bool = True
 
     @property
     def of_attributes(self) -> bool:
@@ -112,6 +114,7 @@ def _steps(count: int, weight: float) -> dict[str, float]:
 
 
 _BY_HOP = {OWN: 1.0, HOP: 1.0}
+_WALKS = {DIFFUSION: 1.0, PAGERANK: 1.0, **_steps(3, 1)}
 REGRESSIONS = {
     ROLES: Design(_ridge, {DEGREES: 1, BENDS: 1}, _steps(3, 1)),
     KERNELS[0]: Design(
@@ -123,6 +126,9 @@ REGRESSIONS = {
     "near attributes": Design(_ridge, {NEAR: 1}),
     "far attributes": Design(_ridge, {FAR: 1}),
     TREES: Design(_trees, _BY_HOP, {SECOND_HOP: 1, DEGREES: 1}),
+    # One column makes these cheap, and lets the attributes' part be set against the neighbours' values.
+    "ridge on everything": Design(_ridge, _BY_HOP, {SECOND_HOP: 1, DEGREES: 1, **_WALKS}, for_classes=False),
+    TREES_ON_ALL: Design(_trees, {DEGREES: 1}, {OWN: 1, HOP: 1, **_WALKS}, for_classes=False),
 }
 
 
@@ -139,4 +145,5 @@ def regression_evidence(names: Collection[str], training: Training) -> list[Evid
         )
 
     # The trees' folds take all the threads by themselves.
-    return [*run_tasks(fit, [name for name in names if name != TREES]), *map(fit, {TREES} & set(names))]
+    trees = [name for name in names if REGRESSIONS[name].fit is _trees]
+    return [*run_tasks(fit, [name for name in names if name not in trees]), *map(fit, trees)]

@@ -30,7 +30,8 @@ _MOST_TRAINED = 20_000  # rows; a regression gains little from more
 _EVIDENCE_BYTES, _WEIGHING_BYTES = 130, 400
 
 
-def _require_room(n_held: int, n_columns: int) -> None:
+def require_room(n_held: int, n_columns: int) -> None:
+    """Before any walk."""
     cells = n_held * n_columns
     needed = _EVIDENCE_BYTES * cells + _WEIGHING_BYTES * min(cells, _MOST_WEIGHED)
     require_memory(needed, f"Weighing the evidence on {n_columns:,} classes", "Method adadif takes less.")
@@ -69,7 +70,6 @@ class _StackFitter:
     ) -> None:
         target, walks = data.target, views[0]
         assert isinstance(walks, WalkView)
-        _require_room(n_held, target.values.shape[1])
         self.data, self.plan, self.views, self.balanced, self.loss = data, plan, views, balanced, walks.loss
         self.held, self.situation, inputs = order[:n_held], situations(rows), all_inputs(views, rows)
         self.truth = 1.0 * target.values[order]

@@ -108,6 +108,7 @@ class _Features:
         full = self.fit(used, cautious.fitted, np.where(self.first_of(DIFFUSION), _LEADER_RIDGE, ridge))
         least = np.interp(len(self.truth), _HELD_OUT, _LEAST_GAIN)
         trust = float(np.clip((self._gain(full, cautious) - least) / _RAMP, 0, 1))
+        trust = trust if self.loss.hedges else 1.0
         return cautious.towards(full, trust), trust
 
     def proven(self, both: Weights, graph: Weights, own: Weights) -> Weights:

@@ -65,7 +65,7 @@ def drifted(stack: Stack, data: Dataset, new_rows: Ints) -> list[str]:
     names: list[str] = []
     for view in stack.views:
         if isinstance(view, AttributeView) and data.nodes is not None:
-            _check_kinds(view.encoding, data.nodes)
+            _check_kinds(view.encoding, data.nodes.sample(_SAMPLED_ROWS))
             names += _drifted_columns(view.encoding, data.nodes)
             new = data.nodes.take(new_rows[:: 1 + len(new_rows) // _SAMPLED_ROWS])
             # New nodes have later dates and fewer edges as a matter of course.

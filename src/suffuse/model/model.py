@@ -9,6 +9,7 @@ from suffuse.learn.landings import mix_steps
 from suffuse.learn.methods.base import Method
 from suffuse.learn.stack import Stack
 from suffuse.targets.confidence import Confidence
+from suffuse.targets.ranges import Ranges
 from suffuse.views.edges import EdgeView
 
 
@@ -18,7 +19,7 @@ class Learnt:
     step_weights: Floats | None
     stack: Stack | None
     edges: EdgeView | None
-    confidence: Confidence  # before any correction for bias, which depends on the graph at hand
+    confidence: Confidence | Ranges  # before any correction for bias, which depends on the graph at hand
     held_out: HeldOut  # what the stated figures rest on; a row of zeros is a guess
     seed: int
 

@@ -123,3 +123,32 @@ def spread(axes: Axes, ranks: Floats, trait: str) -> None:
         ylabel="share of labelled nodes below",
         title=f"Labelled nodes by {trait}",
     )
+
+
+def against(axes: Axes, given: Floats, predicted: Floats, *, log: bool) -> None:
+    ends = [given.min(), given.max()]
+    axes.plot(ends, ends, "--", color="grey", lw=1)
+    axes.scatter(given, predicted, s=8, color=INK, linewidths=0, alpha=0.6, rasterized=True)
+    scale = ("log" if given.min() > 0 else "symlog") if log else "linear"
+    axes.set(
+        xlabel="held-out value",
+        ylabel="predicted",
+        title="Predicted against held out",
+        xscale=scale,
+        yscale=scale,
+    )
+
+
+def by_period(axes: Axes, periods: pl.DataFrame, columns: list[str]) -> None:
+    for name, colour in zip(columns, (INK, "#c2571a", "grey"), strict=False):
+        axes.plot(
+            periods["start"].to_numpy(),
+            periods[name].to_numpy(),
+            "o-",
+            ms=4,
+            color=colour,
+            label=name.replace("_", " "),
+        )
+    axes.legend(frameon=False)
+    axes.tick_params("x", labelrotation=30)
+    axes.set(xlabel="start of the period", title="On what came next")

@@ -30,24 +30,32 @@ td { min-width: 6rem; unicode-bidi: isolate; }
 figure { margin: 0; }
 img { width: 100%; }
 figcaption { color: #56606e; font-size: .88rem; }
+.card { display: flex; flex-wrap: wrap; gap: 1rem; align-items: center; border-bottom: 1px solid #eef1f4;
+  break-inside: avoid; }
+.card > div { flex: 1 1 22rem; overflow-wrap: anywhere; }
+small { color: #56606e; font-weight: normal; margin-left: .6rem; }
+.around { width: 19rem; } .key { width: 1.1rem; vertical-align: -.2rem; margin-left: .8rem; }
+.around path { stroke: #b8c0cb; } .around text { font-size: 10px; text-anchor: middle; fill: #1c2430; }
+.subject { fill: #1f6fb2; } .example { fill: #c2371a; } .other { fill: #56606e; }
+.unknown { fill: #fff; stroke: #56606e; }
 </style>"""
 
 
-def _text(value: Any) -> str:
+def escaped(value: Any) -> str:
     return html.escape(printable(str(value)))
 
 
 def _cell(value: Any) -> str:
     text = "" if value is None else str(value)
-    return _text(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…")
+    return escaped(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…")
 
 
 def paragraph(text: str) -> Markup:
-    return Markup(f"<p>{_text(text)}</p>")
+    return Markup(f"<p>{escaped(text)}</p>")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Markup:
-    lines = ["".join(f"<th>{_text(name)}</th>" for name in header)] if header else []
+    lines = ["".join(f"<th>{escaped(name)}</th>" for name in header)] if header else []
     lines += ["".join(f"<td>{_cell(value)}</td>" for value in row) for row in rows]
     return Markup(f'<div class="scroll"><table>{"".join(f"<tr>{line}</tr>" for line in lines)}</table></div>')
 
@@ -63,8 +71,8 @@ def _figure(draw: Drawer, caption: str, size: tuple[float, float]) -> str:
         drawn.set_layout_engine(None)
         drawn.savefig(stream, format="svg", dpi=160, metadata={"Date": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(stream.getvalue()).decode()}"
-    image = f'<img alt="{_text(drawn.axes[0].get_title())}" src="{source}">'
-    return f"<figure>{image}<figcaption>{_text(caption)}</figcaption></figure>"
+    image = f'<img alt="{escaped(drawn.axes[0].get_title())}" src="{source}">'
+    return f"<figure>{image}<figcaption>{escaped(caption)}</figcaption></figure>"
 
 
 def figures(captioned: Iterable[tuple[Drawer, str]]) -> Markup:
@@ -75,16 +83,17 @@ def wide_figure(draw: Drawer, caption: str) -> Markup:
     return Markup(_figure(draw, caption, (10.8, 6.4)))
 
 
-def check_report_path(path: PathLike) -> None:
+def check_report_path(path: PathLike, *, has_figures: bool = True) -> None:
     if extension_of(path) not in ("html", "htm"):
         raise InputError(f"Cannot write {path}: a report's extension must be .html.")
-    import_extra("matplotlib", "plot")
+    if has_figures:
+        import_extra("matplotlib", "plot")
     check_writable(path)
 
 
 def write_page(path: PathLike, title: str, sections: dict[str, list[Markup]]) -> None:
-    body = "\n".join(f"<h2>{_text(heading)}</h2>\n{''.join(parts)}" for heading, parts in sections.items())
+    body = "\n".join(f"<h2>{escaped(heading)}</h2>\n{''.join(parts)}" for heading, parts in sections.items())
     with replacing(path) as stream:
         stream.write(
-            f"{_HEAD}<title>{_text(title)}</title></head>\n<body><h1>{_text(title)}</h1>\n{body}\n</body></html>\n".encode()
+            f"{_HEAD}<title>{escaped(title)}</title></head>\n<body><h1>{escaped(title)}</h1>\n{body}\n</body></html>\n".encode()
         )

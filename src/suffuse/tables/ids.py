@@ -227,3 +227,8 @@ def join_series(parts: Sequence[pl.Series], *, rechunk: bool = True) -> pl.Serie
     if len({part.dtype for part in parts}) == 1 and parts[0].dtype != pl.Object:
         return pl.concat(parts, rechunk=rechunk)
     return series_of([value for part in parts for value in part.to_list()])
+
+
+def end_to_end(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames with the same columns, which may hold Python objects."""
+    return pl.DataFrame({name: join_series([each[name] for each in frames]) for name in frames[0].columns})

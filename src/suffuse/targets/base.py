@@ -24,6 +24,10 @@ class Weights(NamedTuple):
 class Loss(ABC):
     """How sources read the walks, and how their weighted sum is scored. It is saved with the model."""
 
+    hedges: ClassVar[bool] = (
+        True  # The plain diffusion is a good answer, so a fit must beat it clearly to count.
+    )
+
     @abstractmethod
     def nearby(self, densities: Floats) -> Floats:
         """What a walk's densities say of the target."""

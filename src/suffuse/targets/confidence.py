@@ -60,8 +60,13 @@ class Confidence(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, scores: Floats, truth: Mask, places: Places, sizes: Floats, *, likeliest: bool) -> Self:
-        """From held-out rows that have a score. `likeliest` says that the scores were fitted as probabilities."""
+    def fit(
+        cls, scores: Floats, truth: Mask, places: Places, sizes: Floats, *, likeliest: bool, firmness: float
+    ) -> Self:
+        """From held-out rows that have a score. `likeliest` says that the scores were fitted as probabilities.
+
+        The higher the `firmness`, the more the scores keep their order.
+        """
 
     @abstractmethod
     def of_classes(self, scores: Floats, places: Places) -> Floats:
@@ -113,11 +118,11 @@ class OneClass(Confidence):
     remoteness: Remoteness | None = None
 
     @classmethod
-    def fit(cls, scores: Floats, truth: Mask, places: Places, sizes: Floats, *, likeliest: bool) -> Self:
+    def fit(
+        cls, scores: Floats, truth: Mask, places: Places, sizes: Floats, *, likeliest: bool, firmness: float
+    ) -> Self:
         best, features = _best_class_features(scores, places, sizes)
-        calibration = Calibration.fit(
-            features, truth[np.arange(len(best)), best], RIDGE * (4 if likeliest else 1)
-        )
+        calibration = Calibration.fit(features, truth[np.arange(len(best)), best], RIDGE * firmness)
         few, powers = evenly(len(scores), max(1, _MOST_PAIRS // len(sizes))), np.array([1.0, 0.0])
         if len(few) and len(sizes) > 2:
             rivals = _rival_features(scores[few], sizes)
@@ -213,7 +218,9 @@ class SeveralClasses(Confidence):
     likeness: Likeness | None = None
 
     @classmethod
-    def fit(cls, scores: Floats, truth: Mask, places: Places, sizes: Floats, *, likeliest: bool) -> Self:
+    def fit(
+        cls, scores: Floats, truth: Mask, places: Places, sizes: Floats, *, likeliest: bool, firmness: float
+    ) -> Self:
         few = evenly(len(scores), max(1, _MOST_PAIRS // len(sizes)))
         features = _each_class_features(scores[few], places.take(few), sizes)
         calibration = Calibration.fit(features, truth[few], RIDGE)

@@ -14,6 +14,7 @@ from suffuse.engine.walk.rows import NodeColumns, Rows
 from suffuse.engine.walk.series import PageRank, chebyshev_terms
 from suffuse.errors import counted
 from suffuse.inputs.dataset import Dataset
+from suffuse.targets.numbers import Numbers
 from suffuse.views.base import View
 from suffuse.views.degrees import DEGREE
 
@@ -35,7 +36,9 @@ def fit_encoding(data: Dataset) -> "Encoding":
 
     nodes = data.nodes
     assert nodes is not None
-    return data.remembered("encoding", lambda: Encoding.fit(nodes, data.seed))
+    return data.remembered(
+        "encoding", lambda: Encoding.fit(nodes, data.seed, magnitudes=isinstance(data.target, Numbers))
+    )
 
 
 def _inward(rows: Rows) -> Floats:

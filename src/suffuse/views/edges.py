@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,8 @@ class EdgeView:
     levels: dict[str, tuple[str | float, ...]]
     dated: bool | None  # None, if there are no times
     in_full: bool  # Each relation gets every summary.
-    options: dict[str, str | int | None]  # of `read_edges`
+    options: dict[str, Any]  # of `read_edges`
+    unused: tuple[str, ...]  # columns that could have been summarised
 
     @classmethod
     def fit(cls, events: EventSource) -> "EdgeView":
@@ -100,6 +102,7 @@ class EdgeView:
             dated,
             in_full,
             schema.options,
+            tuple(name for name in (*census.values, *census.levels) if name not in used),
         )
 
     def check(self, events: EventSource) -> None:

@@ -44,7 +44,8 @@ class Ranks(Encoder):
     scores: Floats
 
     @classmethod
-    def fit(cls, column: str, values: pl.Series) -> "Ranks":
+    def fit(cls, column: str, values: pl.Series, magnitudes: bool) -> "Ranks":
+        """With `magnitudes`, the number's own size counts as well, without its outliers."""
         from scipy.special import ndtr, ndtri
 
         ordered = np.sort(
@@ -52,6 +53,11 @@ class Ranks(Encoder):
         )
         knots = np.unique(ordered[(ndtr(np.linspace(-4, 4, _KNOTS)) * len(ordered)).astype(int)])
         scores = ndtri(rank_shares(knots, ordered))
+        if magnitudes:
+            low, high = np.quantile(ordered, [_TAIL, 1 - _TAIL], method="nearest") / (
+                size := np.abs(knots).max() or 1
+            )
+            scores += 2 * (knots / size).clip(low, high) / ((ordered / size).clip(low, high).std() or 1)
         found = np.interp(ordered, knots, scores)
         return cls(column, knots, (scores - found.mean()) / (found.std() or 1))
 
@@ -101,11 +107,12 @@ class Categories(Encoder):
     """An indicator for each common value, and one for all others, new ones included."""
 
     levels: tuple[str, ...]
+    weight: float
 
     @classmethod
-    def fit(cls, column: str, values: pl.Series) -> "Categories":
+    def fit(cls, column: str, values: pl.Series, weight: float = 1.0) -> "Categories":
         least = _LEAST_COUNT if values.n_unique() > 10 else 1
-        return cls(column, tuple(_commonest(_spelled(values), least, _MOST_VALUES)["value"]))
+        return cls(column, tuple(_commonest(_spelled(values), least, _MOST_VALUES)["value"]), weight)
 
     @property
     def names(self) -> list[str]:
@@ -114,7 +121,7 @@ class Categories(Encoder):
     def features(self, values: pl.Series) -> sp.csr_array:
         positions = _positions(_spelled(values), self.levels).fill_null(len(self.levels))
         shape = len(values), len(self.levels) + 1
-        return _counts(np.arange(len(values)), positions.set(values.is_null(), None), shape)
+        return self.weight * _counts(np.arange(len(values)), positions.set(values.is_null(), None), shape)
 
 
 def _rarities(documents: Any, total: int) -> Floats:
@@ -244,17 +251,21 @@ def _matrix_encoder(matrix: Any) -> Encoder:
     return Terms(MATRIX, _rarities(documents, matrix.shape[0]) ** (0.5 if "counts" in reading else 0))
 
 
-def fit_encoders(column: Parsed) -> list[Encoder]:
+def fit_encoders(column: Parsed, magnitudes: bool) -> list[Encoder]:
     """For its values. Its gaps are encoded apart, since several columns may share them."""
     name, kind, values = column.name, column.kind, column.values
     if kind == MATRIX:
         return [_matrix_encoder(values)]
     if not values.count():
         return []
-    if kind == "category":  # Few distinct integers may be codes or ranks, so they enter both ways.
-        return [Categories.fit(name, values), *([Ranks.fit(name, values)] if values.dtype.is_float() else [])]
+    if (
+        kind == "category" and values.dtype.is_float()
+    ):  # Few integers may be codes or sizes, so they enter both ways.
+        return [Categories.fit(name, values, 0.5 if magnitudes else 1.0), Ranks.fit(name, values, magnitudes)]
+    if kind == "category":
+        return [Categories.fit(name, values)]
     if kind == "text":
         return [words] if (words := Words.fit(name, values)).words else []
     if kind == "vector":
         return [Vectors.fit(name, values)]
-    return [Flag(name) if kind == "boolean" else Ranks.fit(name, values)]
+    return [Flag(name) if kind == "boolean" else Ranks.fit(name, values, magnitudes)]

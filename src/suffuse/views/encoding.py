@@ -61,9 +61,10 @@ class Encoding:
     scale: float
 
     @classmethod
-    def fit(cls, table: NodeTable, seed: int) -> "Encoding":
+    def fit(cls, table: NodeTable, seed: int, *, magnitudes: bool) -> "Encoding":
+        """A numeric target tends to rise with the `magnitudes` of columns, where a class follows only their order."""
         sample = table.sample(SAMPLED_ROWS)
-        encoders = [each for column in sample.columns.values() for each in fit_encoders(column)]
+        encoders = [each for column in sample.columns.values() for each in fit_encoders(column, magnitudes)]
         encoders = sorted([*encoders, *_gap_encoders(sample)], key=lambda each: len(each.names))
         encoders = encoders or [Gaps(next(iter(sample.columns)))]  # as for a text in which no word recurs
         parts = [each.features(sample.columns[each.column].values) for each in encoders]

@@ -40,7 +40,9 @@ class WalkView(View):
         counts = target.counted.sum(axis=0).clip(1)
         found = np.zeros((len(self.names), max(len(self.mixes[name]) for name in self.names), len(counts)))
         for weights, name in zip(found, self.names, strict=True):
-            weights[: len(self.mixes[name])] = self.mixes[name] * (1 if name == DIFFUSION else counts)
+            weights[: len(self.mixes[name])] = self.mixes[name] * (
+                target.diffusion_mass if name == DIFFUSION else counts
+            )
         return found
 
     def columns(self, data: Dataset) -> dict[str, NodeColumns]:

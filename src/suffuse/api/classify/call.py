@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Unpack, overload
 
 from suffuse.api.classify.partitioned import PartitionedClassification
-from suffuse.api.classify.result import Classification, Options
+from suffuse.api.classify.result import Classification
 from suffuse.api.inputs import as_graph, as_partitioned
 from suffuse.api.problem import Problem, pose
+from suffuse.api.results import Options
 from suffuse.assess.local_run import LocalRun
 from suffuse.assess.run import Run
 from suffuse.backends.dask.graph import PartitionedGraph
@@ -208,7 +209,7 @@ def classify(
         kind, {name: value for name, value in parameters.items() if value is not None}, tune, drop_suspects
     )
     if on_cluster:
-        check_for_cluster(kind.name, attributes=attributes, drop_suspects=drop_suspects)
+        check_for_cluster(kind.name, attributes, label_time=label_time, drop_suspects=drop_suspects)
     if attributes is not None:
         recipe.check_for_attributes()
     _check_base_rates(base_rates, balanced)

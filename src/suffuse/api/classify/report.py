@@ -5,15 +5,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from suffuse.api.audit import audit_table
 from suffuse.api.info import info
 from suffuse.api.problem import Problem
+from suffuse.api.results import evidence_frame, relations_line
 from suffuse.assess import diagnostics
 from suffuse.assess.estimate import Estimate
 from suffuse.assess.local_run import LocalRun
-from suffuse.assess.run import Run
 from suffuse.embedding.maps import flatten, sample_rows
 from suffuse.engine.arrays import rank_shares, row_shares
 from suffuse.errors import counted
@@ -33,12 +32,6 @@ from suffuse.views.walks import DIFFUSION
 # What a page can show; more would only slow it.
 _MOST_SUSPECTS, _SIGNATURE_STEPS = 20, 20
 _DIFFUSION_COUNTS = 0.2  # With less of the weight, its step weights say little of the result.
-
-
-def evidence_frame(run: Run) -> pl.DataFrame:
-    weights = {DIFFUSION: 1.0} if run.fit.stack is None else run.fit.stack.influence
-    frame = pl.DataFrame({"source": list(weights), "weight": list(weights.values())})
-    return frame.sort("weight", descending=True, maintain_order=True)
 
 
 class Findings:
@@ -77,7 +70,7 @@ class Findings:
             ),
             "The nodes that have each label." + self.scope,
         )
-        evidence = evidence_frame(self.run)
+        evidence = evidence_frame(self.run.fit.stack)
         if len(evidence) > 1:
             yield (
                 partial(
@@ -133,6 +126,11 @@ class Findings:
             "Labels": f"{counted(labels.n_labelled, 'node')}, {classes}"
             + f"; {len(labels.strays):,} in no edge" * bool(len(labels.strays)),
             **({"Attributes": describe_kinds(self.kinds)} if self.kinds else {}),
+            **(
+                {"Relations": relations_line(edges)}
+                if (edges := self.run.edges) and len(edges.relations) > 1
+                else {}
+            ),
             "Method": f"{self.run.method.name} {describe(self.run.method.parameters)}",
             "Result": ", ".join(
                 f"{count:,} {status}" for status, count in zip(STATUSES, self.statuses, strict=True) if count

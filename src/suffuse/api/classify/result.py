@@ -1,28 +1,25 @@
 """What `classify` returns."""
 
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 import numpy as np
 import polars as pl
 
-from suffuse.api.classify.explanation import explanation_frame
-from suffuse.api.classify.joining import joined, one_row_each
-from suffuse.api.classify.report import Findings, evidence_frame
-from suffuse.api.inputs import find_rows
+from suffuse.api.inputs import find_rows, is_one_node
+from suffuse.api.joining import joined, one_row_each
+from suffuse.api.labels import find_class
 from suffuse.api.problem import Problem
 from suffuse.api.push import CutGraph
+from suffuse.api.results import AnyGraph, Options, Result
 from suffuse.assess.estimate import Estimate
-from suffuse.assess.explanation import Explainer
 from suffuse.assess.local_run import LocalRun
 from suffuse.assess.run import Run
 from suffuse.engine.arrays import FLOAT64_BYTES, Floats, Ints, row_shares
-from suffuse.engine.runtime.memory import require_memory, using_memory
-from suffuse.engine.runtime.threads import using_threads
-from suffuse.errors import InputError, check_range, counted, show, warn
+from suffuse.engine.runtime.memory import require_memory
+from suffuse.errors import InputError, check_count, check_range, counted, show, show_some, warn
 from suffuse.graph.graph import Graph
 from suffuse.inputs.table import AttributeTable
 from suffuse.io.exports import ANNOTATED_EXTENSIONS, write_graph_file
@@ -35,15 +32,17 @@ from suffuse.tables.ids import AppendedIds, Ids, join_series
 from suffuse.tables.table import Frame
 from suffuse.targets.confidence import SeveralClasses
 from suffuse.typing import (
-    Node,
+    NodesLike,
 )
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from suffuse.backends.dask.graph import PartitionedGraph
+    from suffuse.api.classify.report import Findings
+    from suffuse.api.review import Review
+    from suffuse.assess.explanation import Explainer
+    from suffuse.io.models import Saved
 
-AnyGraph = TypeVar("AnyGraph", bound="Graph | PartitionedGraph")
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
 AnyRun = TypeVar("AnyRun", bound=Run)
 
@@ -58,37 +57,14 @@ def prediction_frame(nodes: pl.Series, classes: Ids, made: Predictions) -> pl.Da
     return pl.DataFrame(columns)
 
 
-@dataclass(frozen=True)
-class Options:
-    """What a result still needs to know of its call, since confidences are worked out later."""
-
-    min_confidence: float
-    threads: int | None
-    memory: int | None
-
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        with using_threads(self.threads), using_memory(self.memory):
-            yield
-
-
-class Fitted(Generic[AnyGraph, AnyRun]):
+class Fitted(Result[AnyGraph], Generic[AnyGraph, AnyRun]):
     """What is known of a classification wherever its scores are."""
 
     def __init__(self, problem: Problem, run: AnyRun, options: Options, n_new: int | None = None) -> None:
-        self.graph: AnyGraph = problem.graph
-        self._problem = problem
-        self._labels = problem.labels
+        super().__init__(problem, run.fit.stack, run.edges, options, n_new)
         self._run = run
-        self._options = options
-        self._n_new = n_new
         if run.fit.held_out is not None:  # The estimate is free, so its warnings need not wait.
             self.estimate  # noqa: B018
-
-    @cached_property
-    def nodes(self) -> list[Any]:
-        """The ids, in the order of the rows of `scores`."""
-        return self.graph.nodes + self._labels.strays.series.to_list()
 
     @property
     def classes(self) -> list[Any]:
@@ -109,33 +85,6 @@ class Fitted(Generic[AnyGraph, AnyRun]):
     def trust(self) -> float | None:
         """How far `auto` went from its diffusion (0) to the combination of all its evidence (1)."""
         return None if (stack := self._run.fit.stack) is None else stack.trust
-
-    @property
-    def evidence(self) -> pl.DataFrame:
-        """source, weight: each source's share in setting the classes apart, largest first. The weights sum to 1."""
-        return evidence_frame(self._run)
-
-    @property
-    def relations(self) -> pl.DataFrame:
-        """relation, weight: how much each kind of edge counts in the walk. It has no rows for a plain graph."""
-        view = self._run.edges
-        pairs = [] if view is None else list(zip(view.relations, view.weights.tolist(), strict=True))
-        return pl.DataFrame(pairs, {"relation": pl.String, "weight": pl.Float64}, orient="row")
-
-    @property
-    def skipped(self) -> dict[str, str]:
-        """The sources of evidence that `auto` did not try, each with the reason."""
-        return {} if (stack := self._run.fit.stack) is None else dict(stack.skipped)
-
-    @property
-    def n_new_nodes(self) -> int | None:
-        """From a saved model: the count of nodes that it was not fitted on. It is None after a fit, or on a cluster."""
-        return self._n_new
-
-    @property
-    def attribute_kinds(self) -> dict[str, str]:
-        """How each column of the attributes was read, or why it was left out."""
-        return dict(self._problem.kinds)
 
     @property
     def method(self) -> str:
@@ -174,17 +123,29 @@ class Fitted(Generic[AnyGraph, AnyRun]):
             )
         return replace(estimate, _classes=self._labels.classes.series)
 
-    def save(self, path: PathLike) -> None:
-        """Write what was learnt as an .npz file, from which `load_model` labels the nodes of other graphs."""
-        from suffuse.api.classify.saving import as_saved
-        from suffuse.io.models import write_model
+    def _saved(self) -> "Saved":
+        from suffuse.api.saving import as_saved
 
-        with self._options.applied():
-            write_model(path, as_saved(self._problem, self._run))
+        unwalked = np.setdiff1d(self._run.usable.rows, self._run.walked.target.rows)
+        return as_saved(self._problem, self._run.learnt, self._run.labelled, unwalked)
+
+    def _summary(self) -> Iterator[str]:
+        if (estimate := self.estimate) is not None:
+            first, second, *others = estimate.sentences(self.multi_label)
+            yield from (first, second, *self._how_it_was_tested(self._run.learnt), *others)
+            yield from estimate._class_lines()
+        elif len(self.classes) > 1:
+            yield "No label could be held out, so confidences are uncalibrated shares of the scores."
+        yield f"Method: {self.method}" + "".join(
+            f", {name} {value}" for name, value in self.parameters.items()
+        )
+        yield from self._what_it_used()
+        if outliers := self.outliers:
+            yield f"Not learnt from: {counted(len(outliers), 'label')}, on {show_some(outliers)}"
 
     def _strays(self) -> tuple[pl.Series, Predictions]:
         """The labelled nodes that the graph lacks, with their labels."""
-        stray = self._labels.rows >= self.graph.n_nodes
+        stray = (self._labels.rows >= self.graph.n_nodes) & (self._problem.data.wanted is None)
         rows = self._labels.rows[stray] - self.graph.n_nodes
         made = Predictions(
             rows, self._labels.codes[stray], np.ones(len(rows)), np.full(len(rows), GIVEN, np.int8)
@@ -289,34 +250,94 @@ class Classification(Fitted[Graph, LocalRun]):
     def join(self, frame: Any, *, node_column: Column | None = None, probabilities: bool = False) -> Any:
         """A table of your own, in its order, with `predicted`, `confidence` and `status` as new columns."""
         ids = AppendedIds(self.graph.ids, self._labels.strays) if len(self._labels.strays) else self.graph.ids
-        return joined(frame, node_column, self.graph, ids, one_row_each(*self._table(probabilities)))
+        table, rows = self._table(probabilities)
+        return joined(frame, node_column, self.graph, ids, one_row_each(table, rows), np.unique(rows))
 
     @cached_property
-    def _explainer(self) -> Explainer:
+    def _explainer(self) -> "Explainer":
+        from suffuse.assess.explanation import Explainer
+
         return Explainer(self._run)
 
-    def explain(self, node: Node, *, by_source: bool = False) -> pl.DataFrame:
+    def explain(self, node: NodesLike, *, by_source: bool = False, top: int | None = 30) -> pl.DataFrame:
         """node, label, distance, share, fraction: what speaks for a node's label and against it, largest first.
 
         A row with a `node` is that labelled node's part, from `distance` edges away; `fraction` is a share's part in
         all of them. For a plain diffusion, a class's shares sum to its score. Where `auto` weighed other evidence,
         the winning class's shares less the runner-up's sum to the logarithm of their scores' ratio, and rows with no
         node hold the evidence that does not come from one. `by_source` splits the rows further, by the columns
-        `source` and `detail`, which names a column or a word of the attributes.
+        `source` and `detail`, which quotes a value or names words of the attributes.
+
+        Past the `top` rows of labelled nodes, the others share a row for each class; None lists them all. For a list
+        of nodes, the first column is `explained`.
         """
-        row = int(find_rows(self.graph.ids, [node], "node")[0])
+        from suffuse.api.classify.explanation import explanation_frame, with_explained
+
+        if top is not None:
+            check_count("top", top)
+        tables, rows = [], find_rows(self.graph.ids, node, "node")
+        for row, name in zip(rows.tolist(), self.graph.ids.take(rows), strict=True):
+            with self._options.applied():
+                parts = self._explainer.parts(row)
+            if not parts:
+                warn(f"No label's diffusion reaches {show(name)}, so there is nothing to explain.")
+            tables.append(explanation_frame(parts, self.graph, self._labels.classes, row, by_source, top))
+        return (
+            tables[0] if is_one_node(self.graph.ids, node) else with_explained(tables, self.graph.ids, rows)
+        )
+
+    def _review(self, label: Hashable, top: int) -> "Review":
+        from suffuse.api.review import Review
+        from suffuse.assess.reasons import Reasoner, StackJudge, WalkJudge
+
+        check_count("top", top)
+        run, code = self._run, find_class(self._labels.classes, label)
+        if len(self._labels.classes) < 2:
+            raise InputError(
+                "With one class there are no probabilities to rank by. Use find, and review its result."
+            )
         with self._options.applied():
-            parts = self._explainer.parts(row)
-        if not parts:
-            warn(f"No label's diffusion reaches {show(node)}, so there is nothing to explain.")
-        return explanation_frame(parts, self.graph, self._labels.classes, row, by_source)
+            rows, chances = run.likeliest(code, top)
+            judge = (
+                self._explainer.judge if run.fit.stack is not None and run.fit.stack.trust else WalkJudge()
+            )
+            if isinstance(judge, StackJudge):
+                judge.code, judge.rival = code, -1
+            known, is_example = run.labelled.rows, run.labelled.indicator[:, code]
+            entries = Reasoner(run.walked, judge, known[is_example], f"known {self.classes[code]}").entries(
+                rows
+            )
+        return Review(
+            self.graph, rows, "probability", chances, entries, known[is_example], known[~is_example]
+        )
+
+    def review(self, label: Hashable, top: int = 100) -> pl.DataFrame:
+        """node, rank, probability, reason_1 to reason_3, linked: the unlabelled nodes likeliest to have a class.
+
+        A reason names an input without which the model would think the class less likely, the strongest first.
+        `linked` lists the known nodes of the class that the node is most linked to.
+        """
+        return self._review(label, top).to_frame()
+
+    def write_review(self, path: PathLike, label: Hashable, top: int = 100) -> None:
+        """Write that list as one self-contained HTML page, with a picture of each node's neighbourhood."""
+        from suffuse.api.review import write_review_page
+
+        summary = (
+            []
+            if self.estimate is None
+            else [line for line in self._summary() if line.startswith(("Held-out", "Those"))]
+        )
+        write_review_page(path, self._review(label, top).sections(f"Likeliest to be {label}", summary))
 
     def cut_graph(self, label: Hashable) -> CutGraph:
         """For the cut-based methods, the source-sink graph whose minorant is this class's scores, up to scale."""
         column = int(find_rows(self._labels.classes, [label], "class")[0])
         return CutGraph(self.graph, *self._run.method.terminal_weights(self._run.data, column))
 
-    def _findings(self) -> Findings:
+    def _findings(self) -> "Findings":
+        from suffuse.api.classify.report import Findings
+
         return Findings(self._problem, self._run, self.estimate, self._options.min_confidence)
 
     def plot(self) -> "Figure":

@@ -16,16 +16,14 @@ from suffuse.engine.search import join_block, join_forests
 from suffuse.engine.walk.operator import needs_float64
 from suffuse.errors import InputError, counted
 from suffuse.graph.edge_tables import notes_of, warn_of_headers
-from suffuse.graph.edges import EdgeBatch, EdgeRules, warn_of_directions
+from suffuse.graph.edges import warn_of_directions
 from suffuse.io.files import STDIO, PathLike, check_readable, origin_of
 from suffuse.io.graphs import TABLE_FORMATS, parts_of
-from suffuse.tables.edge_columns import EdgeColumns
-from suffuse.tables.layout import TextOptions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PartitionedGraph:
-    """What `read_graph` returns when it is given a client. `classify` and `rank` take it.
+    """What `read_graph` returns when it is given a client. `classify`, `regress` and `rank` take it.
 
     Examples:
         >>> from dask.distributed import Client
@@ -57,7 +55,7 @@ class PartitionedGraph:
         return f"PartitionedGraph({size}, {counted(len(self.ids.parts), 'part')})"
 
 
-def _touching(batches: list[EdgeBatch], span: range) -> list[EdgeBatch]:
+def _touching(batches: list[Any], span: range) -> list[Any]:
     return [batch.touching(span) for batch in batches]
 
 
@@ -98,55 +96,55 @@ def _find_components(partition: Partition, parts: list[Future]) -> list[Future]:
     return workers.each(_with_components, parts, roots)
 
 
-def read_partitioned(
-    client: Any,
-    path: PathLike,
-    format: str | None,
-    options: TextOptions,
-    columns: EdgeColumns,
-    rules: EdgeRules,
-) -> PartitionedGraph:
-    paths, format = parts_of(path, format)
+def _flattened(buckets: list[list[Any]]) -> list[Any]:
+    return [batch for bucket in buckets for batch in bucket]
+
+
+def operator_of(
+    partition: Partition, parts: list[Future], summaries: list[shards.Summary]
+) -> PartitionedOperator:
+    entries, weights = (
+        np.array([getattr(each, name) for each in summaries]) for name in ("entries", "weights")
+    )
+    least, most, total = weights[:, 0].min(), weights[:, 1].max(), sum(weights[:, 2].tolist())
+    check_weight_spread(least, most, total)
+    unit = total / entries.sum() if entries.any() else 1.0
+    return PartitionedOperator(partition, parts, entries, shards.Mode(unit, bool(needs_float64(least, unit))))
+
+
+def read_in_parts(
+    client: Any, path: PathLike, request: Request
+) -> tuple[PartitionedGraph, list[Future], list[Future], Any]:
+    """Also the batches that each piece read; those that touch each part; and the reader of any further columns."""
+    paths, format = parts_of(path, request.format)
     if format not in TABLE_FORMATS or str(path) == STDIO:
         raise InputError(
             f"A cluster reads files of edges, as Parquet or text, which {origin_of(path)} is not."
         )
     check_readable(paths[0])
-    workers = Workers(client)
-    ids, edges, readings = number_edges(
-        workers, paths, origin_of(path), Request(format, options, columns, rules)
+    workers, rules = Workers(client), request.rules
+    ids, pieces, readings, events = number_edges(
+        workers, paths, origin_of(path), replace(request, format=format)
     )
-    partition = ids.partition
-    parts = [
-        workers.submit(
-            part,
-            shards.build_shard,
-            part,
-            workers.each(_touching, edges, shared=[span]),
-            partition.spans,
-            rules,
-        )
-        for part, span in enumerate(partition.spans)
-    ]
-    del edges
-    summaries = workers.each(shards.summarise, parts)
+    partition, spans = ids.partition, ids.partition.spans
+    touching = workers.each(_flattened, [workers.each(_touching, pieces, shared=[span]) for span in spans])
+    parts = workers.each(shards.build_shard, range(len(spans)), touching, shared=[spans, rules])
+    if events is None:  # Let the workers forget them.
+        pieces = touching = []
+    futures = workers.each(shards.summarise, parts)
     parts = parts if rules.directed else _find_components(partition, parts)
-    entries, weights, differing, loops = map(np.array, zip(*workers.gather(summaries), strict=True))
-    n_entries, least, most, total = (
-        int(entries.sum()),
-        weights[:, 0].min(),
-        weights[:, 1].max(),
-        sum(weights[:, 2].tolist()),
+    operator = operator_of(partition, parts, summaries := workers.gather(futures))
+    warn_of_directions(sum(each.differing for each in summaries), rules)
+    warn_of_headers(readings, ids, lambda pair: operator.edge_counts_of(pair).sum() <= 2)
+    n_edges = (
+        operator.n_entries
+        if rules.directed
+        else (operator.n_entries + sum(each.loops for each in summaries)) // 2
     )
-    check_weight_spread(least, most, total)
-    warn_of_directions(int(differing.sum()), rules)
-    warn_of_headers(
-        readings, ids, lambda pair: partition.at_rows(shards.neighbours_at, parts, pair).sum() <= 2
+    weighted = any(each.weights[:2] != (1, 1) for each in summaries if any(each.entries))
+    return (
+        PartitionedGraph(ids, operator, n_edges, weighted, rules.directed, tuple(notes_of(readings))),
+        pieces,
+        touching,
+        events,
     )
-    unit = total / n_entries if n_entries else 1.0
-    operator = PartitionedOperator(
-        partition, parts, entries, shards.Mode(unit, bool(needs_float64(least, unit)))
-    )
-    n_edges = n_entries if rules.directed else (n_entries + int(loops.sum())) // 2
-    weighted = bool(n_entries and not least == 1 == most)
-    return PartitionedGraph(ids, operator, n_edges, weighted, rules.directed, tuple(notes_of(readings)))

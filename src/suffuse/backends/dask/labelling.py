@@ -1,23 +1,23 @@
 """Labels and confidences for every part, from scores that stay on the workers."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse.assess.run import Run
 from suffuse.backends.dask.operator import PartitionedOperator
-from suffuse.backends.dask.partition import PartitionedScores
 from suffuse.backends.dask.shards import Mode, Shard
 from suffuse.backends.dask.workers import Future
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.search import nearest_source
 from suffuse.graph.edges import adjacency_from_rows
-from suffuse.model.labelling import Labeller, Predictions, scored_rows
-from suffuse.targets.classes import Classes
-from suffuse.targets.confidence import Confidence, Places
+from suffuse.inputs.dataset import Dataset
+from suffuse.model.labelling import scored_rows
+from suffuse.targets.base import Target
+from suffuse.targets.confidence import Places
 
 
-def _gap_edges(shard: Shard, scores: Floats, spans: list[range], labelled: Classes, components: Ints) -> Ints:
+def _gap_edges(shard: Shard, scores: Floats, spans: list[range], labelled: Target, components: Ints) -> Ints:
     """Row and neighbour, as two rows, for each node that has a path to a label but no score."""
     start = spans[shard.part].start
     gaps = np.flatnonzero(~scored_rows(scores) & np.isin(shard.components, components))
@@ -49,11 +49,15 @@ def _lend(scores: Floats, span: range, borrowing: Ints) -> Floats:
     return scores[origins[(origins >= span.start) & (origins < span.stop)] - span.start]
 
 
+Predictor = Callable[
+    [Callable[[Ints], Floats]], Any
+]  # from a way to the scores, to a `Labeller` or a `Valuer`
+
+
 class _Task(NamedTuple):
     mode: Mode
-    labelled: Classes
     components: Ints  # those that hold a label
-    confidence: Confidence
+    predictor: Predictor
     min_confidence: float
 
 
@@ -62,12 +66,13 @@ def _predict(
     scores: Floats,
     exposures: Floats | None,
     span: range,
+    wanted: Ints | None,
     borrowing: Ints,
     lent: list[Floats],
     task: _Task,
-) -> Predictions:
+) -> Any:
     rows = np.arange(span.start, span.stop, dtype=np.int32)
-    origins = np.where(np.isin(shard.components, task.components), rows, -1)
+    origins = np.where(np.isin(shard.components, task.components) | scored_rows(scores), rows, -1)
     own = (borrowing[0] >= span.start) & (borrowing[0] < span.stop)
     origins[borrowing[0, own] - span.start] = borrowing[1, own]
     lenders, lent_scores = np.unique(borrowing[1]), np.concatenate(lent)
@@ -79,23 +84,32 @@ def _predict(
         return found
 
     places = Places(rows, origins, shard.degrees / task.mode.unit, exposures)
-    return Labeller(task.labelled, scores_at, task.confidence).predict(places, task.min_confidence)
+    return task.predictor(scores_at).predict(
+        places if wanted is None else places.take(wanted), task.min_confidence
+    )
 
 
-def predict_parts(run: Run, min_confidence: float) -> list[Future]:
-    operator, labelled, scores = run.data.walk, run.labelled, run.fit.scores
+def predict_parts(
+    data: Dataset, known: Target, scores: Any, predictor: Predictor, exposures: Any = None, least: float = 0.0
+) -> list[Future]:
+    """`scores` and `exposures` are `PartitionedScores`, and `least` is the confidence below which no label is given."""
+    operator = data.walk
     assert isinstance(operator, PartitionedOperator)
-    assert isinstance(scores, PartitionedScores)
     workers, spans, components = (
         operator.workers,
         operator.partition.spans,
-        np.unique(operator.components_of(labelled.rows)),
+        np.unique(operator.components_of(known.rows)),
     )
-    task = _Task(operator.mode, labelled, components, run.confidence, min_confidence)
-    edges = workers.each(_gap_edges, operator.shards, scores.parts, shared=[spans, labelled, components])
+    edges = workers.each(_gap_edges, operator.shards, scores.parts, shared=[spans, known, components])
     borrowing = workers.submit(0, _nearest_scored, edges)
     lent = workers.each(_lend, scores.parts, spans, shared=[borrowing])
-    exposures = [None] * len(spans) if run.exposures is None else run.exposures.parts
+    exposed = [None] * len(spans) if exposures is None else exposures.parts
+    rows = data.wanted
+    wanted = [
+        None if rows is None else rows[slice(*np.searchsorted(rows, [span.start, span.stop]))] - span.start
+        for span in spans
+    ]
+    task = _Task(operator.mode, components, predictor, least)
     return workers.each(
-        _predict, operator.shards, scores.parts, exposures, spans, shared=[borrowing, lent, task]
+        _predict, operator.shards, scores.parts, exposed, spans, wanted, shared=[borrowing, lent, task]
     )

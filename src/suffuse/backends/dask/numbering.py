@@ -7,6 +7,7 @@ parts; each part merges its run of every piece's ids, and tells the pieces their
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,13 +16,14 @@ import numpy as np
 import polars as pl
 
 from suffuse.backends.dask.partition import Partition, PartitionedIds
-from suffuse.backends.dask.workers import Future, Workers
+from suffuse.backends.dask.workers import Future, Workers, voice
 from suffuse.engine.arrays import Ints
 from suffuse.engine.limits import MAX_NODES
-from suffuse.errors import InputError, collecting_warnings, counted, warn
+from suffuse.errors import InputError, collecting_warnings
 from suffuse.graph.edge_buffer import EdgeBuffer
-from suffuse.graph.edge_tables import Reading, check_alike, read_into
-from suffuse.graph.edges import EdgeBatch, EdgeRules
+from suffuse.graph.edge_tables import Reading, check_alike, node_kinds, read_into
+from suffuse.graph.edges import EdgeRules
+from suffuse.io.events import EventReader
 from suffuse.io.files import PathLike, is_compressed, parsing
 from suffuse.io.graphs import edge_table
 from suffuse.io.tables import parquet_table
@@ -34,7 +36,6 @@ from suffuse.tables.table import Table
 _WORKER_BYTES_PER_EDGE = 600  # A part is small enough to be built beside the others that its worker holds.
 _TEXT_BYTES_PER_EDGE, _GZIP_BYTES_PER_EDGE = 14, 5  # for short ids, which errs towards more parts
 _SAMPLE = 500  # ids from each piece: parts come out even to a few percent
-_MOST_WARNINGS = 5  # A thousand files would repeat each one.
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,20 @@ class Source:
 
 @dataclass(frozen=True)
 class Request:
-    format: str
+    format: Any  # one of the table formats; or None, until the paths have shown which
     options: TextOptions
     columns: EdgeColumns
     rules: EdgeRules
+    events: EventReader | None = None  # A piece reads the further columns with a copy of it.
 
 
 @dataclass(frozen=True)
 class _Piece:
     ids: Ids
-    batches: list[EdgeBatch]  # by row of `ids`
+    batches: list[Any]  # of edges or of events, by row of `ids`
     readings: list[Reading]
     warnings: list[str]
+    events: EventReader | None  # without its batches
 
     def __sizeof__(self) -> int:
         return sum(each.__sizeof__() for each in (self.ids, *self.batches))
@@ -79,6 +82,7 @@ class _Report(NamedTuple):
     warnings: list[str]
     are_numerals: bool
     sample: pl.Series
+    events: EventReader | None
 
 
 def _estimate_edges(path: PathLike, format: str) -> float:
@@ -122,23 +126,32 @@ def _opened(source: Source, request: Request) -> Iterator[Table]:
 
 
 def _read_piece(sources: list[Source], request: Request) -> _Piece:
-    encoder, edges = IdEncoder(), EdgeBuffer(request.rules)
+    encoder, edges, sink = IdEncoder(), EdgeBuffer(request.rules), deepcopy(request.events)
     tables = (_opened(source, request) for source in sources)
     with collecting_warnings() as messages:
-        readings = read_into(tables, request.columns, request.rules, encoder, edges)
+        readings = read_into(tables, request.columns, request.rules, encoder, edges, sink)
     check_alike(readings, "the graph")
     if encoder.dtype == pl.Object:
         raise InputError(f"{sources[0].path}: on a cluster, ids must be all text or all 64-bit integers.")
     ids, rows = encoder.finish()
-    return _Piece(ids, list(edges.batches(rows)), readings, messages)
+    if sink is None:
+        return _Piece(ids, list(edges.batches(rows)), readings, messages, None)
+    sink.renumber(rows)
+    return _Piece(ids, sink.batches, readings, messages, replace(sink, batches=[]))
 
 
 def _report(piece: _Piece) -> _Report:
     """The sample is half nodes and half ends of edges, since parts should be even in both."""
-    ends = np.concatenate([np.empty(0, np.int32), *(batch.sources for batch in piece.batches)])
+    ends = np.concatenate(
+        [np.empty(0, np.int32), *(getattr(batch, "edges", batch).sources for batch in piece.batches)]
+    )
     rows = [each[:: 1 + len(each) // _SAMPLE] for each in (np.arange(len(piece.ids)), ends)]
     return _Report(
-        piece.readings, piece.warnings, piece.ids.are_numerals, piece.ids.take(np.concatenate(rows))
+        piece.readings,
+        piece.warnings,
+        piece.ids.are_numerals,
+        piece.ids.take(np.concatenate(rows)),
+        piece.events,
     )
 
 
@@ -167,7 +180,7 @@ def _rows_for(merged: _Merged, piece: int, start: int) -> Ints:
     return merged.rows[piece] + np.int32(start)
 
 
-def _renumber(piece: _Piece, runs: list[Ints]) -> list[EdgeBatch]:
+def _renumber(piece: _Piece, runs: list[Ints]) -> list[Any]:
     rows = np.concatenate(runs)
     return [batch.renumbered(rows) for batch in piece.batches]
 
@@ -179,22 +192,19 @@ def _first_ids(reports: list[_Report], count: int, as_text: bool) -> list[Any]:
     return ids.take(cuts[cuts > 0]).to_list()
 
 
-def _voice(messages: list[str]) -> None:
-    for message in (distinct := list(dict.fromkeys(messages)))[:_MOST_WARNINGS]:
-        warn(message)
-    if len(distinct) > _MOST_WARNINGS:
-        warn(f"Reading the files gave {counted(len(distinct) - _MOST_WARNINGS, 'more warning')}.")
-
-
 def number_edges(
     workers: Workers, paths: Sequence[PathLike], origin: str, request: Request
-) -> tuple[PartitionedIds, list[Future], list[Reading]]:
-    """The ids, each piece's batches of edges by row, and how the files were read."""
+) -> tuple[PartitionedIds, list[Future], list[Reading], EventReader | None]:
+    """The ids, each piece's batches by row, how the files were read, and how their further columns were."""
     sources, count = _deal(workers, paths, request.format)
     pieces = workers.each(_read_piece, sources, shared=[request])
     reports = workers.gather(workers.each(_report, pieces))
+    events, agree = EventReader.agreed([each.events for each in reports]) if request.events else (None, True)
+    if not agree:  # Each piece guessed the columns' kinds from its own rows.
+        pieces = workers.each(_read_piece, sources, shared=[replace(request, events=events)])
+        reports = workers.gather(workers.each(_report, pieces))
     readings = sorted((each for report in reports for each in report.readings), key=lambda each: each.origin)
-    _voice([message for report in reports for message in report.warnings])
+    voice([message for report in reports for message in report.warnings])
     check_alike(readings, origin)
     filled = [(piece, report) for piece, report in zip(pieces, reports, strict=True) if len(report.sample)]
     if not filled:
@@ -216,4 +226,5 @@ def number_edges(
     runs = [
         workers.each(_rows_for, merged, [at] * len(merged), starts[:-1].tolist()) for at in range(len(pieces))
     ]
-    return PartitionedIds(Partition(workers, starts), ids), workers.each(_renumber, pieces, runs), readings
+    (whole := PartitionedIds(Partition(workers, starts), ids)).kinds = node_kinds(readings)
+    return whole, workers.each(_renumber, pieces, runs), readings, events

@@ -23,6 +23,10 @@ class PartitionedBlock:
     width: int
     parts: list[Future]
 
+    @property
+    def shape(self) -> tuple[None, int]:
+        return None, self.width
+
 
 class PartitionedOperator:
     """A `Walk`. Only seeds, moments and the rows that a method watches pass through the client."""
@@ -39,7 +43,7 @@ class PartitionedOperator:
         self.dtype: np.dtype[Any] = np.dtype(np.float64 if mode.precise else np.float32)
         self._derived: dict[Hashable, NodeColumns] = {}
 
-    def width_for(self, n_columns: int) -> int:
+    def _width_for(self, n_columns: int) -> int:
         return padded_width(n_columns, self.dtype)
 
     def in_float64(self) -> "PartitionedOperator":
@@ -55,21 +59,12 @@ class PartitionedOperator:
         """One: workers short of memory move whole parts to disk instead."""
         return [slice(0, n_columns)]
 
-    def spare_blocks(self, n_columns: int) -> int:
-        return 0
-
     def empty(self, n_columns: int) -> PartitionedBlock:
-        return PartitionedBlock(self.width_for(n_columns), [])
+        return PartitionedBlock(self._width_for(n_columns), [])
 
     def zeros(self, n_columns: int) -> PartitionedBlock:
         parts = self.workers.each(shards.zeros, self.shards, shared=[self.mode, n_columns])
-        return PartitionedBlock(self.width_for(n_columns), parts)
-
-    def empty_like(self, block: PartitionedBlock) -> PartitionedBlock:
-        return self.empty(block.width)
-
-    def zeros_like(self, block: PartitionedBlock) -> PartitionedBlock:
-        return self.zeros(block.width)
+        return PartitionedBlock(self._width_for(n_columns), parts)
 
     def degree_column(self) -> NodeColumns:
         parts = self.workers.each(shards.degree_column, self.shards, shared=[self.mode])
@@ -106,7 +101,7 @@ class PartitionedOperator:
         self, function: RowFunction, columns: Mapping[str, NodeColumns], n_columns: int
     ) -> PartitionedBlock:
         parts = self._mapped(shards.mapped_block, function, columns, n_columns)
-        return PartitionedBlock(self.width_for(n_columns), parts)
+        return PartitionedBlock(self._width_for(n_columns), parts)
 
     def degrees_of(self, rows: Ints) -> Floats:
         return self.partition.at_rows(shards.degrees_at, self.shards, rows) / self.mode.unit
@@ -125,16 +120,13 @@ class PartitionedOperator:
         )
         return Stationary.of(seeds, components, volumes[slots] / self.mode.unit)
 
-    def levels_at(self, stationary: Stationary, rows: Ints) -> Floats:
-        return stationary.table()[stationary.slots(self.components_of(rows))]
-
     def seed(self, seeds: Seeds, *, minus: Stationary | None = None) -> PartitionedBlock:
         own = [
             Seeds(seeds.rows[at] - span.start, seeds.columns[at], seeds.masses[at], seeds.n_columns)
             for span, at in zip(self.partition.spans, self.partition.positions(seeds.rows), strict=True)
         ]
         parts = self.workers.each(shards.seed, self.shards, own, shared=[self.mode, minus])
-        return PartitionedBlock(self.width_for(seeds.n_columns), parts)
+        return PartitionedBlock(self._width_for(seeds.n_columns), parts)
 
     def step(
         self,

@@ -118,9 +118,9 @@ def _cut_columns(rows: Adjacency, spans: list[range]) -> list[Adjacency]:
     return blocks
 
 
-def build_shard(part: int, buckets: list[list[EdgeBatch]], spans: list[range], rules: EdgeRules) -> Shard:
-    """From all the edges that touch the part. Its components are still to be found."""
-    batches = [batch for bucket in buckets for batch in bucket]
+def build_shard(part: int, touching: list[Any], spans: list[range], rules: EdgeRules) -> Shard:
+    """From all the edges or events that touch the part. Its components are still to be found."""
+    batches: list[EdgeBatch] = [getattr(each, "edges", each) for each in touching]
     rows, differing = build_rows(spans[-1].stop, spans[part], list(batches), rules)
     degrees = rows.degrees
     if rules.directed:
@@ -128,6 +128,11 @@ def build_shard(part: int, buckets: list[list[EdgeBatch]], spans: list[range], r
         rows = build_rows(spans[-1].stop, spans[part], arriving, rules)[0]
     blocks = _cut_columns(rows, spans)
     return Shard(part, blocks, degrees, np.empty(0, np.int32), differing, blocks[part].n_loops)
+
+
+def with_rows(shard: Shard, rows: Adjacency, spans: list[range]) -> Shard:
+    """With other weights on the same edges."""
+    return replace(shard, blocks=_cut_columns(rows, spans), degrees=rows.degrees)
 
 
 class Summary(NamedTuple):
@@ -178,7 +183,7 @@ def step(
 ) -> State:
     """recall * earlier + gain * what arrives from `parts`. Moments need the shard's own part to come last."""
     target = (
-        shard.own(mode).empty_like(sources[0].values)
+        shard.own(mode).empty(sources[0].values.shape[1])
         if earlier is None
         else _aligned(earlier.values, copy=True)
     )

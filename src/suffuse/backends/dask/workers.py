@@ -5,17 +5,29 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial, update_wrapper
 from importlib import metadata
 from itertools import count
+from operator import getitem
 from typing import Any
 from uuid import uuid4
 
 import psutil
 
 from suffuse.engine.runtime.threads import thread_count, using_threads
-from suffuse.errors import InputError, check_count, import_extra, show, type_name
+from suffuse.errors import (
+    InputError,
+    check_count,
+    collecting_warnings,
+    counted,
+    import_extra,
+    show,
+    type_name,
+    warn,
+)
 
 Future = Any
+_MOST_WARNINGS = 5  # A thousand files would repeat each one.
 _PATIENCE = 20  # seconds for a scheduler, or its first worker, to turn up
 
 
@@ -126,3 +138,26 @@ class Workers:
     def wait(self, futures: Sequence[Future]) -> None:
         with self.client.as_current():
             _dask().wait(list(futures))
+
+
+def _collecting(function: Callable[..., Any], *arguments: Any) -> tuple[Any, list[str]]:
+    with collecting_warnings() as messages:
+        return function(*arguments), messages
+
+
+def with_warnings(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A task that returns its warnings beside its result, for `voiced`."""
+    return update_wrapper(partial(_collecting, function), function)
+
+
+def voice(messages: list[str]) -> None:
+    for message in (distinct := list(dict.fromkeys(messages)))[:_MOST_WARNINGS]:
+        warn(message)
+    if len(distinct) > _MOST_WARNINGS:
+        warn(f"Reading the files gave {counted(len(distinct) - _MOST_WARNINGS, 'more warning')}.")
+
+
+def voiced(workers: Workers, pairs: list[Future]) -> list[Future]:
+    """The results of tasks `with_warnings`, once the client has given those."""
+    voice([message for each in workers.gather(workers.each(getitem, pairs, shared=[1])) for message in each])
+    return workers.each(getitem, pairs, shared=[0])

@@ -28,7 +28,7 @@ def solve_shifted(
     The walk must lose mass, and be symmetric under the operator's degrees. If the solve is slow, `shortcut` is asked
     for the solution, once.
     """
-    solution, direction, image = (operator.zeros_like(residual) for _ in range(3))
+    solution, direction, image = (operator.zeros(residual.shape[1]) for _ in range(3))
     norms = operator.accumulate(direction, residual, 1.0, norms=True)
     goal = tolerance**2 * norms
     for step in track(range(1000 + 4 * operator.n_nodes), "Solving"):

@@ -84,6 +84,9 @@ class Stationary:
         """The levels with a last row of zeros, for the other components."""
         return np.vstack([self.levels, np.zeros(self.levels.shape[1])])
 
+    def at(self, components: Ints) -> Floats:
+        return self.table()[self.slots(components)]
+
     def slots(self, components: Ints) -> Ints:
         """The row of `table` for each component."""
         places = np.searchsorted(self.components, components)
@@ -180,12 +183,6 @@ class Operator:
         run_ranges(lambda first, stop: block[first:stop].fill(0), self.n_nodes, work=block.size / 16)
         return block
 
-    def empty_like(self, block: Block) -> Block:
-        return self.empty(block.shape[1])
-
-    def zeros_like(self, block: Block) -> Block:
-        return self.zeros(block.shape[1])
-
     def in_float64(self) -> "Operator":
         return self if self.dtype == np.float64 else self._precise
 
@@ -243,10 +240,6 @@ class Operator:
     def stationary(self, seeds: Seeds) -> Stationary:
         components = self.components_of(seeds.rows)
         return Stationary.of(seeds, components, self.adjacency.component_volumes[components] / self.unit)
-
-    def levels_at(self, stationary: Stationary, rows: Ints) -> Floats:
-        table, slots = self._level_table(stationary, rows)
-        return table[slots]
 
     def seed(self, seeds: Seeds, *, minus: Stationary | None = None) -> Block:
         """The seeds' densities, less their stationary part if it is given. A seed in no edge is lost."""

@@ -90,7 +90,7 @@ def chebyshev_terms(
     if total is not None:
         operator.accumulate(total, block, coefficients[0])
     yield block
-    previous = operator.empty_like(block)
+    previous = operator.empty(block.shape[1])
     for degree in track(range(1, len(coefficients)), "Walking"):
         gain, recall = (1, 0) if degree == 1 else (2, -1)
         share = 0.0 if total is None else coefficients[degree]
@@ -100,7 +100,7 @@ def chebyshev_terms(
 
 
 def chebyshev_sum(operator: Walk, block: AnyBlock, coefficients: Floats) -> AnyBlock:
-    total = operator.zeros_like(block)
+    total = operator.zeros(block.shape[1])
     for _ in chebyshev_terms(operator, block, coefficients, total):
         pass
     return total

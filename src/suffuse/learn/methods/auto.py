@@ -13,7 +13,7 @@ from suffuse.learn.methods.adadif import AdaDif
 from suffuse.learn.plan import Plan
 from suffuse.learn.scouting import scout
 from suffuse.learn.stack import Stack
-from suffuse.learn.stacking import fit_by_folds, fit_stack
+from suffuse.learn.stacking import fit_by_folds, fit_stack, require_room
 from suffuse.views.walks import DIFFUSION, SINGLE_STEPS, WalkView
 
 _DAMPING = 0.95  # of a diffusion that is not learnt; the single steps speak for what lies near
@@ -71,6 +71,10 @@ class Auto(AdaDif):
             data = replace(data, nodes=None)
         plan, linked = Plan.of(data, quick=bool(self.quick)), data.linked()
         steps = max(self.steps, *SINGLE_STEPS)
+        scouts = plan.large and self._is_free(data) and data.target.times is None
+        if data.nodes is not None or linked.target.in_company.any():
+            folds = plan.scouted_folds(data) if scouts else plan.folds(data, steps)
+            require_room(len(data.target) if folds is None else int(folds.held.sum()), data.target.n_walked)
         # With one label a class, AdaDIF could only learn to walk back to it.
         if not linked.target.in_company.any():
             weights = _for_each_class(truncated_weights(PageRank(_DAMPING), self.steps), data)
@@ -78,7 +82,7 @@ class Auto(AdaDif):
                 stack = Stack.of_diffusion(WalkView.fit(data.target, _by_strength(weights.T, data), 0))
                 return Fit(stack.apply(data), weights, stack=stack)
             diffusion = weights.T
-        elif plan.large and self._is_free(data) and data.target.times is None:
+        elif scouts:
             return self._fit_by_scouting(data, plan)
         elif plan.fixed_steps and self._is_free(data):
             steps = min(plan.fixed_steps, self.steps)

@@ -49,8 +49,10 @@ def _with_own_types(source: AttributeTable) -> pl.DataFrame:
     )
 
 
-def joined(frame: Any, node_column: Column | None, graph: Graph, ids: Ids, predictions: pl.DataFrame) -> Any:
-    """`predictions` has a row for each of `ids`. A row of the frame whose node is unknown gets blanks."""
+def joined(
+    frame: Any, node_column: Column | None, graph: Graph, ids: Ids, predictions: pl.DataFrame, own_rows: Ints
+) -> Any:
+    """`predictions` are for `own_rows` of `ids`. A row of the frame whose node has none gets blanks."""
     frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
     if isinstance(frame, AttributeTable):
         source = frame if node_column is None else replace(frame, node_column=node_column)
@@ -60,6 +62,9 @@ def joined(frame: Any, node_column: Column | None, graph: Graph, ids: Ids, predi
     rows = ids.find(nodes)
     check_overlap(source.table.origin, nodes, rows, ids)
     own: Any = frame if isinstance(frame, pl.DataFrame) or is_pandas_frame(frame) else _with_own_types(source)
+    places = np.full(len(ids) + 1, -1)
+    places[own_rows] = np.arange(len(own_rows))
+    rows = places[rows]
     taken = pl.Series(np.maximum(rows, 0)).set(pl.Series(rows < 0), None)
     added = {unused_name(each.name, own.columns): each.gather(taken) for each in predictions.drop("node")}
     if is_pandas_frame(own):
@@ -72,3 +77,16 @@ def _for_pandas(values: pl.Series) -> Any:
     if values.dtype.is_float() or (values.dtype.is_integer() and not values.has_nulls()):
         return values.to_numpy()
     return np.fromiter(values.to_list(), object, len(values))
+
+
+def with_own_columns(table: pl.DataFrame, source: AttributeTable, ids: Ids) -> pl.DataFrame:
+    """A list of nodes, in its order, with their columns of the user's table."""
+    position, nodes = source.nodes(ids)
+    places, rows = np.full(len(ids) + 1, -1), ids.find(nodes)
+    places[rows[::-1]] = np.arange(len(rows))[::-1]
+    found = places[ids.find(table["node"])]
+    taken = pl.Series(np.maximum(found, 0)).set(pl.Series(found < 0), None)
+    for at, column in enumerate(_with_own_types(source)):
+        if at != position:
+            table = table.with_columns(column.gather(taken).alias(unused_name(column.name, table.columns)))
+    return table

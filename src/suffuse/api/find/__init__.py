@@ -1,0 +1,1 @@
+"""`find`, and its result."""

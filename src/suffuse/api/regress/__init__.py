@@ -1,0 +1,1 @@
+"""`regress`, and its result."""

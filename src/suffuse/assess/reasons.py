@@ -1,0 +1,205 @@
+"""Why nodes rank high for a class, in plain words. A reason is an input without which the model would think less so."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from suffuse.assess.influence import Counterfactuals, Effect
+from suffuse.assess.ordinary import spelled_number
+from suffuse.engine.adjacency import Adjacency
+from suffuse.engine.arrays import Floats, Ints, evenly
+from suffuse.engine.runtime.dense import row_chunks, serial_blas
+from suffuse.engine.search import nearest_source
+from suffuse.engine.walk.protocol import gather_rows
+from suffuse.engine.walk.rows import Rows
+from suffuse.errors import counted
+from suffuse.inputs.dataset import Dataset
+from suffuse.learn.stack import Stack, situations
+from suffuse.views.attributes import AttributeView
+from suffuse.views.base import all_inputs
+from suffuse.views.degrees import BENDS, DEGREES
+
+REASONS, _LINKED = 3, 3  # for each node
+_LEAST_EFFECT = 0.02  # in log odds
+_NODES_AT_ONCE, _SAMPLED, _MOST_STEPS = 100, 2000, 500
+
+
+class Judge(Protocol):
+    """A fitted model's log odds of one class, as far as reasons need them."""
+
+    @property
+    def attributes(self) -> AttributeView | None: ...
+
+    def of_graph(self, nodes: Ints) -> tuple[Floats, Floats]:
+        """How far they fall if the nearness of known nodes is made ordinary; and if the degrees are."""
+
+    def of_attributes(self, nodes: Ints, changes: Counterfactuals) -> list[list[Effect]]: ...
+
+
+class StackJudge:
+    """The log odds of a class: against one rival, or else against all the others."""
+
+    def __init__(self, stack: Stack, data: Dataset) -> None:
+        self.stack, self._data, self._columns = stack, data, stack.columns(data)
+        self.attributes = next((each for each in stack.views if isinstance(each, AttributeView)), None)
+        self.code, self.rival = 0, -1
+
+    def rows(self, nodes: Ints) -> Rows:
+        return gather_rows(self._data.walk, self._columns, nodes)
+
+    @cached_property
+    def typical(self) -> Rows:
+        """The mean of each input, as one row."""
+        wanted = self._data.wanted
+        sample = (
+            evenly(self._data.walk.n_nodes, _SAMPLED)
+            if wanted is None
+            else wanted[evenly(len(wanted), _SAMPLED)]
+        )
+        return {
+            name: each.mean(axis=0, keepdims=True)
+            for name, each in all_inputs(self.stack.views, self.rows(sample)).items()
+        }
+
+    def _logits(self, inputs: Rows, situation: Ints) -> Floats:
+        totals = sum(self.stack.totals(each, inputs, situation) for each in self.stack.sources) + np.zeros(
+            (len(situation), 1)
+        )
+        rivals = np.delete(totals, self.code, axis=1) if self.rival < 0 else totals[:, [self.rival]]
+        return totals[:, self.code] - np.logaddexp.reduce(rivals, axis=1, initial=-1e30)
+
+    def of_graph(self, nodes: Ints) -> tuple[Floats, Floats]:
+        rows = self.rows(nodes)
+        inputs, situation = all_inputs(self.stack.views, rows), situations(rows)
+        degrees = {DEGREES, BENDS} & inputs.keys()
+        nearness = inputs.keys() - degrees - set(() if self.attributes is None else self.attributes.names)
+        changed = (
+            inputs | {name: np.repeat(self.typical[name], len(nodes), axis=0) for name in names}
+            for names in (nearness, degrees)
+        )
+        near, by_degree = (
+            self._logits(inputs, situation) - self._logits(each, situation) for each in changed
+        )
+        return near, by_degree
+
+    def of_attributes(self, nodes: Ints, changes: Counterfactuals) -> list[list[Effect]]:
+        situation = situations(rows := self.rows(nodes))
+        return changes.effects(
+            nodes,
+            rows,
+            lambda changed, at: self._logits(all_inputs(self.stack.views, changed), situation[at]),
+        )
+
+
+class WalkJudge:
+    """For a method that has only the walk to go by."""
+
+    attributes = None
+
+    def of_graph(self, nodes: Ints) -> tuple[Floats, Floats]:
+        return np.ones(len(nodes)), np.zeros(len(nodes))
+
+    def of_attributes(self, nodes: Ints, changes: Counterfactuals) -> list[list[Effect]]:
+        return [[] for _ in nodes]
+
+
+def neighbours_of(adjacency: Adjacency, row: int) -> Ints:
+    return adjacency.indices[adjacency.indptr[row] : adjacency.indptr[row + 1]]
+
+
+class Link(NamedTuple):
+    example: int
+    via: int  # the neighbour that leads to it: itself if it is one, or -1 if it lies further than two edges away
+
+
+class Entry(NamedTuple):
+    reasons: list[str]
+    links: list[Link]
+
+
+class Reasoner:
+    """`examples` are the known rows of the class, and `called` is what the reasons call them."""
+
+    def __init__(self, data: Dataset, judge: Judge, examples: Ints, called: str) -> None:
+        self._adjacency, self._judge, self._examples, self._called = (
+            data.operator.adjacency,
+            judge,
+            examples,
+            called,
+        )
+        self._changes = None if judge.attributes is None else Counterfactuals(judge.attributes, data)
+        self._is_example = np.bincount(examples, minlength=data.walk.n_nodes) > 0
+        counts = np.diff(self._adjacency.indptr)
+        self._counts, self._usual_count = (
+            counts,
+            float(np.median(counts if data.wanted is None else counts[data.wanted])),
+        )
+
+    @cached_property
+    def _nearest(self) -> Ints:
+        return nearest_source(self._adjacency.indptr, self._adjacency.indices, self._examples)
+
+    def _links(self, row: int) -> tuple[list[Link], int, int]:
+        """The examples that a short walk from the row reaches most; and how many lie one and two edges away."""
+        neighbours, degrees, reach = (
+            neighbours_of(self._adjacency, row),
+            self._adjacency.degrees,
+            dict[int, tuple[float, int]](),
+        )
+        for via in neighbours[np.argsort(degrees[neighbours], kind="stable")[:_MOST_STEPS]].tolist():
+            further = neighbours_of(self._adjacency, via)
+            for example in further[self._is_example[further]].tolist():
+                mass, first = reach.get(example, (0.0, via))
+                reach[example] = (mass + 0.5 / len(further), first)
+        direct = neighbours[self._is_example[neighbours]].tolist()
+        reach |= {each: (1e6 + reach.get(each, (0.0,))[0], each) for each in direct}
+        links = [
+            Link(each, reach[each][1])
+            for each in sorted(reach, key=lambda each: (-reach[each][0], each))[:_LINKED]
+        ]
+        if not links and self._nearest[row] >= 0:
+            links = [Link(int(self._nearest[row]), -1)]
+        return links, len(direct), len(reach) - len(direct)
+
+    def _nearness_words(self, row: int, direct: int, further: int, links: list[Link]) -> str | None:
+        if direct:
+            verb = "is" if direct == 1 else "are"
+            return f"{direct} of its {counted(self._counts[row], 'neighbour')} {verb} {self._called}"
+        if further:
+            return f"{further:,} {self._called} {'lies' if further == 1 else 'lie'} two edges away"
+        return f"its part of the graph is like that of the {self._called}" if links else None
+
+    def _degree_words(self, row: int) -> str | None:
+        count, usual = self._counts[row], self._usual_count
+        if usual / 1.5 <= count <= 1.5 * usual:
+            return None
+        return f"it has {counted(count, 'neighbour')} (usually {spelled_number(usual)})"
+
+    def _entries(self, nodes: Ints) -> Iterator[Entry]:
+        of_attributes = (
+            self._judge.of_attributes(nodes, self._changes) if self._changes else [[] for _ in nodes]
+        )
+        for row, effects, near, by_degree in zip(
+            nodes.tolist(), of_attributes, *self._judge.of_graph(nodes), strict=True
+        ):
+            links, direct, further = self._links(row)
+            effects = [
+                *effects,
+                Effect(near, partial(self._nearness_words, row, direct, further, links)),
+                Effect(by_degree, partial(self._degree_words, row)),
+            ]
+            ranked = (
+                each.words()
+                for each in sorted(effects, key=lambda each: -each.size)
+                if each.size > _LEAST_EFFECT
+            )
+            yield Entry(list(islice(filter(None, ranked), REASONS)), links)
+
+    def entries(self, nodes: Ints) -> list[Entry]:
+        with serial_blas():
+            return [
+                each for span in row_chunks(len(nodes), _NODES_AT_ONCE) for each in self._entries(nodes[span])
+            ]
