@@ -66,6 +66,13 @@ def links(graph, classes, count, rng):
     )
 
 
+def snowball(graph, classes, count, rng):
+    """All the nodes that lie nearest to one."""
+    return breadth_first_order(graph.to_scipy(), rng.integers(graph.n_nodes), return_predecessors=False)[
+        :count
+    ]
+
+
 def suggested(graph, classes, count, rng):
     """Ten at random, and then rounds of twenty."""
     rows = at_random(graph, classes, 10, rng).tolist()
@@ -96,7 +103,7 @@ def honesty():
 
     harness.table(
         ["Labels", "Cross-validated", "Expected", "Margin", "Within it", "Warned"],
-        map(row, (at_random, hubs, region, links, suggested)),
+        map(row, (at_random, hubs, region, links, snowball, suggested)),
     )
 
 

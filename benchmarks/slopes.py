@@ -34,7 +34,7 @@ def examples(graph, classes, draw, count, trial):
 
 
 def all_examples():
-    draws = (bias.hubs, bias.region, bias.links, bias.suggested)
+    draws = (bias.hubs, bias.region, bias.links, bias.snowball, bias.suggested)
     for graph, classes in map(bias.largest_component, GRAPHS):
         runs = (
             examples(graph, classes, draw, count, trial)

@@ -4,11 +4,14 @@ import harness
 
 import sys
 import tempfile
+from functools import partial
 
 import numpy as np
 import polars as pl
+import real_jobs
 import scipy.sparse as sp
 from scipy.optimize import nnls
+from scipy.stats import gmean
 
 import suffuse
 
@@ -22,6 +25,78 @@ given = {row: label for row, label in zip(names.get_indexer(labels.node), labels
 predicted = DiffusionClassifier(n_iter=20).fit_predict((arcs + arcs.T).sign(), given)
 pd.DataFrame({"node": names, "label": predicted}).to_csv(sys.argv[3], index=False)
 """
+
+
+# What any command built on these libraries must pay: their imports, and one kernel from Numba's cache.
+BARE_SCRIPT = """
+import numba, numpy, polars, rich.console, scipy.sparse, typer
+numba.njit(cache=True)(lambda values: values.sum())(numpy.ones(3))
+"""
+REAL_GRAPHS = ("pubmed", "lastfm-asia", "dblp-aminer", "cora", "citeseer", "actor", "minesweeper")
+
+
+def beside_scikit_network(matrix, labels, truth, options, repeats):
+    """Seconds and accuracy in percent: of the peer, and then of each set of options. The runs take turns."""
+    from sknetwork.classification import DiffusionClassifier
+
+    def ours(**options):
+        return suffuse.classify(matrix, labels, **options).to_frame()["label"].to_numpy()
+
+    matrix, hidden = sp.csr_matrix(matrix), np.setdiff1d(np.flatnonzero(truth >= 0), list(labels))
+    calls = [lambda: DiffusionClassifier(n_iter=20).fit_predict(matrix, labels)]
+    calls += [partial(ours, **each) for each in options]
+    rounds = [[harness.timed(call, 1) for call in calls] for _ in range(repeats)]
+    return np.array(
+        [
+            (min(seconds for seconds, _ in runs), 100 * (runs[0][1] == truth)[hidden].mean())
+            for runs in zip(*rounds, strict=True)
+        ]
+    )
+
+
+def real_graphs():
+    """The largest component with 5% labelled, from a matrix to the table, in three draws."""
+
+    def figures(name):
+        data = real_jobs.largest_component(name)
+        draws = (data.labels(data.split(0.05, trial)[0]) for trial in range(3))
+        runs = [
+            beside_scikit_network(data.matrix, each, data.classes, [{}, {"quick": True}], 5) for each in draws
+        ]
+        seconds, accuracy = np.mean(runs, axis=0).T
+        return *(1e3 * seconds), *(seconds[0] / seconds[1:]), *accuracy
+
+    found = {name: figures(name) for name in REAL_GRAPHS}
+    for name, rows in (("the first three", list(found.values())[:3]), ("all", list(found.values()))):
+        found[f"Mean of {name}"] = [*gmean(rows)[:5], *np.mean(rows, axis=0)[5:]]
+    header = [
+        "Graph",
+        "Peer, ms",
+        "Default",
+        "quick",
+        "Speed-up",
+        "quick",
+        "Peer, % right",
+        "Default",
+        "quick",
+    ]
+    harness.table(header, ((name, *each) for name, each in found.items()))
+
+
+def harder_graphs():
+    """10M edges: with faint classes, with 20 labels a class, and with a tenth of the labels drawn again."""
+
+    def row(name, inside, count, redrawn):
+        matrix, truth = harness.planted(inside=inside)
+        rng = np.random.default_rng(0)
+        shown = np.where(rng.random(count) < redrawn, rng.integers(16, size=count), truth[:count])
+        suffuse.classify(matrix, labels := dict(enumerate(shown.tolist())))  # compiles
+        peer, ours = beside_scikit_network(matrix, labels, truth, [{}], 2)
+        return name, peer[0], ours[0], peer[0] / ours[0], peer[1], ours[1]
+
+    jobs = [("Faint", 0.3, 10_000, 0), ("Few labels", 0.7, 320, 0), ("Noisy", 0.7, 10_000, 0.1)]
+    header = ["Job", "scikit-network, s", "Suffuse, s", "Speed-up", "Peer, % right", "Suffuse"]
+    harness.table(header, (row(*job) for job in jobs))
 
 
 def large_graph():
@@ -142,22 +217,27 @@ def blogcatalog():
 
 
 def start_up():
-    cora = [
-        *harness.SUFFUSE,
-        "classify",
-        *(harness.DATA / "cora" / name for name in ("edges.tsv.gz", "labels.tsv.gz")),
-    ]
+    labels, script = harness.OUTPUT / "pubmed-labels.csv", harness.OUTPUT / "bare.py"
+    harness.load_labels("pubmed").sample(fraction=0.05, seed=0).write_csv(labels)
+    script.write_text(BARE_SCRIPT)
+    pubmed = [*harness.SUFFUSE, "classify", harness.DATA / "pubmed" / "edges.tsv.gz", labels]
     jobs = {
+        "Imports and one kernel": [sys.executable, script],
         "--help": [*harness.SUFFUSE, "--help"],
-        "classify cora": cora,
-        "classify cora, adadif": [*cora, "--method", "adadif"],
+        "classify pubmed": pubmed,
+        "classify pubmed --quick": [*pubmed, "--quick"],
     }
-    rows = []
-    for name, command in jobs.items():
-        with tempfile.TemporaryDirectory() as cache:
-            first, *later = (harness.run_process(command, NUMBA_CACHE_DIR=cache)[0] for _ in range(4))
-        rows.append((name, min(later), first))
-    harness.table(["Command", "Seconds", "First run, compiling"], rows)
+    with tempfile.TemporaryDirectory() as folder:
+        rounds = [
+            [
+                harness.run_process(command, NUMBA_CACHE_DIR=f"{folder}/{at}")[0]
+                for at, command in enumerate(jobs.values())
+            ]
+            for _ in range(8)
+        ]
+    warm = np.min(rounds[1:], axis=0)
+    header = ["Command", "Seconds", "Times the first row", "First run, compiling"]
+    harness.table(header, zip(jobs, warm, warm / warm[0], rounds[0], strict=True))
 
 
 def reading():
@@ -198,4 +278,6 @@ def companions():
 
 
 if __name__ == "__main__":
-    harness.main(large_graph, file_to_file, blogcatalog, start_up, reading, companions)
+    harness.main(
+        real_graphs, harder_graphs, large_graph, file_to_file, blogcatalog, start_up, reading, companions
+    )

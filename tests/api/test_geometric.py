@@ -7,7 +7,7 @@ from samples import large_planted
 import suffuse
 
 pytestmark = pytest.mark.slow
-GRAPH, TRUTH = large_planted(600, 3, degree=6)
+GRAPH, TRUTH = large_planted(600, 3, degree=12)
 ENDS = np.array(GRAPH.to_scipy().nonzero())
 LABELS = {node: int(TRUTH[node]) for node in range(60)}
 VECTORS = (np.eye(3)[TRUTH] + np.random.default_rng(0).integers(3, size=(600, 3))).astype(np.float32)

@@ -98,6 +98,7 @@ def test_the_nodes_of_a_network(tmp_path):
         assert_as_clean(suffuse.classify(source, source, label_column="topic", attributes=source))
 
 
+@pytest.mark.filterwarnings("ignore:The graph says little")
 def test_columns_are_picked_and_kinds_overruled():
     nodes = NODES.with_columns(place=pl.Series(RNG.normal(size=(N, 3)).tolist()))
     chosen = suffuse.read_attributes(

@@ -18,7 +18,7 @@ def job(tmp_path_factory):
     graph, truth = large_planted(N, 2, degree=8, inside=0.4)
     good, noise = (
         graph.to_frame().cast(pl.Int64),
-        pl.DataFrame({"source": range(N), "target": rng.integers(N, size=N)}),
+        pl.DataFrame({end: rng.integers(N, size=N) for end in ("source", "target")}),
     )
     edges = pl.concat(
         [good.with_columns(kind=pl.lit("good")), noise.with_columns(kind=pl.lit("noise"))]
@@ -42,7 +42,7 @@ def both(job, client, task, **options):
     def run(where):
         edges = suffuse.read_edges(job[0], relation="kind", client=where).as_of(95)
         attributes = suffuse.read_attributes(job[1], graph=edges, columns=["x", "town"])
-        return task(edges, attributes=attributes, only=range(0, N, 2), **options)
+        return task(edges, attributes=attributes, only=range(0, N, 3), **options)
 
     with pytest.warns(suffuse.SuffuseWarning, match="label_time"):
         return run(client), run(None)

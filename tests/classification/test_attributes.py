@@ -55,7 +55,7 @@ def test_attributes_add_to_a_faint_graph_and_the_result_says_so():
     both = suffuse.classify(graph, labels, attributes=noisy_vectors(truth, 1.5))
     assert accuracy(both, truth, 120) > accuracy(alone, truth, 120) + 0.15
     assert both.estimate.without_attributes == pytest.approx(alone.estimate.accuracy, abs=0.02)
-    assert both.estimate.accuracy == pytest.approx(accuracy(both, truth, 120), abs=0.08)
+    assert both.estimate.expected_accuracy == pytest.approx(accuracy(both, truth, 120), abs=0.08)
     assert both.evidence["weight"].sum() == pytest.approx(1)
     assert "attributes" in both.evidence["source"][0]
 

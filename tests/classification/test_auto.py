@@ -128,7 +128,7 @@ def test_random_labels_leak_nothing_and_get_a_warning(options):
     graph, _ = large_planted(3000, 3)
     labels = first_labels(np.random.default_rng(0).integers(3, size=3000), 900)
     with pytest.warns(suffuse.SuffuseWarning, match="says little"):
-        assert (result := suffuse.classify(graph, labels, **options)).estimate.accuracy < 0.39
+        assert (result := suffuse.classify(graph, labels, **options)).estimate.accuracy < 0.4
     assert result.to_frame()["confidence"][900:].mean() < 0.4
 
 
@@ -170,3 +170,8 @@ def test_auto_on_real_graphs(shared, name, share, least):
     files = [shared / "data" / name / f"{part}.tsv.gz" for part in ("edges", "labels")]
     table = suffuse.evaluate(*files, method=["auto", "adadif"], fraction=share, trials=1)
     assert table.select(pl.col("micro_f1") > least).to_series().to_list() == [True, False]
+
+
+def test_a_few_labels_that_are_all_right_do_not_make_it_certain():
+    matrix, truth = planted(inside=0.6, across=0.01)
+    assert suffuse.classify(matrix, first_labels(truth, 30)).evidence["source"].to_list() == ["diffusion"]

@@ -30,7 +30,7 @@ def test_random_labels_are_representative(job):
 
 
 @pytest.mark.parametrize("bias", ["higher degrees", "closer together"])
-def test_biased_labels_get_a_warning_and_a_better_estimate(job, bias):
+def test_biased_labels_get_a_warning_and_a_lower_estimate(job, bias):
     graph, truth = job
     hubs = np.argsort(-graph.adjacency.degrees, kind="stable")
     rows = hubs if bias == "higher degrees" else breadth_first_order(graph.to_scipy(), hubs[0])[0]
@@ -38,7 +38,8 @@ def test_biased_labels_get_a_warning_and_a_better_estimate(job, bias):
         result = suffuse.classify(graph, labels_at(truth, rows[:500]))
     estimate, right = result.estimate, accuracy(result, truth)
     assert not estimate.representative
-    assert abs(estimate.expected_accuracy - right) < abs(estimate.accuracy - right)
+    assert estimate.expected_accuracy < estimate.accuracy - 0.05
+    assert abs(estimate.expected_accuracy - right) < (0.05 if bias == "higher degrees" else estimate.margin)
     predicted = result.to_frame().filter(status="predicted")
     assert predicted["confidence"].mean() == pytest.approx(estimate.expected_accuracy, abs=1e-3)
 

@@ -81,7 +81,10 @@ def test_columns_are_read_as_people_write_them(write):
         found["share of outgoing edges with via web"][0],
         found["days since the last of incoming edges"][1],
     ) == (0.5, 1)
-    text = "Payments\n\nFROM;TO;amount;via;when\na;b;$10;Web;01-Jan-2024\n;;;;\na;b;($4);app;03-Jan-2024\nb;c;7;web;04-Jan-2024\n"
+    text = (
+        "Payments\n\nFROM;TO;amount;via;when\na;b;$10;Web;01-Jan-2024\n;;;;\n"
+        "a;b;($4);app;03-Jan-2024\nb;c;7;web;04-Jan-2024\n"
+    )
     np.testing.assert_equal(summaries(suffuse.read_edges(write("odd.csv", text))), found)
     assert suffuse.read_edges(write("e.csv", CSV), columns=["via"]).column_kinds == {
         "when": "time",

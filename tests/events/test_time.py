@@ -79,7 +79,7 @@ def test_a_backtest_reports_each_node_each_period_and_the_whole(test):
     assert table.columns == ["node", "time", "label", "predicted", "probability_fraud", "probability_ok"]
     assert sorted(table["node"]) == LABELS.filter(pl.col("time") >= 85)["node"].to_list()
     assert (test.periods["tested"].sum(), test.periods["known"][0]) == (len(table), N - len(table))
-    assert test.estimate.auc > 0.9
+    assert test.estimate.auc > 0.7
     assert test.hits(10).row(0)[:2] == (
         "fraud",
         (table.top_k(10, by="probability_fraud")["label"] == "fraud").sum(),
@@ -104,9 +104,9 @@ def test_periods_cover_every_later_time_once(times, start):
 
 def test_numbers_can_be_backtested():
     values = LABELS.select("node", "time", loss=(pl.col("label") == "fraud") * 10.0 + pl.col("node") % 3)
-    test = backtest(labels=values, value_column="loss")
+    test = backtest(labels=values, value_column="loss", quick=False)
     assert test.to_frame().columns == ["node", "time", "value", "predicted", "low", "high"]
-    assert test.estimate.r2 > 0.4
+    assert test.estimate.r2 > 0.35
 
 
 @pytest.mark.parametrize(

@@ -134,13 +134,6 @@ def test_sets_of_classes_also_get_the_spectral_embedding():
     )
 
 
-def test_few_labels_do_not_overrule_the_diffusion(monkeypatch):
-    jobs = [large_planted(600, 3, degree=6, inside=0.7, seed=seed) for seed in range(6)]
-    cautious = np.mean([accuracy(*job, 9) for job in jobs])
-    monkeypatch.setattr(weighing, "_LEAST_GAIN", (-99, -99))
-    assert cautious > np.mean([accuracy(*job, 9) for job in jobs])
-
-
 def test_a_combination_with_noise_has_to_prove_itself(monkeypatch):
     jobs, noise = (
         [large_planted(1200, 4, degree=8, inside=0.6, seed=seed) for seed in range(4)],

@@ -149,7 +149,8 @@ class Run:
     def learnt(self) -> Learnt:
         confidence = self.calibrated(self.held_out, self._degrees_of(self.held_out))
         held_out, confidence = self._judged(replace(confidence, factors=self.factors))
-        if (wanted := self.data.is_wanted(held_out.target.rows)).any():
+        wanted = self.data.is_wanted(held_out.target.rows)
+        if held_out.target.values[wanted].any(axis=0).sum() > 1:  # Labels of one class would give no figure.
             held_out = held_out.take(wanted)
         held_out, fit = replace(held_out, degrees=self._degrees_of(held_out)), self.fit
         return Learnt(

@@ -15,7 +15,7 @@ def _follow_arcs(operator: DirectedWalk, seeds: Seeds, weights: Floats) -> Float
     """The power series, in which a node with no way out sends its mass back to the seeds."""
     pulling = operator.along_arcs()
     start, block, spare, total = pulling.seed(seeds), pulling.seed(seeds), pulling.empty(1), pulling.zeros(1)
-    for weight in track(weights.tolist(), "DirectedWalking"):
+    for weight in track(weights.tolist(), "Walking"):
         pulling.accumulate(total, block, weight)
         pulling.step(block, spare)
         pulling.accumulate(spare, start, operator.stranded(block))
@@ -32,6 +32,6 @@ def rank_from_seeds(
         return _follow_arcs(operator, seeds, profile.powers(tolerance))
     # No Chebyshev term is longer than the seed in the D^-1 norm, which bounds the 1-norm over sqrt(volume).
     amplification = np.sqrt(operator.volume * (seeds.masses**2 / degrees).sum())
-    operator = operator.in_float64()
-    total = chebyshev_sum(operator, operator.seed(seeds), profile.chebyshev(tolerance / amplification))
-    return operator.masses(total, 1, signed=False)
+    precise = operator.in_float64()
+    total = chebyshev_sum(precise, precise.seed(seeds), profile.chebyshev(tolerance / amplification))
+    return precise.masses(total, 1, signed=False)

@@ -40,9 +40,9 @@ class Weighed(NamedTuple):
     log_likelihoods: Floats
 
 
-def significance(gains: Floats) -> Floats:
+def significance(gains: Floats, least_error: float = 1e-6) -> Floats:
     """Their sum along the last axis, in standard errors."""
-    return gains.sum(axis=-1) / np.sqrt((gains**2).sum(axis=-1) + 1e-12)
+    return gains.sum(axis=-1) / np.sqrt((gains**2).sum(axis=-1) + least_error**2)
 
 
 def reads_attributes(source: Source) -> bool:
@@ -100,7 +100,8 @@ class _Features:
         )
 
     def _gain(self, weights: Weights, other: Weights) -> float:
-        return float(significance(self.log_likelihoods(weights) - self.log_likelihoods(other)))
+        """Where every node is right already, a sharper fit gains a little at each, and that is no evidence."""
+        return float(significance(self.log_likelihoods(weights) - self.log_likelihoods(other), 1.0))
 
     def combined(self, leaders: Sequence[Weights], used: Mask, ridge: float) -> tuple[Weights, float]:
         """The leaders' average, moved towards a fit of the `used` features; and how far, from 0 to 1."""

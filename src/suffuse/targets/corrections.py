@@ -10,7 +10,7 @@ from suffuse.targets.calibration import RIDGE
 
 # On the log odds of being right, one for each of `Shift.terms`. No label of a job can teach them, so
 # `benchmarks/slopes.py` fits them to biased draws on other graphs.
-SLOPES = np.array([0.92, 0.53, -0.55, -0.98, 1.29, -0.27, -0.41])
+SLOPES = np.array([0.87, 0.67, -0.09, -1.19, 1.41, -0.26, -0.62])
 # What the slopes leave unexplained, for each unit of gap: it covers the truth in 8 runs of 10 of every biased draw.
 DOUBT = 0.45
 _THINNEST = 0.05  # of a mixed walk's density; it keeps an unreached node's logarithm in range

@@ -25,9 +25,8 @@ SMOOTHINGS = ("own vector", "first hop", "second hop", "near view", "far view")
 OWN, HOP, SECOND_HOP, NEAR, FAR = SMOOTHINGS
 DAMPINGS = {NEAR: 0.5, FAR: 0.9}
 _TOLERANCE = 0.02  # A regression is as good on a rough sum, and each further digit costs five steps.
-_LONG_VECTOR = (
-    16  # A longer one says more by its direction than by its length, so it is scaled to unit length.
-)
+# A longer vector says more by its direction than by its length, so it is scaled to unit length.
+_LONG_VECTOR = 16
 _SOFTNESS = 0.1  # But a row under this share of the mean square stays short.
 
 
@@ -36,9 +35,9 @@ def fit_encoding(data: Dataset) -> "Encoding":
 
     nodes = data.nodes
     assert nodes is not None
-    return data.remembered(
-        "encoding", lambda: Encoding.fit(nodes, data.seed, magnitudes=isinstance(data.target, Numbers))
-    )
+    # Over time the sizes of summaries drift, and a linear fit would follow them out of its range.
+    magnitudes = isinstance(data.target, Numbers) and data.target.times is None
+    return data.remembered("encoding", lambda: Encoding.fit(nodes, data.seed, magnitudes=magnitudes))
 
 
 def _inward(rows: Rows) -> Floats:
@@ -85,10 +84,13 @@ class AttributeView(View):
 
     encoding: "Encoding"
     mean_squares: dict[str, float]  # of each smoothing's rows
+    unit_length: bool
 
     @classmethod
     def fit(cls, data: Dataset, names: tuple[str, ...] = SMOOTHINGS) -> "AttributeView":
-        view = cls(names, fit_encoding(data), {})
+        encoding = fit_encoding(data)
+        # A node's past lies further from today's centre the earlier it is, so its length would only tell the time.
+        view = cls(names, encoding, {}, encoding.width > _LONG_VECTOR and data.target.times is None)
         rows = gather_rows(data.walk, view.columns(data), data.sampled_rows[::8])
         for name in names:
             view.mean_squares[name] = float(np.square(_restored(rows, name)).sum()) / len(rows[name]) or 1.0
@@ -104,7 +106,7 @@ class AttributeView(View):
         found = {}
         for name in self.names:
             vectors, squares = _restored(rows, name), np.float32(self.mean_squares[name])
-            if self.encoding.width > _LONG_VECTOR:
+            if self.unit_length:
                 squares = np.einsum("ij,ij->i", vectors, vectors)[:, None] + _SOFTNESS * squares
             found[name] = vectors * squares**-0.5
         return found
