@@ -77,7 +77,7 @@ def with_attributes():
     names = [name for name, each in REGRESSIONS.items() if each.of_attributes and name != OWN_ATTRIBUTES]
     rules = {name: without_source(name) for name in names}
     rules["averaging the leaders"] = patch.object(weighing, "_TOLERATED", 1e-6)
-    rules["doubting a combination"] = patch.object(weighing, "_BETTER_THAN_A_GUESS", -99)
+    rules["doubting a combination"] = patch.object(weighing._Features, "proven", lambda _, both, *__: both)
     compare(rules, real_jobs.ATTRIBUTED, real_jobs.attributed_accuracy, 2)
 
 

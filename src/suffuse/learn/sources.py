@@ -13,7 +13,7 @@ from suffuse.targets.base import Loss
 from suffuse.views.walks import DIFFUSION, LAST_STEPS, WalkView
 
 PRIOR = "class sizes"
-_MOST_GAIN = 1e5  # More would amplify the rounding of float32.
+_MOST_GAIN = 1e6  # More would amplify the rounding of float32.
 _LEAST_SPREAD = 0.4  # Flatter shares are amplified, or the stack's ridge would mute them.
 
 

@@ -1,6 +1,7 @@
 """The stack's weights, from the sources' features at held-out nodes.
 
 Either the edges or the attributes may be worthless, so each leading source is first tried alone. The weights start
+from suffuse.labels.metrics import hits_by_row
 from the average of the leaders that are not clearly worse than the best, and move towards a fit of all the sources
 as far as that fit is clearly better on nodes that it did not see.
 """
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.labels.metrics import hits_by_row
 from suffuse.learn.regressions import OWN_ATTRIBUTES
 from suffuse.learn.sources import PRIOR, Evidence, Source
 from suffuse.learn.stack import Stack
@@ -25,7 +27,7 @@ _RIDGE, _LEADER_RIDGE = 3.0, 0.1
 _ALIKE_RIDGE = 12.0  # The sources on attributes say much the same, so together they can outpull a light one.
 # Trust in the full fit starts at a gain of so many standard errors, for so many held-out nodes, and rises over `_RAMP`.
 _HELD_OUT, _LEAST_GAIN, _RAMP = (100, 200), (2.5, -2.0), 2.0
-_BETTER_THAN_A_GUESS, _PROOF = 2.0, 0.5  # standard errors
+_CLEAR, _PROOF = 2.0, 0.5  # standard errors
 _TOLERATED = 1.5  # standard errors by which a leader may trail the best, and still count nearly as much
 _LEAST_WEIGHT = 0.05  # Among a few labels, a leader may seem to speak for the wrong class.
 # The power of the class sizes that is divided out: macro- against micro-F1, in `accuracy.py balanced`.
@@ -103,19 +105,25 @@ class _Features:
         """Where every node is right already, a sharper fit gains a little at each, and that is no evidence."""
         return float(significance(self.log_likelihoods(weights) - self.log_likelihoods(other), 1.0))
 
+    def _hits(self, weights: Weights) -> Floats:
+        return 1.0 * hits_by_row(self.totals(weights.left_out), self.truth > 0)
+
     def combined(self, leaders: Sequence[Weights], used: Mask, ridge: float) -> tuple[Weights, float]:
         """The leaders' average, moved towards a fit of the `used` features; and how far, from 0 to 1."""
         cautious = self.average(leaders)
         full = self.fit(used, cautious.fitted, np.where(self.first_of(DIFFUSION), _LEADER_RIDGE, ridge))
         least = np.interp(len(self.truth), _HELD_OUT, _LEAST_GAIN)
         trust = float(np.clip((self._gain(full, cautious) - least) / _RAMP, 0, 1))
-        trust = trust if self.loss.hedges else 1.0
+        if not self.loss.hedges:
+            trust = 1.0
+        elif significance(self._hits(cautious) - self._hits(full), 1.0) > _CLEAR:
+            trust = 0.0  # A likelier fit can still blur the fine differences that pick the class.
         return cautious.towards(full, trust), trust
 
     def proven(self, both: Weights, graph: Weights, own: Weights) -> Weights:
         """Where the edges or the attributes are no better than a guess, their combination has to prove itself."""
         guess = self.fixed(self.first_of(PRIOR))
-        if min(self._gain(graph, guess), self._gain(own, guess)) > _BETTER_THAN_A_GUESS:
+        if min(self._gain(graph, guess), self._gain(own, guess)) > _CLEAR:
             return both
         better = self.average([graph, own])
         return better.towards(both, float(np.clip((self._gain(both, better) - _PROOF) / _RAMP, 0, 1)))
