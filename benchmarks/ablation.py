@@ -67,8 +67,7 @@ def graph_alone():
 
 
 def quick():
-    """With no regression to read them, the single steps must speak for themselves."""
-    rules = {name: without_source(name) for name in (*map(step_name, SINGLE_STEPS), PAGERANK, LAST_STEPS)}
+    rules = {name: without_source(name) for name in (step_name(2), LAST_STEPS)}
     compare(rules, real_jobs.BARE, partial(real_jobs.bare_accuracy, quick=True), 3)
 
 

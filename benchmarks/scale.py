@@ -2,6 +2,7 @@
 
 import harness
 
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -40,6 +41,35 @@ def hundred_million():
     )
 
 
+def hundred_million_events():
+    """With an amount and a time, under a limit of 8 GB. Making the large file takes 4 GB of disk."""
+    jobs, output = (
+        [harness.event_files(), harness.event_files(10**7, 10**8)],
+        harness.OUTPUT / "predictions.csv",
+    )
+    options, rows = ["--edge-attributes", "--memory", "8GB"], []
+    classify_files(*jobs[0][:2], output, *options)  # compiles
+    for size, (edges, labels, truth) in zip(("10M", "100M"), jobs, strict=True):
+        seconds, peak = classify_files(edges, labels, output, *options)
+        accuracy = f"{harness.planted_accuracy(pl.read_csv(output), truth):.1%}"
+        rows.append((size, seconds, seconds / rows[0][1] if rows else 1.0, peak, accuracy))
+    harness.table(["Events", "Seconds", "Times the 10M job", "Peak GB", "Accuracy"], rows)
+
+
+def refusal():
+    """1,000 classes on the 10M-edge graph cannot fit in 1 GB."""
+    edges, labels = harness.planted_files()[0], harness.OUTPUT / "many-classes.csv"
+    pl.DataFrame(
+        {"node": [f"u{at}" for at in range(10_000)], "label": [at % 1000 for at in range(10_000)]}
+    ).write_csv(labels)
+    command = [*harness.SUFFUSE, "classify", edges, labels, "--memory", "1GB"]
+    seconds, done = harness.timed(
+        lambda: subprocess.run(command, capture_output=True, text=True, check=False), 2
+    )
+    assert done.returncode == 2
+    harness.table(["Seconds", "Message"], [(seconds, done.stderr.splitlines()[-1])])
+
+
 def parquet_parts(edges, count):
     folder = edges.with_suffix("")
     if not folder.exists():
@@ -64,6 +94,22 @@ def two_workers():
         ["Two threads, s", "Two one-thread workers, s", "Ratio", "Labels changed"],
         [(threads, workers, workers / threads, changed)],
     )
+
+
+def events_on_workers():
+    """The whole job, with edge columns, on 2M events."""
+    edges, labels, truth = harness.event_files(200_000, 2_000_000)
+    parts, rows = parquet_parts(edges, 8), []
+    with tempfile.TemporaryDirectory() as folder:
+        places = {
+            "Two threads": ("one.parquet", []),
+            "Two workers": ("spread", ["--workers", 2, "--threads", 1]),
+        }
+        for name, (output, options) in places.items():
+            seconds = classify_files(parts, labels, Path(folder) / output, "--edge-attributes", *options)[0]
+            accuracy = harness.planted_accuracy(pl.read_parquet(Path(folder) / output), truth)
+            rows.append((name, seconds, f"{accuracy:.2%}"))
+    harness.table(["Where", "Seconds", "Accuracy"], rows)
 
 
 def past_one_worker(n=5_000_000, m=50_000_000, workers=4, limit=1.2e9):
@@ -100,4 +146,6 @@ def past_one_worker(n=5_000_000, m=50_000_000, workers=4, limit=1.2e9):
 
 
 if __name__ == "__main__":
-    harness.main(hundred_million, two_workers, past_one_worker)
+    harness.main(
+        hundred_million, hundred_million_events, refusal, two_workers, events_on_workers, past_one_worker
+    )

@@ -95,10 +95,13 @@ def test_a_containers_memory_limit(write, monkeypatch, version):
     assert 0 < memory.free_bytes() < 2**28
 
 
-def test_the_count_of_cores_comes_from_joblib(monkeypatch):
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib takes it as it takes a container's quota.
-    monkeypatch.setattr(threads, "_usable_cores", threads._usable_cores.__wrapped__)
-    assert threads.thread_count() == 1
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="The system has no affinity")
+def test_threads_follow_the_cores_that_the_process_may_use():
+    code = (
+        "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
+        "from suffuse.engine.runtime.threads import thread_count; print(thread_count())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1\n"
 
 
 def test_an_interrupt_stops_the_other_threads():

@@ -37,14 +37,16 @@ _FRAME = "The frame of labels"
 
 def _of_mapping(labels: Any, name: Column | None) -> LabelTable:
     several = (list, tuple, set, frozenset, np.ndarray)
-    pairs = [
-        (node, each)
-        for node, value in ((plain(node), as_array(value)) for node, value in labels.items())
-        for each in (value if isinstance(value, several) and getattr(value, "ndim", None) != 0 else [value])
-    ]
-    frame = pl.DataFrame(
-        {name: series_of([pair[at] for pair in pairs]) for at, name in enumerate(("node", "label"))}
-    )
+    nodes, values = [], []
+    for node, value in labels.items():
+        if type(value) in (int, str):  # the usual case, and much the quickest
+            own = [value]
+        else:
+            value = as_array(value)
+            own = list(value) if isinstance(value, several) and getattr(value, "ndim", None) != 0 else [value]
+        nodes += [node if type(node) in (int, str) else plain(node)] * len(own)
+        values += own
+    frame = pl.DataFrame({"node": series_of(nodes), "label": series_of(values)})
     found = labels_of_table(table_of_frame(frame, "The mapping of labels"))
     return replace(found, column=name if isinstance(name, str) else None)
 

@@ -81,11 +81,10 @@ def _check_classes(
             f"{table.origin} gives nearly every node a class of its own. If these are names, choose the labels with "
             "`label_column`. If they are numbers, use regress."
         )
-    if (
-        classes.series.dtype.is_integer() and len(classes) < MANY_INTEGERS
-    ):  # A few integers can pass for nothing else.
+    if not classes.series.dtype.is_integer():
+        warn_of_twins(classes)
+    elif len(classes) < MANY_INTEGERS:  # A few integers can pass for nothing else.
         return
-    warn_of_twins(classes)
     sizes = pl.DataFrame({"label": [str(label) for label in classes.series], "count": np.bincount(codes)})
     are_nodes = (
         (ids.find(classes.series) >= 0) | (strays.find(classes.series) >= 0)

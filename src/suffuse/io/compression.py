@@ -93,12 +93,18 @@ def only_member(archive: Any, origin: str) -> str:
     return names[0]
 
 
-def _unpacking(packed: Any, codec: str, origin: str) -> io.BufferedReader:
+def _opener(codec: str) -> Any:
+    if codec == "gzip":  # the usual one; importing fsspec takes as long as a small job
+        return gzip.open
     from fsspec.compression import compr
 
+    return compr[codec]
+
+
+def _unpacking(packed: Any, codec: str, origin: str) -> io.BufferedReader:
     member = {"filename": only_member(packed, origin)} if codec == "zip" else {}
     try:
-        unpacked = _XzStreams(packed) if codec == "xz" else compr[codec](packed, mode="rb", **member)
+        unpacked = _XzStreams(packed) if codec == "xz" else _opener(codec)(packed, mode="rb", **member)
     except (
         zipfile.BadZipFile,
         RuntimeError,
@@ -129,6 +135,4 @@ def decompressed(stream: Any, extension: str, origin: str) -> IO[bytes]:
 def compressing(stream: IO[bytes], extension: str) -> Any:
     if extension == "gz":  # With no name and no time, the same table gives the same bytes.
         return gzip.GzipFile("", "wb", 6, stream, mtime=0)
-    from fsspec.compression import compr
-
-    return compr[CODECS[extension]](stream, mode="wb")
+    return _opener(CODECS[extension])(stream, mode="wb")

@@ -20,20 +20,23 @@ def step_name(step: int) -> str:
     return f"step {step}"
 
 
+_BRIEF = (DIFFUSION, step_name(2), LAST_STEPS)  # With no regression to read them, the others buy nothing.
+
+
 @dataclass(frozen=True, eq=False)
 class WalkView(View):
     mixes: dict[str, Floats]  # steps by walking columns, or by one column that they all share
     loss: Loss
 
     @classmethod
-    def fit(cls, target: Target, diffusion: Floats, steps: int) -> "WalkView":
+    def fit(cls, target: Target, diffusion: Floats, steps: int, *, brief: bool = False) -> "WalkView":
         """The `diffusion`; and single steps, a PageRank and the last two steps, which reach up to `steps`."""
         mixes = {DIFFUSION: diffusion}
         mixes |= {step_name(step): np.eye(step)[:, -1:] for step in SINGLE_STEPS if step <= steps}
         if steps:
             mixes[PAGERANK] = truncated_weights(PageRank(0.85), steps)[:, None]
             mixes[LAST_STEPS] = np.eye(steps)[:, -2:].mean(axis=1, keepdims=True)
-        return cls(tuple(mixes), mixes, target.loss())
+        return cls(tuple(name for name in mixes if name in _BRIEF or not brief), mixes, target.loss())
 
     def stacked(self, target: Target) -> Floats:
         """Mixes by steps by columns. In the diffusion each column has the same mass, and in the others each node."""

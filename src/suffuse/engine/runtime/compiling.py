@@ -43,7 +43,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """
     # Numba writes its index before the code. Under a new name for each edit, a failed write cannot revive old code.
     function.__qualname__ += f"_{_checksum(function.__code__.co_filename):08x}"
-    compiled = njit(nogil=True, error_model="numpy")(function)
+    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):
         compiled._cache = _ForgivingCache(function)
     return compiled

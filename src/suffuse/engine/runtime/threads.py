@@ -36,9 +36,9 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def _usable_cores() -> int:
-    from joblib import cpu_count  # It knows of affinity, and of a container's quota.
+    from polars import thread_pool_size  # It follows the affinity, and a container's quota.
 
-    return cpu_count()
+    return thread_pool_size()
 
 
 def thread_count() -> int:

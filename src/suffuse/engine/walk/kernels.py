@@ -189,8 +189,11 @@ class Kernels(NamedTuple):
 
 
 @cache
-def kernels_for(lanes: int) -> Kernels:
-    """The kernels for tiles of `lanes` columns. Each handles chunks first..stop of the rows in `cuts`."""
+def kernels_for(lanes: int, fused: bool = False) -> Kernels:
+    """The kernels for tiles of `lanes` columns. Each handles chunks first..stop of the rows in `cuts`.
+
+    Only a `fused` step has recurrences, totals and dot products. Most jobs need none, and it compiles twice as long.
+    """
 
     def step(
         indptr: Ints,
@@ -228,6 +231,9 @@ def kernels_for(lanes: int) -> Kernels:
                         wide = wide + cast(part, sums)
                     new = cast(wide, source)
                 new = new * (gain * scale[row])
+                if not fused:
+                    store(target, here, new)
+                    continue
                 if keep != 0:
                     new = new + load(source, here, lanes) * keep
                 if recall != 0:
@@ -288,7 +294,7 @@ def kernels_for(lanes: int) -> Kernels:
     # Numba names a cache file after its function, and processes that share one can race.
     functions: tuple[Any, ...] = (step, add_stripe, accumulate)
     for function in functions:
-        function.__qualname__ = f"{function.__name__}_{lanes}"
+        function.__qualname__ = f"{function.__name__}_{lanes}" + "_fused" * fused
     return Kernels(*map(kernel, functions))
 
 

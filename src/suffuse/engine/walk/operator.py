@@ -284,7 +284,8 @@ class Operator:
         with trial.passes(source, target, max(1, source.shape[1] - first_column)) as (*early, last):
             for done, stripe in enumerate(early):
                 self._run("add_stripe", source, (*stripe, source, target, done > 0), first_column)
-            self._run("step", source, (*last, *recurrence, *outputs, bool(early)), first_column)
+            fused = bool(keep or recall or share or moments)
+            self._run("step", source, (*last, *recurrence, *outputs, bool(early)), first_column, fused)
         return sums.sum(axis=0)
 
     def _trial(self, stripes: int) -> StripeTrial:
@@ -342,10 +343,12 @@ class Operator:
         slots[stationary.components] = np.arange(len(stationary.components))
         return slots[self.adjacency.components[rows]]
 
-    def _run(self, name: str, block: Block, arguments: tuple[Any, ...], first_column: int = 0) -> None:
+    def _run(
+        self, name: str, block: Block, arguments: tuple[Any, ...], first_column: int = 0, fused: bool = False
+    ) -> None:
         width, chunks = block.shape[1], len(self._cuts) - 1
         lanes = self.lanes_of(block)
-        compiled, skipped = getattr(kernels_for(lanes), name), first_column // lanes
+        compiled, skipped = getattr(kernels_for(lanes, fused), name), first_column // lanes
 
         def run(first: int, stop: int) -> None:
             # Tile after tile, so that the rows being gathered take the least cache.

@@ -91,7 +91,7 @@ class Auto(AdaDif):
         else:
             weights = self.learn(linked)
             diffusion = _with_far_step(weights.T) if plan.far_step and self.steps == Auto.steps else weights.T
-        walks = WalkView.fit(data.target, _by_strength(diffusion, data), steps)
+        walks = WalkView.fit(data.target, _by_strength(diffusion, data), steps, brief=plan.quick)
         stack, held_out = fit_by_folds(data, plan, walks, balanced=bool(self.balanced))
         return Fit(stack.apply(data), weights, held_out=held_out, stack=stack)
 
