@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from samples import first_labels, large_planted
 
 import suffuse
+from suffuse.learn import scouting, weighing
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +62,40 @@ def test_the_walk_stops_early_only_when_every_class_is_settled():
     truth = np.append(truth, [4] * 60)
     labels = {int(row): int(truth[row]) for row in (*range(5000), *range(20_000, 20_020))}
     assert (suffuse.classify(edges, labels).scores.argmax(axis=1) == 4)[20_020:].mean() > 0.5
+
+
+def test_forward_mixes_follow_their_recurrence():
+    step = np.random.default_rng(0).random((6, 6)) / 6
+    walks = [np.eye(6), step]
+    for _ in range(4):
+        walks.append(step @ walks[-1] - 0.85 / 5 * walks[-2])
+    powers = np.array([np.linalg.matrix_power(step, power) for power in range(1, 6)])
+    apart = ~np.eye(6, dtype=bool)  # What never leaves a labelled node speaks for no other.
+    mixed = np.tensordot(scouting.forward_mixes(5, 5.0), powers, 1)
+    np.testing.assert_allclose(mixed[:, apart], np.array(walks[1:])[:, apart])
+
+
+def test_faint_classes_gain_from_not_turning_back(monkeypatch):
+    graph, truth = large_planted(30_000, 8, degree=20, inside=0.3)
+    forward = suffuse.classify(graph, labels := first_labels(truth, 600))
+    monkeypatch.setattr(scouting, "_ECHO", 0)
+    plain = suffuse.classify(graph, labels)
+    assert forward.step_weights.shape[1] < plain.step_weights.shape[1]
+    assert accuracy(forward, truth) > accuracy(plain, truth) + 0.02
+
+
+def test_the_walk_stops_before_rounding_hides_the_classes():
+    graph, truth = large_planted(8000, 4, degree=200, inside=0.09)
+    result = suffuse.classify(graph, first_labels(truth, 800))
+    assert result.step_weights.shape[1] < 7
+    assert result.estimate.accuracy == pytest.approx(accuracy(result, truth), abs=0.06)
+
+
+def test_a_likelier_fit_that_gets_fewer_right_is_not_trusted(monkeypatch):
+    rng, truth = np.random.default_rng(0), np.arange(60_000) % 6
+    sources, targets = rng.integers(60_000, size=(2, 600_000))
+    targets = np.where(rng.random(600_000) < 0.6, targets - targets % 6 + (sources + 1) % 6, targets)
+    edges, labels = np.column_stack([sources, targets]), first_labels(truth, 2500)
+    guarded = accuracy(suffuse.classify(edges, labels), truth)
+    monkeypatch.setattr(weighing, "_CLEAR", np.inf)
+    assert guarded > accuracy(suffuse.classify(edges, labels), truth) + 0.03

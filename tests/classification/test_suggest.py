@@ -60,7 +60,7 @@ def test_the_guess_is_that_of_classify(large, described, monkeypatch):
     if large:
         monkeypatch.setattr("suffuse.engine.limits._LARGE_GRAPH", 0)
         monkeypatch.setattr(suggestion, "_MOST_CANDIDATES", 200)
-    graph, truth = large_planted(900, 3, degree=6)
+    graph, truth = large_planted(900, 3, degree=6, inside=0.65)
     attributes = np.eye(3)[truth] + np.random.default_rng(0).normal(size=(900, 3)) if described else None
     labels = first_labels(truth, 60)
     table = suffuse.suggest(graph, labels, attributes=attributes).to_frame()

@@ -54,11 +54,11 @@ def test_summaries_match_a_plain_loop(rows):
             own = [row for row in rows if row[end] == node]
             values, times = np.array([row[2] for row in own if row[2] is not None]), [row[3] for row in own]
             expected = {
-                edges: len(own),
+                f"count of {edges}": len(own),
                 f"distinct peers of {edges}": len({row[1 - end] for row in own}),
                 f"total x of {edges}": values.sum(),
             }
-            expected[edges.replace(" ", " negative ")] = (values < 0).sum()
+            expected["count of " + edges.replace(" ", " negative ")] = (values < 0).sum()
             for name, measure in {
                 "mean": np.mean,
                 "least": np.min,

@@ -138,3 +138,11 @@ def test_a_model_of_version_1_opens():
     model = suffuse.load_model(Path(__file__).parents[1] / "fixtures" / "model-v1.npz")
     assert (model.classes, list(model.attribute_kinds)) == ([0, 1, 2], ["size", "shop", "note"])
     assert accuracy(model.predict(GRAPH, attributes=NODES), range(300, N)) > 0.85
+
+
+def test_a_model_of_numbers_and_edge_columns_of_version_1_opens():
+    model = suffuse.load_model(Path(__file__).parents[1] / "fixtures" / "model-of-numbers-v1.npz")
+    payments = suffuse.example_payments()[0]
+    spent = payments.group_by(node="payer").agg(pl.col("amount").sum())
+    table = model.predict(payments).to_frame().join(spent, on="node")
+    assert table.select(pl.corr("value", "amount")).item() > 0.9

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, Unpack, overload
 
-from suffuse.api.files import GraphFileOptions
+from suffuse.api.files import FileOptions
 from suffuse.backends.dask.events import PartitionedEdges, read_events_in_parts
 from suffuse.backends.dask.numbering import Request
 from suffuse.engine.runtime.memory import limit_of, using_memory
@@ -43,21 +43,30 @@ def _opened(
     return nullcontext(replace(table_of_frame(part), decimal=options.decimal))
 
 
-class EdgeOptions(GraphFileOptions, total=False):
-    time: Column | None
-    relation: Column | None
-    columns: Sequence[Column] | None
-
-
 @overload
 def read_edges(
     edges: PathLike | Frame | Sequence[PathLike | Frame],
+    source: Column | None = None,
+    target: Column | None = None,
+    time: Column | None = None,
+    relation: Column | None = None,
+    columns: Sequence[Column] | None = None,
     *,
     client: None = None,
-    **options: Unpack[EdgeOptions],
+    **options: Unpack[FileOptions],
 ) -> Edges: ...
 @overload
-def read_edges(edges: PathLike, *, client: Client, **options: Unpack[EdgeOptions]) -> PartitionedEdges: ...
+def read_edges(
+    edges: PathLike,
+    source: Column | None = None,
+    target: Column | None = None,
+    time: Column | None = None,
+    relation: Column | None = None,
+    columns: Sequence[Column] | None = None,
+    *,
+    client: Client,
+    **options: Unpack[FileOptions],
+) -> PartitionedEdges: ...
 def read_edges(
     edges: PathLike | Frame | Sequence[PathLike | Frame],
     source: Column | None = None,

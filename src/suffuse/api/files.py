@@ -21,7 +21,7 @@ from suffuse.tables.layout import TextOptions
 from suffuse.typing import Client, MarksLike
 
 
-class GraphFileOptions(TypedDict, total=False):
+class FileOptions(TypedDict, total=False):
     format: str | None
     delimiter: str | None
     header: bool | None
@@ -30,13 +30,16 @@ class GraphFileOptions(TypedDict, total=False):
     sheet: str | int | None
     id_attribute: str | None
     bipartite: bool
-    source: Column | None
-    target: Column | None
     weight: Column | None
     directed: bool
     unweighted: bool
     duplicates: str | None
     memory: int | str | None
+
+
+class GraphFileOptions(FileOptions, total=False):
+    source: Column | None
+    target: Column | None
 
 
 @overload

@@ -45,12 +45,14 @@ LEGEND = Markup(
 
 def neighbourhood(spots: Sequence[Spot], n_hidden: int) -> Markup:
     count, places, lines, dots = sum(each.parent < 0 for each in spots), list[tuple[float, float]](), [], []
+    # The examples come first. Set apart, their names do not run into each other.
+    stride = next(each for each in range(max(1, count // 3), count + 2) if math.gcd(each, count) == 1)
     for at, spot in enumerate(spots):
         siblings = [other for other, each in enumerate(spots) if each.parent == spot.parent]
         turn = (
-            at / count
+            at * stride / count
             if spot.parent < 0
-            else spot.parent / count + 0.06 * (siblings.index(at) - (len(siblings) - 1) / 2)
+            else spot.parent * stride / count + 0.06 * (siblings.index(at) - (len(siblings) - 1) / 2)
         )
         radius, angle = _RADII[spot.parent >= 0], 2 * math.pi * turn + 0.3
         places.append((x := 1.2 * radius * math.cos(angle), y := radius * math.sin(angle)))

@@ -146,7 +146,7 @@ class EdgeView:
     def _columns(
         self, tallies: Tallies, edges: str, now: float | Floats, in_full: bool
     ) -> Iterator[tuple[str, Floats | Ints]]:
-        yield from zip((edges, f"distinct peers of {edges}"), tallies.counts(), strict=True)
+        yield from zip((f"count of {edges}", f"distinct peers of {edges}"), tallies.counts(), strict=True)
         if not in_full:
             return
         for column, signed in self.numbers.items():

@@ -1,6 +1,7 @@
 """Ridge regression with a Gaussian kernel, and its exact leave-one-out values."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,17 +14,16 @@ _MOST_EXACT = 2500  # rows; the inverse is cubic in them
 LANDMARKS = 1000  # stand for the rows beyond that
 
 
-def _square_distances(inputs: Floats, landmarks: Floats) -> Floats:
-    distances = inputs @ (-2 * landmarks).T
-    distances += np.einsum("ij,ij->i", inputs, inputs)[:, None]
-    distances += np.einsum("ij,ij->i", landmarks, landmarks)
-    return np.maximum(distances, 0, out=distances)
+def _square_lengths(rows: Floats) -> Floats:
+    return np.einsum("ij,ij->i", rows, rows)
 
 
-def _gaussian(inputs: Floats, landmarks: Floats, sharpness: float) -> Floats:
-    kernel = _square_distances(inputs, landmarks)
-    kernel *= -sharpness
-    return np.exp(kernel, out=kernel)
+def _gaussian(inputs: Floats, landmarks: Floats, sharpness: float, lengths: Floats | None = None) -> Floats:
+    """`lengths` are the landmarks' square lengths, if they are at hand."""
+    exponents = (2 * sharpness * inputs) @ landmarks.T
+    exponents -= sharpness * _square_lengths(inputs)[:, None]
+    exponents -= sharpness * (_square_lengths(landmarks) if lengths is None else lengths)
+    return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +33,14 @@ class KernelRidge:
     coefficients: Floats
     intercept: Floats
 
+    @cached_property
+    def _lengths(self) -> Floats:
+        return _square_lengths(self.landmarks)
+
     def predict(self, inputs: Floats) -> Floats:
-        kernel = _gaussian(inputs.astype(np.float32, copy=False), self.landmarks, self.sharpness)
+        kernel = _gaussian(
+            inputs.astype(np.float32, copy=False), self.landmarks, self.sharpness, self._lengths
+        )
         return kernel @ self.coefficients.astype(np.float32) + self.intercept.astype(np.float32)
 
 

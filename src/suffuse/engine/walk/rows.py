@@ -34,7 +34,7 @@ def map_rows(
         result[rows, n_columns:] = 0
 
     widest = max(n_columns, *(each.n_columns // 4 for each in columns.values()))
-    chunks = row_chunks(len(result), max(256, _CELLS_AT_ONCE // widest))
+    chunks = row_chunks(len(result), max(512, _CELLS_AT_ONCE // widest))
     with serial_blas():
         for group in row_chunks(len(chunks), _CHUNKS_RESIDENT):
             run_tasks(fill, chunks[group])
