@@ -137,7 +137,8 @@ def test_a_table_that_holds_the_labels_is_given_once(saved):
 def test_a_model_of_version_1_opens():
     model = suffuse.load_model(Path(__file__).parents[1] / "fixtures" / "model-v1.npz")
     assert (model.classes, list(model.attribute_kinds)) == ([0, 1, 2], ["size", "shop", "note"])
-    assert accuracy(model.predict(GRAPH, attributes=NODES), range(300, N)) > 0.85
+    nodes = NODES.with_columns(pl.col("note").str.replace(r"\d+", ""))
+    assert accuracy(model.predict(GRAPH, attributes=nodes), range(300, N)) > 0.85
 
 
 def test_a_model_of_numbers_and_edge_columns_of_version_1_opens():
