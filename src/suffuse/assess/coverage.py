@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from suffuse.engine.arrays import Floats, Ints, rank_shares
+from suffuse.engine.arrays import Floats, Ints, nonzero_rows, rank_shares
 from suffuse.engine.limits import is_large
 from suffuse.engine.walk.mixing import walk_from
 from suffuse.engine.walk.operator import Seeds
@@ -48,24 +48,21 @@ def _densities(data: Dataset, weights: Floats, watched: Ints, rng: np.random.Gen
     large, count = is_large(data.walk.n_entries), len(data.target)
     folds, rows = 2 if large else _FOLDS, np.append(data.target.rows, watched)
     numbers = np.append(rng.permutation(count), np.arange(len(watched))) % folds
-    total, blocks = (
-        np.zeros(len(rows)),
-        walk_from(data.walk, _seeds(data, weights, numbers[:count], folds), _STEPS),
-    )
-    for step, (weight, block) in enumerate(zip(_near_weights(_STEPS), blocks, strict=True), 1):
-        total += weight * (data.walk.gather(block, rows, folds) * (numbers[:, None] != np.arange(folds))).sum(
-            axis=1
-        )
-        if (large or step >= _LEAST_STEPS) and (total[count:] > 0).mean() > _NEARLY_ALL:
+    blocks = walk_from(data.walk, _seeds(data, weights, numbers[:count], folds), _STEPS)
+    by_fold, others = np.zeros((len(rows), folds), data.walk.dtype), numbers[:, None] != np.arange(folds)
+    for step, (weight, block) in enumerate(zip(_near_weights(_STEPS).tolist(), blocks, strict=True), 1):
+        by_fold += weight * data.walk.gather(block, rows, folds)
+        if (large or step >= _LEAST_STEPS) and nonzero_rows((by_fold * others)[count:]).mean() > _NEARLY_ALL:
             break
-    return total * folds / (folds - 1)
+    return np.einsum("rf,rf->r", by_fold, others, dtype=np.float64) * folds / (folds - 1)
 
 
 def unknown_sample(data: Dataset) -> Ints:
     """Random rows that matter, and are not known."""
     count = data.walk.n_nodes if data.wanted is None else len(data.wanted)
     drawn = data.random().choice(count, min(_SAMPLED_NODES, count), replace=False)
-    return np.setdiff1d(drawn if data.wanted is None else data.wanted[drawn], data.target.rows)
+    rows = np.sort(drawn if data.wanted is None else data.wanted[drawn])
+    return rows[~data.target.locate(rows)[0]]
 
 
 def compare_coverage(data: Dataset, weights: Floats, sample: Ints) -> Coverage:

@@ -132,6 +132,8 @@ class Ids:
 
     def take_or_null(self, rows: Ints) -> pl.Series:
         """Null for -1."""
+        if rows.min(initial=0) >= 0:
+            return self.take(rows)
         return self.series.gather(pl.Series(np.maximum(rows, 0)).set(pl.Series(rows < 0), None))
 
     def find(self, wanted: pl.Series) -> Ints:

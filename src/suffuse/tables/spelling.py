@@ -33,6 +33,8 @@ def warn_of_twins(classes: Ids, what: str = "labels", kinds: str = "classes") ->
 
 def twin_ids(ids: pl.Series) -> list[str]:
     """Two of these distinct texts that look alike, or none. Ids are many, so the plain ones take a short cut."""
+    if not ids.str.contains(r"[^!-@\[-~]|\.$").any():  # no capital, space, accent or final stop
+        return []
     plain = ~ids.str.contains(r"[^!-~ ]|  ")
     simple = ids.filter(plain).str.to_lowercase().str.strip_suffix(".")
     if plain.all() and simple.equals(ids):
