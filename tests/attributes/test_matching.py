@@ -79,6 +79,7 @@ def test_a_matrix_follows_the_object_that_was_passed(write):
         suffuse.classify(path, labels, attributes=X[ORDER])
 
 
+@pytest.mark.filterwarnings("ignore:Two tables of")
 def test_several_tables_are_merged_by_id():
     table = pl.DataFrame({"node": ORDER, "x": X[ORDER]})
     assert_as_clean([table[:400], table[400:]])

@@ -155,3 +155,31 @@ def test_the_commands(run, write, tmp_path):
         sum(row["status"] == "given" for row in run("classify", *job, "--as-of", 60).rows)
         == (LABELS["time"] < 60).sum()
     )
+
+
+def test_label_times_bring_in_the_times_of_a_table_of_edges(test, run, write):
+    found = suffuse.backtest(EDGES, LABELS, start=85, quick=True)
+    assert found.to_frame().equals(test.to_frame())
+    job = write("e.csv", EDGES.write_csv()), write("l.csv", LABELS.write_csv())
+    assert suffuse.classify(*job, label_time="time", quick=True).graph.n_events == 8000
+    assert "8,000 events" in run("classify", *job, "--label-time", "time", "--quick").err
+
+
+@pytest.mark.filterwarnings("ignore:The graph says little")
+def test_dated_labels_on_undated_edges_get_a_warning():
+    with pytest.warns(suffuse.SuffuseWarning, match="every edge counts as earlier"):
+        result = suffuse.classify(EDGES["source", "target"], LABELS, label_time="time", quick=True)
+    assert "earlier labels and all the edges" in str(result)
+
+
+@pytest.mark.filterwarnings("ignore:The data has drifted")
+def test_a_saved_model_minds_the_cutoff_and_names_what_is_new(tmp_path):
+    edges = EDGES.with_columns(relation=pl.col("time").mod(2).cast(pl.String))
+    suffuse.classify(edges, LABELS, label_time="time", quick=True).save(tmp_path / "m.npz")
+    model = suffuse.load_model(tmp_path / "m.npz")
+    table = model.predict(suffuse.read_edges(edges).as_of(60)).to_frame()
+    assert (table["status"] == "given").sum() == (LABELS["time"] < 60).sum()
+    with pytest.warns(suffuse.SuffuseWarning, match="does not know the relation '2'"):
+        model.predict(edges.with_columns(relation=pl.col("time").mod(3).cast(pl.String)))
+    with pytest.warns(suffuse.SuffuseWarning, match="without the edges' column 'fee'"):
+        model.predict(edges.with_columns(fee=pl.col("amount") / 7))

@@ -147,3 +147,27 @@ def test_a_model_of_numbers_and_edge_columns_of_version_1_opens():
     spent = payments.group_by(node="payer").agg(pl.col("amount").sum())
     table = model.predict(payments).to_frame().join(spent, on="node")
     assert table.select(pl.corr("value", "amount")).item() > 0.9
+
+
+def test_labels_that_mean_something_else_get_a_warning(saved):
+    model = suffuse.load_model(saved[0])
+    model.predict(GRAPH, first_labels(TRUTH, 600), NODES)
+    with pytest.warns(suffuse.SuffuseWarning, match="far worse on these labels"):
+        model.predict(GRAPH, first_labels((TRUTH + 1) % 3, 300), NODES)
+
+
+def test_values_in_other_units_get_a_warning(tmp_path):
+    values = 50 + 5 * NODES["size"].to_numpy() + TRUTH
+    suffuse.regress(GRAPH, dict(enumerate(values[:300])), attributes=NODES, quick=True).save(
+        tmp_path / "m.npz"
+    )
+    model = suffuse.load_model(tmp_path / "m.npz")
+    model.predict(GRAPH, dict(enumerate(values[:600])), NODES)
+    with pytest.warns(suffuse.SuffuseWarning, match="far worse on these labels"):
+        model.predict(GRAPH, dict(enumerate(1.2 * values[:300])), NODES)
+
+
+def test_tables_that_disagree_on_a_column_get_a_warning():
+    tables = [NODES["node", "size"], node_table(1)["node", "size"]]
+    with pytest.warns(suffuse.SuffuseWarning, match="'size_2'.*in this order"):
+        suffuse.classify(GRAPH, LABELS, attributes=tables, quick=True)

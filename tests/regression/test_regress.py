@@ -128,6 +128,16 @@ def test_bad_values(write, rows, message):
         suffuse.regress(GRAPH, write("v.csv", f"house,price\n{rows}"))
 
 
+@pytest.mark.parametrize("top", ["sep=,\naccount,price\n", "Nodes,Values\nnode,value\n"])
+def test_rows_above_the_header_change_nothing(write, top):
+    rows = "".join(f"{node},{VALUES[node]}\n" for node in range(KNOWN))
+    clean, titled = (
+        suffuse.regress(GRAPH, write(name, text + rows), quick=True).to_frame()
+        for name, text in (("clean.csv", "node,value\n"), ("titled.csv", top))
+    )
+    assert titled.equals(clean)
+
+
 def test_the_command(run, write, tmp_path):
     prices = [f"${10 * value:,.2f}" if node < KNOWN else None for node, value in enumerate(VALUES)]
     edges, houses = (

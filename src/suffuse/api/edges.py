@@ -43,6 +43,17 @@ def _opened(
     return nullcontext(replace(table_of_frame(part), decimal=options.decimal))
 
 
+def is_edge_table(graph: Any, format: str | None = None) -> bool:
+    if isinstance(graph, str | os.PathLike):
+        return format_of(files_of(graph)[0], format) in TABLE_FORMATS
+    return is_frame(graph)
+
+
+def with_columns(graph: Any) -> Any:
+    """A table of edges, as `Edges`; any other graph as it is. Dated labels need the times that a plain read drops."""
+    return read_edges(graph) if is_edge_table(graph) else graph
+
+
 @overload
 def read_edges(
     edges: PathLike | Frame | Sequence[PathLike | Frame],

@@ -201,6 +201,7 @@ def known_numbers(graph: Graph | PartitionedGraph, labels: Labels, scale: Scale 
 def find_class(classes: Ids, label: Any) -> int:
     """A class also goes by its spelling, since the command has only text."""
     spellings = [str(each) for each in classes.series]
+    label = label.capitalize() if isinstance(label, str) and classes.series.dtype == pl.Boolean else label
     if (code := int(classes.find_each([label])[0])) < 0 and str(label) not in spellings:
         raise InputError(
             f"There is no class {show(label)}. The classes are {show_some(classes.series, 20)}."

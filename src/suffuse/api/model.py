@@ -21,7 +21,7 @@ from suffuse.assess.number_run import NumberRun
 from suffuse.assess.run import Run
 from suffuse.backends.dask.graph import PartitionedGraph
 from suffuse.backends.dask.refusals import check_for_cluster
-from suffuse.engine.arrays import Ints
+from suffuse.engine.arrays import Ints, Mask
 from suffuse.engine.runtime.memory import limit_of
 from suffuse.errors import InputError, check_range, counted, show_some, warn
 from suffuse.graph.graph import Graph
@@ -32,8 +32,9 @@ from suffuse.io.models import Saved, read_model, write_model
 from suffuse.learn.fits import HeldOut
 from suffuse.learn.recipe import Recipe
 from suffuse.tables.columns import Column
-from suffuse.tables.ids import Ids, series_of
+from suffuse.tables.ids import series_of
 from suffuse.tables.table import is_frame
+from suffuse.targets.base import Target
 from suffuse.targets.numbers import Numbers
 from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike
 
@@ -67,8 +68,16 @@ class Model:
         """Write it again, in this release's format."""
         write_model(path, self._saved)
 
-    def _own_labels(self, ids: Ids) -> LabelTable:
-        saved = self._saved
+    def _own_labels(self, graph: Any) -> LabelTable:
+        """Without those that became known after the edges' cutoff."""
+        saved, ids, events = self._saved, graph.ids, getattr(graph, "_events", None)
+        if saved.target.times is not None and events is not None and events.schema.cutoff is not None:
+            earlier = saved.target.times < events.schema.cutoff
+            saved = replace(saved, known=saved.known.filter(earlier), target=saved.target.take(earlier))
+            if not earlier.any():
+                raise InputError(
+                    "All of the model's labels are from after the `as_of`. Give earlier `labels`."
+                )
         if (ids.find(saved.known) < 0).all():
             raise InputError(
                 f"None of the model's labelled nodes, such as {show_some(saved.known, 3)}, is in this graph. "
@@ -99,15 +108,29 @@ class Model:
         seen = problem.graph.ids.find(self._saved.nodes)
         return np.delete(np.arange(problem.graph.n_nodes), seen[seen >= 0])
 
-    def _check_data(self, data: Dataset, new_rows: Ints | None) -> None:
+    def _unfamiliar(self, problem: Problem, target: Target) -> Mask:
+        """The known rows that the fit did not have, or had with another answer."""
+        known, positions = target.locate(problem.graph.ids.find(self._saved.known))
+        unfamiliar = np.ones(len(target), bool)
+        if len(target):
+            same = known & np.isclose(target.values[positions], self._saved.target.values).all(axis=1)
+            unfamiliar[positions[same]] = False
+        return unfamiliar
+
+    def _check_data(self, problem: Problem, data: Dataset, new_rows: Ints | None) -> None:
         if (stack := self._saved.learnt.stack) is None:
             return
-        from suffuse.model.drift import drifted
+        from suffuse.model.drift import drifted, fails_on
 
         if names := drifted(stack, data, np.empty(0, int) if new_rows is None else new_rows):
             warn(
                 f"The data has drifted far from what the model was fitted on, in {show_some(names, 20)}. "
                 "Its confidences and its stated accuracy may not hold. Check the input, or fit again."
+            )
+        if fails_on(stack, self._saved.learnt.held_out, data, self._unfamiliar(problem, data.target)):
+            warn(
+                "The model does far worse on these labels than on those that it was fitted on, so they have drifted, "
+                "and its stated figures do not hold. Check their meaning and their units, or fit again."
             )
 
     def predict(
@@ -145,13 +168,13 @@ class Model:
         with options.applied():
             graph = self._as_graph(graph, client, on_cluster)
             if labels is None and label_column is None:
-                labels = self._own_labels(graph.ids)
+                labels = self._own_labels(graph)
             recipe = Recipe(type(method), method.parameters)
             problem = pose(
                 graph, labels, attributes, choices, recipe, saved.learnt.seed, fitted_on(saved), only
             )
             data, new_rows = saved.learnt.prepared(problem.data), self._new_rows(problem)
-            self._check_data(data, new_rows)
+            self._check_data(problem, data, new_rows)
             kind: Any
             if numbers:
                 kind, run = (

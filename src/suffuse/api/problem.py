@@ -73,6 +73,11 @@ def _known_by_then(table: LabelTable, graph: Any, recipe: Recipe, *, fitting: bo
     schema = graph._events.schema if hasattr(graph, "_events") else None
     if table.dates is not None and fitting and not recipe.kind.reads_attributes:
         raise InputError(f"Method {recipe.kind.name} cannot use `label_time`. Leave it out, or choose: auto.")
+    if table.dates is not None and fitting and (schema is None or schema.clock is None):
+        warn(
+            "The labels have times and the edges were read without any, so every edge counts as earlier than every "
+            "label. If some came later, they may give the labels away: read the edges with their times."
+        )
     if schema is None:
         return table
     if fitting and not recipe.kind.reads_attributes:

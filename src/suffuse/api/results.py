@@ -142,7 +142,9 @@ class Result(Summarised, Generic[AnyGraph]):
         if (since := learnt.held_out.since) is not None:
             clock = self._problem.clock
             when = f", from {clock.spelled(since)} on" if clock else ""
-            yield f"Held out were the newest labels{when}, each predicted from the edges and the labels before it"
+            is_dated = learnt.edges is not None and learnt.edges.dated is not None
+            past = "the edges and the labels before it" if is_dated else "earlier labels and all the edges"
+            yield f"Held out were the newest labels{when}, each predicted from {past}"
         elif self._problem.clock is not None and self._n_new is None:
             yield "The labels have too few distinct times to test on the newest, so they were held out at random"
 

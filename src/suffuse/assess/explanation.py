@@ -23,6 +23,7 @@ from suffuse.views.base import all_inputs
 from suffuse.views.walks import DIFFUSION
 
 ATTRIBUTES, BASELINE = "attributes", "what any node starts with"
+_FURTHER_ATTRIBUTES = "its other values and those further round it, together"
 _NAMED_COLUMNS = 8  # The rest go with the baseline.
 
 
@@ -38,6 +39,10 @@ def _label_parts(source: str, data: Dataset, shares: Floats) -> Iterator[Part]:
     """From labelled rows by classes."""
     for position, code in zip(*np.nonzero(shares), strict=True):
         yield Part(source, int(code), float(shares[position, code]), int(data.labelled.rows[position]))
+
+
+def _lead_of(parts: list[Part], winner: int) -> float:
+    return sum(each.share if each.code == winner else -each.share for each in parts)
 
 
 class _Contest:
@@ -88,13 +93,15 @@ class _Contest:
                 self.judge.of_attributes(np.array([self.row]), changes)[0], key=lambda each: -abs(each.size)
             )
             named = (signed(ATTRIBUTES, each.size, words) for each in effects if (words := each.words()))
-            parts += islice(named, _NAMED_COLUMNS)
-        return [
-            *parts,
-            signed(
-                BASELINE, lead - sum(each.share if each.code == winner else -each.share for each in parts)
-            ),
-        ]
+            listed = list(islice(named, _NAMED_COLUMNS))
+            whole = sum(
+                self._totals(each, inputs) - self._totals(each, self.judge.typical)
+                for each in self.stack.sources
+                if reads_attributes(each)
+            ) + np.zeros(self.data.target.n_walked)
+            rest = float(whole[winner] - whole[rival]) - _lead_of(listed, winner)
+            parts += [*listed, signed(ATTRIBUTES, rest, _FURTHER_ATTRIBUTES)]
+        return [*parts, signed(BASELINE, lead - _lead_of(parts, winner))]
 
 
 class Explainer:

@@ -57,6 +57,7 @@ class JobOptions:
         numbers: bool = False,
     ) -> Iterator[dict[str, Any]]:
         """The arguments that `classify` and its kin share. Within the block, messages name the attributes' flags."""
+        from suffuse.api.edges import is_edge_table
         from suffuse.io.labels import NoLabelsError
 
         self.attribute_options.check()
@@ -68,7 +69,10 @@ class JobOptions:
         if has_labels and not among_attributes:
             own.check(edges, labels, source)
         choices = replace(own.choices(), time=label_time, numbers=numbers)
-        graph, inner = self.event_options.read(
+        events = self.event_options
+        if label_time is not None and not source.points and is_edge_table(edges, self.graph_options.format):
+            events = replace(events, edge_attributes=True)
+        graph, inner = events.read(
             edges, self.graph_options, source, seed, threads, None if labels else own.label_column, client
         )
         tables = self.attribute_options.read(

@@ -12,6 +12,7 @@ from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.runtime.dense import row_chunks, serial_blas
 from suffuse.engine.runtime.threads import run_tasks
 from suffuse.engine.walk.protocol import AnyBlock, Walk
+from suffuse.errors import show, warn
 from suffuse.inputs.kinds import Parsed
 from suffuse.tables.columns import unused_name
 
@@ -145,5 +146,10 @@ def merged(table: NodeTable | None, columns: Sequence[Parsed], listed: Mask) -> 
             )
         else:
             name = unused_name(column.name, kept)
+            if earlier and (listed & np.asarray(earlier.listed)).any():
+                warn(
+                    f"Two tables of `attributes` disagree on the column {show(column.name)}, so the later one "
+                    f"counts as {show(name)}. Rename it, or always give the tables in this order."
+                )
             kept[name] = replace(column, name=name, listed=listed)
     return NodeTable(kept, listed if table is None else listed | table.described) if kept else None

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows
+from suffuse.engine.walk.protocol import gather_rows
 from suffuse.errors import InputError, show
 from suffuse.inputs.dataset import Dataset
 from suffuse.inputs.nodes import SUMMARY, NodeTable
+from suffuse.learn.fits import HeldOut
 from suffuse.learn.stack import Stack
 from suffuse.views.attributes import AttributeView
 from suffuse.views.degrees import DEGREES, DegreeView
@@ -18,6 +20,10 @@ from suffuse.views.encoding import Encoding, moments
 _SAMPLED_ROWS, _LEAST_ROWS = 4096, 30
 # A mean has drifted if it moved by so many standard deviations, and a spread if it shrank or grew by this factor.
 _SHIFT, _STRETCH = 0.75, 3.0
+_WORSE, _SLACK = (
+    1.25,
+    0.15,
+)  # Errors may grow by this factor and this much, since the check walks from fewer labels.
 
 
 def _check_kinds(encoding: Encoding, table: NodeTable) -> None:
@@ -76,3 +82,16 @@ def drifted(stack: Stack, data: Dataset, new_rows: Ints) -> list[str]:
             if abs(now.centre[0] - view.centre[0]) > max(np.log(2), view.spread[0]):
                 names.append(DEGREES)
     return list(dict.fromkeys(names))
+
+
+def fails_on(stack: Stack, fitted: HeldOut, data: Dataset, unfamiliar: Mask) -> bool:
+    """Whether some of the `unfamiliar` known rows, held out, get far greater errors than the fit's own did."""
+    rows = data.random().permutation(np.flatnonzero(unfamiliar))[: min(_SAMPLED_ROWS, len(data.target) // 3)]
+    if min(len(rows), len(fitted.target)) < _LEAST_ROWS:
+        return False
+    held = np.isin(np.arange(len(data.target)), rows)
+    scores = stack.scores(gather_rows(data.walk, stack.columns(data.take(~held)), data.target.rows[held]))
+    if (reached := nonzero_rows(scores)).sum() < _LEAST_ROWS:
+        return False
+    now, then = data.target.take(held).errors(scores)[reached], fitted.target.errors(fitted.scores)
+    return bool(now.mean() - 3 * now.std() / np.sqrt(len(now)) > _WORSE * then.mean() + _SLACK)

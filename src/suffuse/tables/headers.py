@@ -119,7 +119,7 @@ def label_kind(
         node = named(cells, NODE_NAMES)
         is_data = is_node is not None and is_node(cells[0])
         return gives(cells) or (
-            node is not None and named(cells, LABEL_NAMES[:-1]) is not None and not is_data
+            node is not None and named(cells, (*LABEL_NAMES[:-1], "value")) is not None and not is_data
         )
 
     def is_header(first: Cells, body: list[Cells]) -> bool:

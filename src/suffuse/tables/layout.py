@@ -286,6 +286,8 @@ def find_layout(lines: Sequence[str], options: TextOptions, kind: TableKind, ori
     certain = position is not None or options.header is not None
     width = _usual_width(rows)
     start = _count_titles(rows, width, delimiter, kind) if position is None else position
+    if start == 0 and len(rows) > 1 and lines[0].strip()[:-1] == "sep=":  # Excel's hint at the separator
+        start = 1
     is_quoted = all(lines[row.start - 1].startswith('"') for row in rows)
     from_r = (
         position is None

@@ -106,6 +106,10 @@ class Target(ABC):
     @abstractmethod
     def loss(self) -> Loss: ...
 
+    @abstractmethod
+    def errors(self, scores: Floats) -> Floats:
+        """How far each row's scores are off. A wild guess is off by about 1."""
+
     @property
     def diffusion_mass(self) -> float:
         """What a diffusion is multiplied by before its densities are read."""

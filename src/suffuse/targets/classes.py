@@ -58,6 +58,9 @@ class Classes(Target):
     def loss(self) -> SoftmaxLoss:
         return SoftmaxLoss(self.class_sizes.astype(np.float32))
 
+    def errors(self, scores: Floats) -> Floats:
+        return 1.0 - self.values[np.arange(len(self)), scores.argmax(axis=1)]
+
     def without(self, unwanted: Mask) -> Self:
         """Drop rows, but not those of a class that would vanish."""
         vanishing = ~self.values[~unwanted].any(axis=0)

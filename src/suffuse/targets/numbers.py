@@ -109,3 +109,6 @@ class Numbers(Target):
 
     def loss(self) -> SquaredLoss:
         return SquaredLoss(self.level)
+
+    def errors(self, scores: Floats) -> Floats:
+        return np.abs(scores - self.values)[:, 0]

@@ -12,7 +12,7 @@ from suffuse.engine.arrays import FLOAT32_BYTES, Array, Floats, Ints, Mask
 from suffuse.engine.runtime.memory import fits, require_memory
 from suffuse.engine.runtime.threads import run_tasks
 from suffuse.engine.walk.protocol import Walk
-from suffuse.errors import InputError, counted, show, show_some
+from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.events import Census, EventBatch
 from suffuse.inputs.dataset import Dataset
 from suffuse.inputs.events import Events, EventSource
@@ -130,6 +130,14 @@ class EdgeView:
                 f"The model needs edges of the relations {show_some(self.relations, 10)}. "
                 f"These have {show_some(census.relations, 10)}."
             )
+        new = [each for each in census.relations if each not in self.relations]
+        if new and len(self.relations) > 1 + bool(self.sign) and POOLED not in self.relations:
+            warn(
+                f"The model does not know the relation {show_some(new)}, and takes it for {show(self.relations[0])}."
+            )
+        fitted = {*self.numbers, *self.levels, *self.unused}
+        if further := [name for name in (*census.values, *census.levels) if name not in fitted]:
+            warn(f"The model was fitted without the edges' column {show_some(further)}, so that went unused.")
 
     def relation_of(self, batch: EventBatch) -> Ints:
         """A relation that is new goes with the pooled ones, or else with the commonest."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from suffuse.api.attributes import as_table
 from suffuse.api.backtest.result import Backtest, Period
+from suffuse.api.edges import with_columns
 from suffuse.api.inputs import as_graph
 from suffuse.api.problem import Problem, pose, read_labels_of
 from suffuse.api.saving import as_saved, fitted_on
@@ -174,7 +175,8 @@ def backtest(
     at most 20 periods.
 
     Args:
-        edges: `Edges` with times. A graph without times serves too, and is the same in every period.
+        edges: `Edges` with times, or a path or a frame to read them from. A graph without times is the same in every
+            period, and gets a warning.
         labels: A frame or a path with a row for each labelled node, and its time.
         label_time: The column that says when each label became known.
         start: When the test begins. By default, it covers the last 40% of the labels.
@@ -211,7 +213,9 @@ def backtest(
     )
     recipe = Recipe(Numeric if numbers else Auto, {"quick": True} if quick else {})
     with using_threads(threads), using_memory(limit_of(memory)):
-        table, sources, _ = read_labels_of(graph := as_graph(edges), labels, attributes, choices)
+        table, sources, _ = read_labels_of(
+            graph := as_graph(with_columns(edges)), labels, attributes, choices
+        )
         if any(map(is_matrix, sources)):
             raise InputError(
                 "A backtest needs `attributes` with ids, since the nodes change from period to period."

@@ -5,6 +5,7 @@ from typing import Any, Unpack, overload
 
 from suffuse.api.classify.partitioned import PartitionedClassification
 from suffuse.api.classify.result import Classification
+from suffuse.api.edges import with_columns
 from suffuse.api.inputs import as_graph, as_partitioned
 from suffuse.api.problem import Problem, pose
 from suffuse.api.results import Options
@@ -217,6 +218,7 @@ def classify(
     check_count("seed", seed, least=0)
     options = Options(min_confidence, threads, limit_of(memory))
     with options.applied():
+        graph = graph if label_time is None else with_columns(graph)
         graph = as_partitioned(graph, client) if on_cluster else as_graph(graph)
         problem = pose(
             graph,

@@ -2,6 +2,7 @@
 
 from typing import Unpack, overload
 
+from suffuse.api.edges import with_columns
 from suffuse.api.inputs import as_graph, as_partitioned
 from suffuse.api.problem import pose
 from suffuse.api.regress.partitioned import PartitionedRegression
@@ -102,6 +103,7 @@ def regress(
         LabelChoices(value_column, unlabelled, time=label_time, numbers=True),
     )
     with options.applied():
+        graph = graph if label_time is None else with_columns(graph)
         graph = as_partitioned(graph, client) if on_cluster else as_graph(graph)
         problem = pose(graph, values, attributes, choices, Recipe(Numeric), seed, only=only)
         run = NumberRun.fitted(problem.data, Numeric(quick or None), coverage)
