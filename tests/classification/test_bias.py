@@ -88,3 +88,13 @@ def test_many_wrong_labels_point_to_audit():
     )
     assert "agreement with your labels" in clean
     assert ("audit" in clean, "audit" in wrong) == (False, True)
+
+
+def test_with_sets_of_classes_the_sample_is_measured_as_every_node_is(job):
+    """The chance of any label is fitted to the one measure and applied to the other."""
+    graph, truth = job
+    hubs = np.argsort(-graph.adjacency.degrees, kind="stable")[:500]
+    with pytest.warns(suffuse.SuffuseWarning, match="higher degrees"):
+        run = suffuse.classify(graph, {int(row): [truth[row], 4 + row % 2] for row in hubs})._run
+    everywhere = run.exposures[run.sample, 0].mean()
+    assert run.coverage.others[:, 1].mean() == pytest.approx(everywhere, rel=0.03)

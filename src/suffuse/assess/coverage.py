@@ -50,9 +50,11 @@ def _densities(data: Dataset, weights: Floats, watched: Ints, rng: np.random.Gen
     numbers = np.append(rng.permutation(count), np.arange(len(watched))) % folds
     blocks = walk_from(data.walk, _seeds(data, weights, numbers[:count], folds), _STEPS)
     by_fold, others = np.zeros((len(rows), folds), data.walk.dtype), numbers[:, None] != np.arange(folds)
+    # `Likeness` is fitted to these densities and applied to `exposures`, so sets of classes need the whole walk.
+    least_steps = _STEPS if not data.target.exclusive else 1 if large else _LEAST_STEPS
     for step, (weight, block) in enumerate(zip(_near_weights(_STEPS).tolist(), blocks, strict=True), 1):
         by_fold += weight * data.walk.gather(block, rows, folds)
-        if (large or step >= _LEAST_STEPS) and nonzero_rows((by_fold * others)[count:]).mean() > _NEARLY_ALL:
+        if step >= least_steps and nonzero_rows((by_fold * others)[count:]).mean() > _NEARLY_ALL:
             break
     return np.einsum("rf,rf->r", by_fold, others, dtype=np.float64) * folds / (folds - 1)
 
