@@ -28,7 +28,10 @@ def _new_and_refitted(data, trial):
     smaller.classify(shown).save(MODEL)
     applied = suffuse.load_model(MODEL).predict(data.matrix, data.labels(kept[shown]), data.attributes)
     judged = new[data.classes[new] >= 0]
-    return [data.score(each.probabilities, judged) for each in (applied, data.classify(kept[shown]))]
+    chances = np.zeros((2, len(data.classes), data.classes.max() + 1))  # A rare class may have no label.
+    for own, result in zip(chances, (applied, data.classify(kept[shown])), strict=True):
+        own[:, result.classes] = result.probabilities
+    return [data.score(each, judged) for each in chances]
 
 
 def grown():

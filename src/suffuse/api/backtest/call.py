@@ -197,7 +197,7 @@ def backtest(
 
     Examples:
         >>> payments, cases = suffuse.example_payments()
-        >>> test = suffuse.backtest(suffuse.read_edges(payments), cases, "decided", "2024-04-01", quick=True)
+        >>> test = suffuse.backtest(suffuse.read_edges(payments), cases, "decided", "2024-04-10", quick=True)
         >>> test.estimate.auc > 0.8
         True
     """

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 MAX_THREADS = 1024  # More is surely a slip.
 # Below this many memory accesses, waking a thread costs more than it saves.
-INLINE_WORK = 100_000
+INLINE_WORK = 400_000
 
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
 _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
@@ -116,7 +116,7 @@ def run_ranges(function: Callable[[int, int], Result], count: int, *, work: floa
     """Call `function(first, stop)` on ranges that cover `count` items, which cost `work` in all."""
     threads = thread_count()
     # Spare parts let a thread that the system delays hand work to the others.
-    rounds = min(8, max(1, int(work // (20 * INLINE_WORK * threads))))
+    rounds = min(8, max(1, int(work // (5 * INLINE_WORK * threads))))
     parts = 1 if work < INLINE_WORK or threads == 1 else max(1, min(count, threads * rounds))
     cuts = [count * part // parts for part in range(parts + 1)]
     return run_tasks(lambda span: function(*span), list(pairwise(cuts)))
