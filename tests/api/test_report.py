@@ -20,6 +20,7 @@ TITLES = [
     "Labelled nodes by degree",
     "Labelled nodes by labels nearby",
     "Class sizes",
+    "Evidence",
     "Step weights",
     "Graph signature",
     "Map of the nodes",

@@ -164,3 +164,9 @@ def test_quick_skips_the_dear_sources_and_stays_calibrated():
     )
     assert "log embedding" not in suffuse.find(graph, range(0, 240, 12), quick=True).evidence["source"]
     assert len(suffuse.suggest(graph, first_labels(truth, 600), quick=True).nodes) == 20
+
+
+def test_roles_wait_for_enough_labels_of_each_class():
+    graph, truth = large_planted(N, 12, degree=12)
+    few, more = (suffuse.classify(graph, first_labels(truth, count)).skipped for count in (72, 120))
+    assert ("roles" in few, "roles" in more) == (True, False)

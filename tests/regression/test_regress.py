@@ -1,5 +1,7 @@
 """Numbers on nodes, with ranges that hold."""
 
+from dataclasses import replace
+
 import numpy as np
 import oracles
 import polars as pl
@@ -14,6 +16,7 @@ import suffuse
 from suffuse.estimators import DiffusionRegressor
 from suffuse.inputs.dataset import Dataset
 from suffuse.learn.left_out import leave_out
+from suffuse.learn.plan import Plan
 from suffuse.targets.numbers import Numbers, Scale, SquaredLoss
 
 N, KNOWN, RNG = 2000, 600, np.random.default_rng(0)
@@ -172,3 +175,15 @@ def test_the_estimator_takes_nan_for_unknown():
     )
     assert model.score(PLACES[KNOWN:], VALUES[KNOWN:]) > 0.9
     assert model.ranges_.shape == (N, 2)
+
+
+def test_an_attribute_may_mean_opposite_things_in_two_parts_of_the_graph(monkeypatch, tmp_path):
+    values = np.where(PLACES[:, 0] < 0.5, SIZES, -SIZES) + 0.1 * np.random.default_rng(1).normal(size=N)
+    (result := regress(values)).save(tmp_path / "m.npz")
+    assert r2_score(values[KNOWN:], result.to_frame()["value"][KNOWN:]) > 0.5
+    again = suffuse.load_model(tmp_path / "m.npz").predict(GRAPH, attributes=HOUSES)
+    assert again.to_frame().equals(result.to_frame())
+    usual = Plan.of
+    monkeypatch.setattr(Plan, "of", lambda data, **given: replace(usual(data, **given), joint=False))
+    with pytest.warns(suffuse.SuffuseWarning, match="says little"):
+        assert regress(values).estimate.r2 < 0.2

@@ -40,6 +40,7 @@ from suffuse.views.edges import EdgeView
 from suffuse.views.embeddings import EmbeddingView
 from suffuse.views.encoders import Categories, Flag, Gaps, Ranks, Terms, Vectors, Words
 from suffuse.views.encoding import Encoding
+from suffuse.views.joint import JointView
 from suffuse.views.walks import WalkView
 
 _KIND = "model"
@@ -63,7 +64,7 @@ _PARTS: Iterable[type] = (
     *(Classes, ClassSets, SoftmaxLoss, Calibration, OneClass, SeveralClasses, Remoteness),
     *(Numeric, Numbers, Scale, SquaredLoss, Ranges),
     *(Stack, Walked, Prior, Predicted, Regression, Ridge, KernelRidge, Trees),
-    *(WalkView, DegreeView, EmbeddingView, AttributeView, EdgeView),
+    *(WalkView, DegreeView, EmbeddingView, AttributeView, JointView, EdgeView),
     *(Encoding, Ranks, Flag, Gaps, Categories, Words, Terms, Vectors),
 )
 _BY_NAME = {each.__name__: each for each in _PARTS}

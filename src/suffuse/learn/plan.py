@@ -21,10 +21,11 @@ _SMALL_WALK = 2**26  # entries times columns; beyond it, five folds do for ten
 _SCOUTED_COLUMNS, _BRISK_COLUMNS, _QUICK_COLUMNS = 32, 128, 40
 _BRISK_STEPS, _QUICK_STEPS = 16, 10
 _MANY_KNOWN, _NODES_FOR_EACH = 200, 100  # With so many known nodes, and so close, a short fixed walk does.
-_SNAPSHOTS, _FEW_SNAPSHOTS = 32, 6
+_SNAPSHOTS, _FEW_SNAPSHOTS = 64, 6
 _FEW_LABELS = 30  # a class
 _MIXING_DEGREE = 10  # With more entries a node, short walks reach every node.
 _LEAST_TO_REGRESS, _LEAST_FOR_TREES = 50, 200  # known nodes; with fewer, the fit is noise
+_LEAST_FOR_EACH_ROLE = 8  # labels a class; roles have three inputs for each class
 _MOST_EMBEDDED = 100_000  # nodes; beyond them, an embedding would take far longer than the walks
 _NARROW_EMBEDDING, WIDEST_EMBEDDING = 32, 96
 _MOST_ROLE_COLUMNS = 128  # The regression's cost is cubic in the classes.
@@ -73,6 +74,7 @@ def _obstacles(data: Dataset, quick: bool) -> dict[str, str]:
         ([EMBEDDING], data.target.times is not None, "an embedding would see later edges"),
         ([EMBEDDING], not can_embed(data), _TOO_LARGE),
         ([ROLES], columns > _MOST_ROLE_COLUMNS, _TOO_LARGE),
+        ([ROLES], data.target.exclusive and known < _LEAST_FOR_EACH_ROLE * columns, _TOO_FEW),
         (trees, known < _LEAST_FOR_TREES, _TOO_FEW),
         (trees, not data.target.exclusive, "a node has several labels"),
         ([TREES], n_nodes * columns > _MOST_TREE_CELLS, _TOO_LARGE),
@@ -104,6 +106,7 @@ class Plan:
     fixed_steps: int  # of a PageRank that stands in for a learnt diffusion, or 0
     far_step: bool  # Labels are so few that a long walk must decide the nodes that lie far from them all.
     embeddings: tuple[EmbeddingView, ...]  # Each replaces the one before, if that one weighed much.
+    joint: bool  # A kernel reads the embedding beside the attributes. It pays for numbers.
     smoothings: tuple[str, ...]  # of the attributes
     regressions: tuple[str, ...]
     snapshots: int  # of the graph at earlier times, for dated labels
@@ -121,14 +124,16 @@ class Plan:
         skipped = {name: reason for name, reason in skipped.items() if name in (EMBEDDING, *possible)}
         unread = [name for name in possible if not REGRESSIONS[name].can_read(smoothings)]
         skipped |= dict.fromkeys(unread, _QUICK if quick else _TOO_LARGE)
+        regressions = tuple(name for name in possible if name not in skipped)
         return cls(
             quick=quick,
             large=large,
             fixed_steps=_QUICK_STEPS if quick and brisk else _BRISK_STEPS * (brisk or quick),
             far_step=sparse and not large and len(target) <= _FEW_LABELS * target.n_walked,
             embeddings=() if EMBEDDING in skipped else _embeddings(target),
+            joint=isinstance(target, Numbers) and KERNELS[0] in regressions and len(target) <= _MOST_HELD_OUT,
             smoothings=smoothings,
-            regressions=tuple(name for name in possible if name not in skipped),
+            regressions=regressions,
             snapshots=_FEW_SNAPSHOTS if large or quick else _SNAPSHOTS,
             skipped=skipped,
         )

@@ -18,7 +18,7 @@ from suffuse.learn.sources import Evidence, Source
 from suffuse.targets.base import Loss
 from suffuse.views.attributes import FAR, HOP, NEAR, OWN, SECOND_HOP, SMOOTHINGS
 from suffuse.views.degrees import BENDS, DEGREES
-from suffuse.views.walks import DIFFUSION, PAGERANK, step_name
+from suffuse.views.walks import DIFFUSION, LAST_STEPS, PAGERANK, step_name
 
 ROLES, OWN_ATTRIBUTES, TREES = "roles", "own attributes", "trees on attributes"
 KERNELS = ("kernel on attributes by hop", "kernel on far attributes")
@@ -116,7 +116,7 @@ def _steps(count: int, weight: float) -> dict[str, float]:
 _BY_HOP = {OWN: 1.0, HOP: 1.0}
 _WALKS = {DIFFUSION: 1.0, PAGERANK: 1.0, **_steps(3, 1)}
 REGRESSIONS = {
-    ROLES: Design(_ridge, {DEGREES: 1, BENDS: 1}, _steps(3, 1)),
+    ROLES: Design(_ridge, {DEGREES: 1, BENDS: 1}, {**_steps(1, 1), DIFFUSION: 1, LAST_STEPS: 1}),
     KERNELS[0]: Design(
         partial(_kernel, sharpness=1.0), _BY_HOP, {SECOND_HOP: 1, DEGREES: 0.5, **_steps(2, 0.5)}
     ),

@@ -17,9 +17,11 @@ from suffuse.learn.regressions import Training, regression_evidence
 from suffuse.learn.sources import Evidence, Predicted, walk_evidence
 from suffuse.learn.stack import REACHED, UNKNOWN, Stack, situations
 from suffuse.learn.weighing import Weigher, reads_attributes
-from suffuse.views.attributes import AttributeView
+from suffuse.views.attributes import OWN, AttributeView
 from suffuse.views.base import View, all_inputs
 from suffuse.views.degrees import DEGREE, DegreeView
+from suffuse.views.embeddings import EmbeddingView
+from suffuse.views.joint import JOINT, JointView
 from suffuse.views.walks import WalkView
 
 _MOST_WEIGHED = 2**20  # rows times columns: plenty for twenty weights
@@ -88,17 +90,25 @@ class _StackFitter:
         stack, scores[known[self.judged]], _ = weigher.pruned(own, found) if self.plan.large else found
         return replace(stack, skipped=self.plan.skipped), scores
 
+    def _beside_attributes(self, embedded: EmbeddingView) -> list[EmbeddingView | JointView]:
+        if not self.plan.joint:
+            return [embedded]
+        attributes = next(view for view in self.views if isinstance(view, AttributeView))
+        return [embedded, JointView((JOINT,), embedded.dimensions, replace(attributes, names=(OWN,)))]
+
     def stack(self) -> tuple[Stack, HeldOut]:
         evidence, views = self.evidence, self.views
         if not self.plan.embeddings:
             stack, scores = self._weigh(evidence, views, self.situation != UNKNOWN)
         for embedded in self.plan.embeddings:
-            left_out, views = embedded.left_out(self.data), [*self.views, embedded]
+            added = self._beside_attributes(embedded)
+            left_out = {name: each for view in added for name, each in view.left_out(self.data).items()}
+            views = [*self.views, *added]
             evidence = self.evidence + [
                 Evidence(Predicted(name), self.loss.features(left_out[name][self.held])) for name in left_out
             ]
             stack, scores = self._weigh(evidence, views, self.situation != UNKNOWN)
-            if sum(stack.influence.get(name, 0) for name in embedded.names) < _WORTH_WIDENING:
+            if sum(stack.influence.get(name, 0) for name in left_out) < _WORTH_WIDENING:
                 break
         graph_alone = None
         if self.plan.smoothings:

@@ -1,7 +1,6 @@
 """The stack's weights, from the sources' features at held-out nodes.
 
 Either the edges or the attributes may be worthless, so each leading source is first tried alone. The weights start
-from suffuse.labels.metrics import hits_by_row
 from the average of the leaders that are not clearly worse than the best, and move towards a fit of all the sources
 as far as that fit is clearly better on nodes that it did not see.
 """
@@ -20,13 +19,14 @@ from suffuse.learn.stack import Stack
 from suffuse.targets.base import Loss, Weights
 from suffuse.views.attributes import SMOOTHINGS
 from suffuse.views.base import View
+from suffuse.views.joint import JOINT
 from suffuse.views.walks import DIFFUSION, PAGERANK, WalkView
 
 # `ablation.py` measures these. A lighter ridge or a readier trust gains with many labels, and loses with few.
 _RIDGE, _LEADER_RIDGE = 3.0, 0.1
 _ALIKE_RIDGE = 12.0  # The sources on attributes say much the same, so together they can outpull a light one.
 # Trust in the full fit starts at a gain of so many standard errors, for so many held-out nodes, and rises over `_RAMP`.
-_HELD_OUT, _LEAST_GAIN, _RAMP = (100, 200), (2.5, -2.0), 2.0
+_HELD_OUT, _LEAST_GAIN, _RAMP = (50, 200), (2.5, -2.0), 2.0
 _CLEAR, _PROOF = 2.0, 0.5  # standard errors
 _TOLERATED = 1.5  # standard errors by which a leader may trail the best, and still count nearly as much
 _LEAST_WEIGHT = 0.05  # Among a few labels, a leader may seem to speak for the wrong class.
@@ -48,7 +48,7 @@ def significance(gains: Floats, least_error: float = 1e-6) -> Floats:
 
 
 def reads_attributes(source: Source) -> bool:
-    return any(name in SMOOTHINGS for name in source.reads)
+    return any(name in (*SMOOTHINGS, JOINT) for name in source.reads)
 
 
 class _Features:
@@ -159,7 +159,7 @@ class Weigher(NamedTuple):
         graph, trust = features.combined([alone[DIFFUSION]], of_graph, _RIDGE)
         by_situation = [graph]
         if described:
-            unwalked = [each.name for each in described if not set(each.reads) & set(walks.names)]
+            unwalked = [each.name for each in described if not set(each.reads) & {*walks.names, JOINT}]
             both = features.combined(list(alone.values()), np.ones(len(of_graph), bool), _ALIKE_RIDGE)[0]
             unreached = features.combined(
                 [alone[name] for name in unwalked], features.of(*unwalked, PRIOR), _ALIKE_RIDGE
