@@ -12,11 +12,13 @@ from unittest.mock import patch
 
 import numpy as np
 import real_jobs
+import regress
 
 from suffuse.learn import stacking, weighing
 from suffuse.learn.plan import Plan
 from suffuse.learn.regressions import OWN_ATTRIBUTES, REGRESSIONS, ROLES
 from suffuse.views.embeddings import EMBEDDING, NEAR_EMBEDDING, SPECTRAL
+from suffuse.views.joint import JOINT
 from suffuse.views.walks import LAST_STEPS, PAGERANK, SINGLE_STEPS, step_name
 
 
@@ -80,5 +82,17 @@ def with_attributes():
     compare(rules, real_jobs.ATTRIBUTED, real_jobs.attributed_accuracy, 2)
 
 
+def numbers():
+    """The sources that only `regress` has, in points of R²."""
+
+    def r2(job, share, trial):
+        data = regress.load(*job.split())
+        return 100 * regress.ours(*data, *list(regress.draws(data[2], share))[trial])[0]
+
+    names = [JOINT, *(name for name, each in REGRESSIONS.items() if not each.for_classes)]
+    jobs = [(f"{name} {column}", share) for name, column, share, _ in regress.JOBS]
+    compare({name: without_source(name) for name in names}, jobs, r2, 3)
+
+
 if __name__ == "__main__":
-    harness.main(graph_alone, quick, with_attributes)
+    harness.main(graph_alone, quick, with_attributes, numbers)

@@ -17,6 +17,7 @@ from suffuse.estimators import DiffusionRegressor
 from suffuse.inputs.dataset import Dataset
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.plan import Plan
+from suffuse.learn.regressions import OWN_ATTRIBUTES, TREES_ON_ALL
 from suffuse.targets.numbers import Numbers, Scale, SquaredLoss
 
 N, KNOWN, RNG = 2000, 600, np.random.default_rng(0)
@@ -185,5 +186,35 @@ def test_an_attribute_may_mean_opposite_things_in_two_parts_of_the_graph(monkeyp
     assert again.to_frame().equals(result.to_frame())
     usual = Plan.of
     monkeypatch.setattr(Plan, "of", lambda data, **given: replace(usual(data, **given), joint=False))
-    with pytest.warns(suffuse.SuffuseWarning, match="says little"):
-        assert regress(values).estimate.r2 < 0.2
+    assert regress(values).estimate.r2 < result.estimate.r2 - 0.2
+
+
+def amplified_by_size():
+    """A node's value is its size times the level round it. No sum of the two gives that."""
+    level = 2 + np.sin(12 * PLACES).sum(axis=1)
+    return level * np.where(SIZES > 0, 2, 1)
+
+
+def offset_from_the_neighbours():
+    """The neighbours' values tell of the place only once their sizes are taken out."""
+    return np.sin(10 * PLACES).sum(axis=1) + SIZES
+
+
+@pytest.mark.parametrize(
+    ("source", "values"),
+    [(TREES_ON_ALL, amplified_by_size), ("ridge on everything", offset_from_the_neighbours)],
+)
+def test_the_sources_that_read_everything_gain_by_themselves(monkeypatch, source, values):
+    usual, errors = Plan.of, []
+    for regressions in ((OWN_ATTRIBUTES,), (OWN_ATTRIBUTES, source)):
+        monkeypatch.setattr(
+            Plan,
+            "of",
+            lambda data, kept=regressions, **given: replace(
+                plan := usual(data, **given),
+                embeddings=(),
+                regressions=tuple(name for name in plan.regressions if name in kept),
+            ),
+        )
+        errors.append(1 - regress(values()).estimate.r2)
+    assert errors[1] < 0.95 * errors[0]

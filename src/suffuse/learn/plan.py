@@ -12,6 +12,7 @@ from suffuse.targets.base import Target
 from suffuse.targets.numbers import Numbers
 from suffuse.views.attributes import HOP, OWN, SECOND_HOP, SMOOTHINGS, fit_encoding
 from suffuse.views.embeddings import EMBEDDING, NEAR_EMBEDDING, SPECTRAL, EmbeddingView
+from suffuse.views.joint import JOINT
 
 ENOUGH_HELD_OUT = 2000  # They measure an accuracy to about a point; more would cost further walks.
 _MOST_HELD_OUT = 10_000  # on a small graph, where walks are cheap and regressions are not
@@ -31,6 +32,7 @@ _NARROW_EMBEDDING, WIDEST_EMBEDDING = 32, 96
 _MOST_ROLE_COLUMNS = 128  # The regression's cost is cubic in the classes.
 _MOST_SMOOTHED = 2**27  # nodes times dimensions; beyond them, the attributes go one hop
 _MOST_KERNEL_WORK = 2e11  # nodes times landmarks times dimensions: a few seconds
+_MOST_JOINED = 10_000  # known nodes, which the kernel on the embedding holds all at once
 _MOST_TREE_DIMENSIONS, _MOST_TREE_CELLS = 96, 2**22  # On wider vectors, trees are no better than kernels.
 _TOO_LARGE, _TOO_FEW, _QUICK = "the job is too large", "too few nodes are known", "the job is to be quick"
 
@@ -85,7 +87,8 @@ def _obstacles(data: Dataset, quick: bool) -> dict[str, str]:
         # The exponential costs about as much as a hundred more dimensions.
         kernel_work = n_nodes * min(known, LANDMARKS) * (4 * width + 200)
         rules += [
-            (list(KERNELS), kernel_work > _MOST_KERNEL_WORK, _TOO_LARGE),
+            ([*KERNELS, JOINT], kernel_work > _MOST_KERNEL_WORK, _TOO_LARGE),
+            ([JOINT], known > _MOST_JOINED, _TOO_LARGE),
             ([TREES], width > _MOST_TREE_DIMENSIONS, "the attributes are too wide"),
         ]
     return {name: reason for names, applies, reason in reversed(rules) if applies for name in names}
@@ -121,19 +124,19 @@ class Plan:
         brisk = (len(target) >= _MANY_KNOWN and not far_apart) or target.times is not None
         possible = [name for name, each in REGRESSIONS.items() if smoothings or not each.of_attributes]
         possible = [name for name in possible if REGRESSIONS[name].for_classes or isinstance(target, Numbers)]
-        skipped = {name: reason for name, reason in skipped.items() if name in (EMBEDDING, *possible)}
+        embedded = (EMBEDDING, JOINT) if smoothings and isinstance(target, Numbers) else (EMBEDDING,)
+        skipped = {name: reason for name, reason in skipped.items() if name in (*embedded, *possible)}
         unread = [name for name in possible if not REGRESSIONS[name].can_read(smoothings)]
         skipped |= dict.fromkeys(unread, _QUICK if quick else _TOO_LARGE)
-        regressions = tuple(name for name in possible if name not in skipped)
         return cls(
             quick=quick,
             large=large,
             fixed_steps=_QUICK_STEPS if quick and brisk else _BRISK_STEPS * (brisk or quick),
             far_step=sparse and not large and len(target) <= _FEW_LABELS * target.n_walked,
             embeddings=() if EMBEDDING in skipped else _embeddings(target),
-            joint=isinstance(target, Numbers) and KERNELS[0] in regressions and len(target) <= _MOST_HELD_OUT,
+            joint=JOINT in embedded and not skipped.keys() & embedded,
             smoothings=smoothings,
-            regressions=regressions,
+            regressions=tuple(name for name in possible if name not in skipped),
             snapshots=_FEW_SNAPSHOTS if large or quick else _SNAPSHOTS,
             skipped=skipped,
         )
