@@ -27,11 +27,11 @@ def planned(**fields):
     return patch.object(Plan, "of", lambda data, **options: replace(usual(data, **options), **fields))
 
 
-def without_source(name):
+def without_source(*names):
     usual = weighing.Weigher.weigh
 
     def weigh(self, evidence):
-        return usual(self, [each for each in evidence if each.source.name != name])
+        return usual(self, [each for each in evidence if each.source.name not in names])
 
     return patch.object(weighing.Weigher, "weigh", weigh)
 

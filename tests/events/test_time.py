@@ -183,3 +183,16 @@ def test_a_saved_model_minds_the_cutoff_and_names_what_is_new(tmp_path):
         model.predict(edges.with_columns(relation=pl.col("time").mod(3).cast(pl.String)))
     with pytest.warns(suffuse.SuffuseWarning, match="without the edges' column 'fee'"):
         model.predict(edges.with_columns(fee=pl.col("amount") / 7))
+
+
+def test_a_table_of_edges_without_times_gets_a_warning():
+    edges = suffuse.read_edges([EDGES[:6000], EDGES[6000:].drop("time")])
+    with pytest.warns(suffuse.SuffuseWarning, match="have no times, so they count as earlier"):
+        suffuse.classify(edges, LABELS, label_time="time", quick=True)
+
+
+def test_a_saved_model_says_that_a_cutoff_keeps_labels_without_times(tmp_path):
+    edges = suffuse.read_edges(EDGES)
+    suffuse.classify(edges, LABELS, label_time="time", quick=True).save(tmp_path / "m.npz")
+    with pytest.warns(suffuse.SuffuseWarning, match="`as_of` keeps them all"):
+        suffuse.load_model(tmp_path / "m.npz").predict(edges.as_of(118), LABELS)

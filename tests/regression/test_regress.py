@@ -218,3 +218,13 @@ def test_the_sources_that_read_everything_gain_by_themselves(monkeypatch, source
         )
         errors.append(1 - regress(values()).estimate.r2)
     assert errors[1] < 0.95 * errors[0]
+
+
+def test_the_command_takes_the_decimal_mark_of_the_values(run, write):
+    edges = write("e.csv", GRAPH.to_frame().write_csv())
+    values = write(
+        "v.csv", "node;loss\n" + "".join(f"{node};{VALUES[node] / 50:.3f}\n" for node in range(KNOWN))
+    )
+    assert "--label-decimal" in run("regress", edges, values, "--quick").err
+    done = run("regress", edges, values, "--quick", "--label-decimal", ",")
+    assert float(done.rows[0]["value"]) == round(20 * VALUES[0])

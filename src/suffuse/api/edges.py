@@ -167,7 +167,7 @@ def read_edges(
         reader, names = EventReader(wanted, several=len(parts) > 1), [source, target, weight, time, relation]
         tables = (_opened(part, format, options, names) for part in parts)
         ids, adjacency, notes = read_edge_tables(tables, origin, ends, rules, sink=reader)
-    events = Events(reader.batches, len(ids), reader.schema(ends), replace(rules, directed=False))
+    events = Events(reader.batches, len(ids), reader.schema(ends, rules), replace(rules, directed=False))
     return Edges(
         ids,
         adjacency,

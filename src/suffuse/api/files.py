@@ -8,6 +8,7 @@ from suffuse.backends.dask.graph import PartitionedGraph, read_in_parts
 from suffuse.backends.dask.numbering import Request
 from suffuse.engine.runtime.memory import limit_of, using_memory
 from suffuse.errors import show_some, warn
+from suffuse.graph.edge_tables import reading_options
 from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
 from suffuse.inputs.edges import Edges
@@ -114,9 +115,13 @@ def read_graph(
     rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
     columns = EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite)
     with using_memory(limit_of(memory)):
-        if client is not None:
-            return read_in_parts(client, path, Request(format, options, columns, rules))[0]
-        return read_graph_file(path, format, options, columns, rules)
+        graph = (
+            read_graph_file(path, format, options, columns, rules)
+            if client is None
+            else read_in_parts(client, path, Request(format, options, columns, rules))[0]
+        )
+    graph._read_with.update(reading_options(columns, rules))
+    return graph
 
 
 def read_labels(

@@ -1,5 +1,6 @@
 """Predictions as new columns of the user's own table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, time
 from typing import Any
@@ -79,14 +80,32 @@ def _for_pandas(values: pl.Series) -> Any:
     return np.fromiter(values.to_list(), object, len(values))
 
 
-def with_own_columns(table: pl.DataFrame, source: AttributeTable, ids: Ids) -> pl.DataFrame:
-    """A list of nodes, in its order, with their columns of the user's table."""
-    position, nodes = source.nodes(ids)
-    places, rows = np.full(len(ids) + 1, -1), ids.find(nodes)
+def _places(source: AttributeTable, nodes: pl.Series, ids: Ids) -> Ints:
+    """Each node's first row in the table, or -1."""
+    places, rows = np.full(len(ids) + 1, -1), ids.find(source.nodes(ids)[1])
     places[rows[::-1]] = np.arange(len(rows))[::-1]
-    found = places[ids.find(table["node"])]
-    taken = pl.Series(np.maximum(found, 0)).set(pl.Series(found < 0), None)
-    for at, column in enumerate(_with_own_types(source)):
-        if at != position:
-            table = table.with_columns(column.gather(taken).alias(unused_name(column.name, table.columns)))
+    places[-1] = -1
+    return places[ids.find(nodes)]
+
+
+def best_table(sources: Sequence[AttributeTable], nodes: pl.Series, ids: Ids) -> AttributeTable:
+    """The first of those that have a row for most of the nodes."""
+    return max(sources, key=lambda each: (_places(each, nodes, ids) >= 0).sum())
+
+
+def with_own_columns(table: pl.DataFrame, sources: Sequence[AttributeTable], ids: Ids) -> pl.DataFrame:
+    """A list of nodes, in its order, with their columns of the user's tables. A table about other nodes adds none."""
+    for source in sources:
+        found = _places(source, table["node"], ids)
+        if len(sources) > 1 and (found < 0).all():
+            continue
+        taken, position = (
+            pl.Series(np.maximum(found, 0)).set(pl.Series(found < 0), None),
+            source.nodes(ids)[0],
+        )
+        for at, column in enumerate(_with_own_types(source)):
+            if at != position:
+                table = table.with_columns(
+                    column.gather(taken).alias(unused_name(column.name, table.columns))
+                )
     return table

@@ -98,7 +98,7 @@ def _check_classes(
 
 def match_known(table: LabelTable, graph: Graph | PartitionedGraph) -> tuple[pl.Series, Ints, Ids]:
     """The labels, their rows, and the labelled nodes that the graph lacks, whose rows follow its own."""
-    frame = table.frame.filter(graph.ids.find(table.frame["node"]) >= 0) if table.optional else table.frame
+    frame = table.frame
     rows = graph.ids.find(frame["node"])
     known = rows >= 0
     if not known.any():
@@ -107,7 +107,7 @@ def match_known(table: LabelTable, graph: Graph | PartitionedGraph) -> tuple[pl.
         )
     strays, stray_rows = encode(frame["node"].filter(~known))
     rows[~known] = graph.n_nodes + stray_rows
-    if len(strays):
+    if len(strays) and not table.of_model:
         warn(
             f"{counted(len(strays), 'labelled node')} not in any edge, kept as isolated: {show_some(strays.series)}."
             + near_miss(strays.series, graph.ids)
@@ -144,12 +144,12 @@ def as_labels(labels: LabelsLike | LabelTable, graph: Graph | PartitionedGraph) 
     distinct, counts = np.unique(rows, return_counts=True)
     times = times_of(table, graph.ids, strays, distinct)
     conflicts = distinct[(counts > 1) & (distinct < graph.n_nodes)]
-    if not table.optional and 0 < len(conflicts) <= max(3, _FEW_CONFLICTS * len(distinct)):
+    if not table.of_model and 0 < len(conflicts) <= max(3, _FEW_CONFLICTS * len(distinct)):
         warn(
             f"Several labels on {counted(len(conflicts), 'node')} make the job multi-label. "
             f"If they are conflicts, correct them: {show_some(graph.ids.take(conflicts), 10)}."
         )
-    if not table.optional:
+    if not table.of_model:
         _check_classes(classes, codes, len(distinct), graph.ids, strays, table)
     return Labels(
         rows, codes, Ids(ordinary(classes.series)), strays, len(distinct), len(rows) > len(distinct), times

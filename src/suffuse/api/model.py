@@ -9,7 +9,8 @@ import polars as pl
 
 from suffuse.api.classify.partitioned import PartitionedClassification
 from suffuse.api.classify.result import Classification
-from suffuse.api.edges import read_edges
+from suffuse.api.edges import is_edge_table, read_edges
+from suffuse.api.files import read_graph
 from suffuse.api.inputs import as_graph, as_partitioned
 from suffuse.api.problem import Problem, pose
 from suffuse.api.regress.partitioned import PartitionedRegression
@@ -32,6 +33,7 @@ from suffuse.io.models import Saved, read_model, write_model
 from suffuse.learn.fits import HeldOut
 from suffuse.learn.recipe import Recipe
 from suffuse.tables.columns import Column
+from suffuse.tables.encoding import encode
 from suffuse.tables.ids import series_of
 from suffuse.tables.table import is_frame
 from suffuse.targets.base import Target
@@ -75,20 +77,25 @@ class Model:
             earlier = saved.target.times < events.schema.cutoff
             saved = replace(saved, known=saved.known.filter(earlier), target=saved.target.take(earlier))
             if not earlier.any():
-                raise InputError(
-                    "All of the model's labels are from after the `as_of`. Give earlier `labels`."
-                )
+                raise InputError("All of the model's labels are from after the `as_of`. Give earlier labels.")
         if (ids.find(saved.known) < 0).all():
             raise InputError(
                 f"None of the model's labelled nodes, such as {show_some(saved.known, 3)}, is in this graph. "
-                "Give `labels` for some of its own nodes."
+                "Give labels for some of its own nodes."
             )
         if isinstance(saved.target, Numbers):
             pairs = {"node": saved.known, "label": pl.Series(saved.target.given)}
         else:
             positions, codes = np.nonzero(saved.target.values)
             pairs = {"node": saved.known.gather(positions), "label": series_of(saved.classes.gather(codes))}
-        return LabelTable(pl.DataFrame(pairs), "The model", None, optional=True)
+        kept = ids.find(pairs["node"]) >= 0
+        if (
+            saved.nodes is not None and not kept.all()
+        ):  # A node that had no edge in the fit has not left the graph.
+            kept |= encode(saved.nodes)[0].find(pairs["node"]) < 0
+        if isinstance(graph, Graph) and (graph.ids.series.dtype, saved.known.dtype) == (pl.String, pl.Int64):
+            pairs["node"] = pairs["node"].cast(pl.String)  # Files give text.
+        return LabelTable(pl.DataFrame(pairs).filter(kept), "The model", None, of_model=True)
 
     def _recalled(self, problem: Problem, data: Dataset) -> tuple[Ints, HeldOut]:
         """Among the labels that the fit had too: the rows that it did not walk from, and those that it held out."""
@@ -154,7 +161,7 @@ class Model:
 
         The graph may have grown or shrunk, or be another one. Without `labels` or `label_column`, the walk starts from
         the labels of the fit. The other arguments are those of `classify`. For numbers, `labels` are the values.
-        A model that was fitted on `Edges` reads a path or a frame as `read_edges` does.
+        A table of edges, as a path or a frame, is read with the options and the columns that the fit's was.
         """
         saved, on_cluster = self._saved, client is not None or isinstance(graph, PartitionedGraph)
         method, numbers = saved.learnt.method, isinstance(saved.target, Numbers)
@@ -187,9 +194,15 @@ class Model:
             return kind(problem, run, options, None if new_rows is None else len(new_rows))
 
     def _as_graph(self, graph: Any, client: Any, on_cluster: bool) -> Any:
-        view = self._saved.learnt.edges
+        view, options = self._saved.learnt.edges, self._saved.reading_options
         if view is not None and (is_frame(graph) or isinstance(graph, str | os.PathLike | list)):
-            graph = read_edges(graph, **view.options, client=client)
+            graph = read_edges(graph, **options, client=client)
+        elif options and is_edge_table(graph):
+            graph = (
+                Graph.from_edges(graph, **options)
+                if is_frame(graph)
+                else read_graph(graph, **options, client=client)
+            )
         graph = as_partitioned(graph, client) if on_cluster else as_graph(graph)
         events = getattr(graph, "_events", None)
         if view is not None and events is None:

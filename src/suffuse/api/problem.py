@@ -1,7 +1,7 @@
 """A graph, its labels and its attributes, matched to each other."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -31,6 +31,7 @@ class Problem:
     kinds: dict[str, str]  # how each column of attributes was read
     notes: tuple[str, ...] = ()  # on the tables of attributes
     clock: Clock | None = None  # of the labels' times
+    read_with: dict[str, Any] = field(default_factory=dict)  # the options that a plain graph was read with
 
 
 def _label_column(table: LabelTable, labels: Any, sources: list[Any]) -> Column | None:
@@ -88,7 +89,16 @@ def _known_by_then(table: LabelTable, graph: Any, recipe: Recipe, *, fitting: bo
     elif schema.clock is not None and table.dates is None and fitting:
         warn(
             "The edges have times and the labels have none, so edges from after a label may give it away, and the "
-            "stated figures may be far too high. Name the labels' column of times with `label_time`."
+            "stated figures may be far too high. To prevent that, classify or regress with `label_time`."
+        )
+    elif schema.cutoff is not None and table.dates is None and not table.of_model:
+        warn(
+            "The labels have no times, so `as_of` keeps them all. Name their column of times with `label_time`."
+        )
+    elif schema.clock is not None and schema.undated and fitting:
+        warn(
+            f"The edges of {show_some(schema.undated)} have no times, so they count as earlier than every label. "
+            "If some came later, they may give the labels away, and the stated figures may be far too high."
         )
     if schema.clock is None or table.dates is None:
         return table
@@ -137,6 +147,5 @@ def pose(
         target = labelled_rows(described.graph, given, recipe)
     described = described if fitted else described.trusted(target, None if choices.numbers else target)
     data = described.dataset(target, seed)
-    return Problem(
-        described.graph, given, data, described.kinds, described.notes, table.dates and table.dates.clock
-    )
+    clock = table.dates and table.dates.clock
+    return Problem(described.graph, given, data, described.kinds, described.notes, clock, graph._read_with)

@@ -112,7 +112,7 @@ class AttributeOptions:
             encoding=self.attribute_encoding or shared.label_encoding or graph_options.encoding,
             sheet=self.attribute_sheet or shared.label_sheet,
             id_attribute=graph_options.id_attribute,
-            decimal=self.attribute_decimal,
+            decimal=self.attribute_decimal or shared.label_decimal,
         )
         rows = "on the workers" if table.pieces else counted(len(table.cells.lines), "row")
         say(f"{path}: {rows}, {counted(table.table.width, 'column')}")

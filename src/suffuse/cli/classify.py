@@ -71,7 +71,7 @@ def classify(
         options.nodes_in(only),
         model_options.prepare(paths, base_rate=rates, seed=seed, **asdict(method_options)),
     )
-    job = job.for_model(model)
+    job = job.for_model(model, edges)
     with (
         scale_options.client(threads) as client,
         job.read(
@@ -79,7 +79,7 @@ def classify(
         ) as inputs,
     ):
         options.check_rows(output, 0 if only else inputs["graph"].n_nodes)
-        own = job.own_table(labels, inputs) if join else None
+        own = job.own_tables(labels, inputs) if join else []
         inputs |= {"only": wanted, "min_confidence": min_confidence}
         result = (
             predict(model, inputs, numbers=False)

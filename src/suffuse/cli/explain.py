@@ -81,7 +81,7 @@ def explain(
     paths, rates = (edges, labels, model_options.load, *job.paths), options.base_rates_of(base_rate)
     options.prepare_output(output, *paths)
     model = model_options.prepare(paths, base_rate=rates, seed=seed, **asdict(method_options))
-    with job.for_model(model).read(
+    with job.for_model(model, edges).read(
         edges, labels, seed, threads, needs_labels=model is None, label_time=label_time
     ) as inputs:
         if job.attributes is None:

@@ -76,8 +76,8 @@ def find(
         summarise(result, k=top)
         first = {} if top is None else {"top": top}
         table = result.review(**first) if reasons else result.to_frame() if top is None else result.top(top)
-        for own in [each for each in attributes if join and isinstance(each, suffuse.AttributeTable)][:1]:
-            table = with_own_columns(table, own, result.graph.ids)
+        own = [each for each in attributes if join and isinstance(each, suffuse.AttributeTable)]
+        table = with_own_columns(table, own, result.graph.ids)
         if report is not None:
             result.write_review(report, **first)
     if silent := table["score"].null_count():

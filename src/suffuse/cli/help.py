@@ -26,7 +26,7 @@ _TOPICS = {
     "bipartite id_attribute",
     "Edge columns and time": "edge_time relation edge_column as_of label_time",
     "Reading LABELS": "more_labels node_column label_attribute label_format label_split unlabelled "
-    "label_sheet label_delimiter label_header label_encoding",
+    "label_sheet label_delimiter label_header label_decimal label_encoding",
     "Reading EXAMPLES": "example_sheet example_delimiter example_encoding",
     "Reading --attributes": "attribute_column attribute_kind attribute_node_column attribute_delimiter "
     "attribute_header attribute_encoding attribute_decimal attribute_sheet",

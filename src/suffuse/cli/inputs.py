@@ -9,6 +9,7 @@ import suffuse
 from suffuse.cli.attributes import AttributeOptions
 from suffuse.cli.events import EventOptions
 from suffuse.cli.reading import GraphOptions, LabelOptions, SourceOptions
+from suffuse.cli.terminal import flags_named
 from suffuse.errors import InputError
 
 
@@ -40,6 +41,7 @@ class JobOptions:
             label_delimiter=own.label_delimiter or shared.attribute_delimiter,
             label_header=shared.attribute_header if own.label_header is None else own.label_header,
             label_encoding=own.label_encoding or shared.attribute_encoding,
+            label_decimal=own.label_decimal or shared.attribute_decimal,
             label_sheet=own.label_sheet or shared.attribute_sheet,
         )
 
@@ -93,7 +95,7 @@ class JobOptions:
                     )
             elif has_labels:
                 table = own.read_for(graph, inner, edges, labels, self.graph_options, source, choices)
-        with self.attribute_options.flags():
+        with self.attribute_options.flags(), flags_named(time="edge_time"):
             yield {
                 "graph": graph,
                 "labels": table,
@@ -102,25 +104,29 @@ class JobOptions:
                 "threads": threads,
             }
 
-    def for_model(self, model: "suffuse.Model | None") -> "JobOptions":
-        """The edges are read as they were when a model was fitted, unless options say otherwise."""
-        if model is None or (view := model._saved.learnt.edges) is None:
-            return self
-        own, saved = self.event_options, view.options
-        events = replace(
-            own,
-            edge_attributes=True,
-            edge_time=own.edge_time or saved["time"],
-            relation=own.relation or saved["relation"],
-        )
-        ends = {
-            name: getattr(self.graph_options, name) or saved[name]
-            for name in ("source", "target", "weight", "bipartite")
-        }
-        return replace(self, event_options=events, graph_options=replace(self.graph_options, **ends))
+    def for_model(self, model: "suffuse.Model | None", edges: str) -> "JobOptions":
+        """A table of edges is read as the fit's was, unless options say otherwise."""
+        from suffuse.api.edges import is_edge_table
 
-    def own_table(self, labels: str | None, inputs: dict[str, Any]) -> "suffuse.AttributeTable":
-        """For --join: the first of --attributes, or else LABELS."""
+        if model is None:
+            return self
+        saved, events, own = model._saved.reading_options, self.event_options, self.graph_options
+        if model._saved.learnt.edges is not None:
+            time, relation = saved.pop("time", None), saved.pop("relation", None)
+            events = replace(
+                events,
+                edge_attributes=True,
+                edge_time=events.edge_time or time,
+                relation=events.relation or relation,
+            )
+        elif self.source_options.points or not is_edge_table(edges, own.format):
+            return self
+        overruled = ("weight", "unweighted") if own.weight or own.unweighted else ()
+        kept = {name: getattr(own, name) or value for name, value in saved.items() if name not in overruled}
+        return replace(self, event_options=events, graph_options=replace(own, **kept))
+
+    def own_tables(self, labels: str | None, inputs: dict[str, Any]) -> list["suffuse.AttributeTable"]:
+        """For --join: those of --attributes, or else LABELS."""
         tables = [each for each in inputs["attributes"] or () if isinstance(each, suffuse.AttributeTable)]
         if not tables and labels:
             tables = AttributeOptions([labels]).read(
@@ -128,7 +134,7 @@ class JobOptions:
             )
         if not tables or not isinstance(tables[0], suffuse.AttributeTable):
             raise InputError("--join needs a table of nodes: give --attributes or LABELS.")
-        return tables[0]
+        return tables
 
     def with_value_column(self, column: str | None) -> "JobOptions":
         """For numbers, --value-column stands where --label-column does."""

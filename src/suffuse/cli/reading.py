@@ -197,6 +197,7 @@ class LabelOptions:
     label_header: Annotated[
         bool | None, Option("--label-header/--no-label-header", help="As --header, for LABELS.")
     ] = None
+    label_decimal: Annotated[str | None, Option(metavar="MARK", help="As --decimal, for LABELS.")] = None
     label_encoding: Annotated[
         str | None, Option(help="As --encoding, for LABELS.  [default: that of EDGES]")
     ] = None
@@ -236,7 +237,7 @@ class LabelOptions:
                 retyped(LabelTable(inner.drop_nulls(), edges, self.label_column), choices)
             )
         else:
-            own = ("attribute", "delimiter", "encoding", "header", "sheet")
+            own = ("attribute", "decimal", "delimiter", "encoding", "header", "sheet")
             with flags_named(**{name: f"label_{name}" for name in own}):
                 found = self._read_file(edges, labels, graph, graph_options, choices)
         return self._with_more(found, labels or edges, graph, graph_options, choices)
@@ -265,7 +266,9 @@ class LabelOptions:
         from suffuse.io.labels import LabelChoices, read_label_file
         from suffuse.io.writers import spelled
 
-        text = TextOptions(encoding=self.label_encoding or graph_options.encoding).layout()
+        text = TextOptions(
+            encoding=self.label_encoding or graph_options.encoding, decimal=self.label_decimal
+        ).layout()
         found = found.joined(
             [
                 read_label_file(
@@ -312,6 +315,7 @@ class LabelOptions:
             delimiter=self.label_delimiter,
             header=self.label_header,
             encoding=encoding,
+            decimal=self.label_decimal,
             sheet=self.label_sheet,
         )
         return replace(text.layout(), id_attribute=graph_options.id_attribute)

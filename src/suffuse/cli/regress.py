@@ -46,7 +46,7 @@ def regress(
         options.nodes_in(only),
         model_options.prepare(paths, seed=seed, quick=quick, coverage=coverage != 0.9),
     )
-    job = job.for_model(model).with_value_column(value_column)
+    job = job.for_model(model, edges).with_value_column(value_column)
     with (
         scale_options.client(threads) as client,
         job.read(
@@ -61,7 +61,7 @@ def regress(
         ) as inputs,
     ):
         options.check_rows(output, 0 if only else inputs["graph"].n_nodes)
-        own, inputs["only"] = job.own_table(values, inputs) if join else None, wanted
+        own, inputs["only"] = job.own_tables(values, inputs) if join else [], wanted
         if model is None:
             result = suffuse.regress(values=inputs.pop("labels"), **inputs, coverage=coverage, quick=quick)
         else:

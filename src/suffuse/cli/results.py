@@ -19,12 +19,19 @@ def write_parts(result: Any, output: str | None) -> None:
 
 
 def write_table(
-    result: Any, output: str | None, own: "suffuse.AttributeTable | None", **columns: bool
+    result: Any, output: str | None, tables: list["suffuse.AttributeTable"], **columns: bool
 ) -> None:
-    """With the user's `own` table, the predictions are joined to it."""
-    table = result.to_frame(**(columns if own is None else {}))
+    """With any of the user's `tables`, the predictions are joined to the one that covers them best."""
+    from suffuse.api.joining import best_table
+
+    table = result.to_frame(**({} if tables else columns))
     _say_statuses(dict(table["status"].value_counts().iter_rows()), result)
-    if own is not None:
+    if tables:
+        own = best_table(tables, table["node"], result.graph.ids) if len(tables) > 1 else tables[0]
+        if others := [each.table.origin for each in tables if each is not own]:
+            say(
+                f"The predictions are joined to {own.table.origin}, without the columns of {', '.join(others)}."
+            )
         count, table = table["node"].n_unique(), result.join(own, **columns)
         if renamed := [name for name in table.columns[own.table.width :][:3] if name[-1].isdigit()]:
             say(f"The table has columns so named already, so the new ones are {show_some(renamed)}.")

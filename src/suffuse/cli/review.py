@@ -53,14 +53,14 @@ def review(
         options.nodes_in(only),
         model_options.prepare(paths, base_rate=rates, seed=seed, **asdict(method_options)),
     )
-    job = job.for_model(model)
+    job = job.for_model(model, edges)
     with (
         scale.ScaleOptions(memory).client(threads),
         job.read(edges, labels, seed, threads, needs_labels=model is None, label_time=label_time) as inputs,
     ):
         if model is None:
             find_class(encode(inputs["labels"].frame["label"])[0], label)
-        own, inputs["only"] = job.own_table(labels, inputs) if join else None, wanted
+        own, inputs["only"] = job.own_tables(labels, inputs) if join else [], wanted
         result = (
             predict(model, inputs, numbers=False)
             if model
@@ -69,7 +69,7 @@ def review(
         summarise(result)
         model_options.write(result)
         table = result.review(label, top)
-        options.write(table if own is None else with_own_columns(table, own, result.graph.ids), output)
+        options.write(with_own_columns(table, own, result.graph.ids), output)
         if report is not None:
             result.write_review(report, label, top)
             say(f"Wrote the page to {report}")

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -38,6 +38,11 @@ class ColumnSink(Protocol):
     def add(self, edges: EdgeBatch) -> None: ...
     def finish_table(self) -> None: ...
     def renumber(self, rows: Ints) -> None: ...
+
+
+def reading_options(columns: EdgeColumns, rules: EdgeRules) -> dict[str, Any]:
+    """The options of `read_graph` that decide which graph a table gives. A saved model keeps them."""
+    return {**asdict(columns), "unweighted": rules.unweighted, "duplicates": rules.duplicates}
 
 
 def read_weights(table: Table, batch: Batch, *, signed: bool = False) -> Floats:

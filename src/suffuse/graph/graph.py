@@ -14,7 +14,7 @@ from suffuse.engine.arrays import Array, Ints
 from suffuse.engine.walk.operator import Operator
 from suffuse.errors import InputError, counted, type_name
 from suffuse.graph.distances import is_complete, warn_of_distances
-from suffuse.graph.edge_tables import read_edge_tables
+from suffuse.graph.edge_tables import read_edge_tables, reading_options
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 from suffuse.graph.foreign import as_array, edge_frame
 from suffuse.graph.matrices import Matrix, adjacency_from_matrix
@@ -48,6 +48,7 @@ class Graph:
         self.directed = directed
         self.notes = tuple(notes)
         self._given_order: Ints | None = None  # the rows, in the order of the object that a call was given
+        self._read_with: dict[str, Any] = {}  # the options that its table was read with
 
     @classmethod
     def from_scipy(
@@ -83,13 +84,11 @@ class Graph:
         """A Polars or pandas frame with a row for each edge. Columns go by name, or by number from 1."""
         table = table_of_frame(frame if (ends := edge_frame(as_array(frame))) is None else ends)
         rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
-        ids, adjacency, notes = read_edge_tables(
-            [nullcontext(table)],
-            table.origin,
-            EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite),
-            rules,
-        )
-        return cls(ids, adjacency, directed=directed, notes=notes)
+        columns = EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite)
+        ids, adjacency, notes = read_edge_tables([nullcontext(table)], table.origin, columns, rules)
+        graph = cls(ids, adjacency, directed=directed, notes=notes)
+        graph._read_with = reading_options(columns, rules)
+        return graph
 
     @classmethod
     def from_networkx(

@@ -27,6 +27,14 @@ class Schema(NamedTuple):
     clock: Clock | None
     options: dict[str, Any]  # those of `read_edges` that chose the columns
     cutoff: float | None = None  # Later events were dropped.
+    directions: tuple[
+        tuple[str, ...], ...
+    ] = ()  # the names of the source and the target, in each kind of table
+    undated: tuple[str, ...] = ()  # the tables that have no times
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        return tuple(name for name, kind in self.kinds.items() if kind == "time")
 
 
 class EventSource(Protocol):

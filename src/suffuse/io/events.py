@@ -1,7 +1,7 @@
 """The further columns of tables of edges, read batch by batch into events."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -9,8 +9,8 @@ import polars as pl
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.runtime.memory import require_memory
 from suffuse.errors import InputError, counted, show
-from suffuse.graph.edge_tables import look_like_times
-from suffuse.graph.edges import EdgeBatch
+from suffuse.graph.edge_tables import look_like_times, reading_options
+from suffuse.graph.edges import EdgeBatch, EdgeRules
 from suffuse.graph.events import Coded, EventBatch
 from suffuse.inputs.events import Schema
 from suffuse.inputs.kinds import ColumnReader, guess_parser, guessed_kind
@@ -101,13 +101,16 @@ class EventReader:
     several: bool = False  # There are several tables, so one may lack a column that was asked for.
     batches: list[EventBatch] = field(default_factory=list)
     _missing: dict[Column, InputError | None] = field(default_factory=dict)
+    _directions: dict[tuple[str, ...], None] = field(default_factory=dict)  # an ordered set
+    _undated: list[str] = field(default_factory=list)
 
     @staticmethod
     def agreed(readers: Sequence["EventReader"]) -> tuple["EventReader", bool]:
         """One reader with what several have found in parts of the input, and whether they all found the same."""
-        whole = replace(readers[0], kinds={}, _missing={})
+        whole = replace(readers[0], kinds={}, _missing={}, _directions={})
         for each in readers:
             whole.kinds = each.kinds | whole.kinds
+            whole._directions |= each._directions
             whole._missing |= {
                 name: whole._missing.get(name, error) and error for name, error in each._missing.items()
             }
@@ -151,6 +154,8 @@ class EventReader:
         if {self._time, self._relation} & set(own[:2]):
             raise InputError(f"{table.origin}: `time` and `relation` cannot be an end of the edges.")
         self._ends = "-".join(table.header[at] for at in own[:2]) if table.header else "edges"
+        if table.header:
+            self._directions[tuple(table.header[at] for at in own[:2])] = None
         self._free = free
         self._times: TimeReader | None = None
         self._columns = [*own, *(at for at in free if at not in own)]
@@ -167,6 +172,8 @@ class EventReader:
             )
             self._time = next(found, None)
         self._times = None if self._time is None else TimeReader(self._table, self._time)
+        if self._time is None:
+            self._undated.append(self._table.origin)
         for position, kind in ((self._time, "time"), (self._relation, "relation")):
             if position is not None:
                 self.kinds[_name_of(self._table, position)] = kind
@@ -241,12 +248,14 @@ class EventReader:
         ):  # One at a time, so that the old numbers are freed on the way.
             self.batches[at] = batch.renumbered(rows)
 
-    def schema(self, ends: EdgeColumns) -> Schema:
+    def schema(self, ends: EdgeColumns, rules: EdgeRules) -> Schema:
         if error := next(filter(None, self._missing.values()), None):
             raise error
         if self.wanted.time is not None and self.clock is None:
             raise InputError(
                 f"Column {show(self.wanted.time)} holds no dates or numbers, so it cannot be the `time`."
             )
-        options = {"time": self.wanted.time, "relation": self.wanted.relation, **asdict(ends)}
-        return Schema(self.kinds, self.clock, options, self.wanted.before)
+        options = {"time": self.wanted.time, "relation": self.wanted.relation, **reading_options(ends, rules)}
+        return Schema(
+            self.kinds, self.clock, options, self.wanted.before, tuple(self._directions), tuple(self._undated)
+        )

@@ -7,6 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from suffuse.errors import InputError, warn
+from suffuse.inputs.kinds import guess_parser
 from suffuse.io.delimited import delimited_table, read_lines
 from suffuse.io.files import PathLike, extension_of, open_text, origin_of
 from suffuse.io.graphs import format_of
@@ -35,7 +36,8 @@ def _set_position(table: Table, cells: Batch, node: int, set_column: Column | No
         if other.n_unique() <= 1:
             return None
         # A column with gaps may be one of remarks, and the rows without one would be lost.
-        if not other.has_nulls() and other.n_unique() < len(other):
+        are_groups = not other.has_nulls() and other.n_unique() < len(other)
+        if are_groups and guess_parser(table, cells, 1 - node) != "date":
             return 1 - node
     warn(
         f"{table.origin}: took the ids in {table.describe(node)} as one set, and ignored the rest. "

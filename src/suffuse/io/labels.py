@@ -58,7 +58,7 @@ class LabelTable:
     frame: pl.DataFrame
     origin: str
     column: Column | None  # its name, or its position if there is no header
-    optional: bool = False  # The labels are a model's, so a node that has left the graph is no surprise.
+    of_model: bool = False  # The labels are a saved model's, so the fit has warned of their faults.
     dates: "Dates | None" = None
 
     def items(self) -> Iterable[tuple[Any, ...]]:

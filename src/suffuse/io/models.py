@@ -5,7 +5,7 @@ Only the classes listed here can be built from a file, so their names and their 
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,13 @@ class Saved:
     classes: pl.Series
     columns: dict[str, tuple[str, str]]  # of the attributes: each one's kind, and the parser that read it
     nodes: pl.Series | None  # all the ids, unless they stayed on a cluster
+    read_with: dict[str, Any] = field(default_factory=dict)  # the options that a plain graph was read with
+
+    @property
+    def reading_options(self) -> dict[str, Any]:
+        """Those that were given when the fit's edges were read, to read new ones in the same way."""
+        options = self.read_with if self.learnt.edges is None else self.learnt.edges.options
+        return {name: value for name, value in options.items() if value not in (None, False)}
 
 
 _PARTS: Iterable[type] = (

@@ -248,6 +248,16 @@ def _count_titles(rows: Sequence[Row], width: int, delimiter: str, kind: TableKi
     return count if sum(not row.marked for row in rows[:count]) <= _MOST_TITLES else 0
 
 
+def _is_sentence(
+    lines: Sequence[str], rows: Sequence[Row], width: int, delimiter: str, kind: TableKind
+) -> bool:
+    """Whether the first row is a title with punctuation, such as `Accounts, March 2024`, and the second the header."""
+    if len(rows) < 3 or delimiter == SPACES or not len(rows[0].cells) != width == rows[1].filled:
+        return False
+    title, header = (f"{delimiter} " in lines[row.start - 1] for row in rows[:2])
+    return title and not header and kind.is_header(rows[1].cells, [row.cells for row in rows[2:]])
+
+
 def _refuse_stray_rows(
     lines: Sequence[str], titles: list[Row], body: list[Row], width: int, origin: str
 ) -> None:
@@ -286,6 +296,12 @@ def find_layout(lines: Sequence[str], options: TextOptions, kind: TableKind, ori
     certain = position is not None or options.header is not None
     width = _usual_width(rows)
     start = _count_titles(rows, width, delimiter, kind) if position is None else position
+    if (
+        position is None
+        and options.header is not False
+        and _is_sentence(lines, rows[start:], width, delimiter, kind)
+    ):
+        start += 1
     if start == 0 and len(rows) > 1 and lines[0].strip()[:-1] == "sep=":  # Excel's hint at the separator
         start = 1
     is_quoted = all(lines[row.start - 1].startswith('"') for row in rows)

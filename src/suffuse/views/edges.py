@@ -15,7 +15,7 @@ from suffuse.engine.walk.protocol import Walk
 from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.events import Census, EventBatch
 from suffuse.inputs.dataset import Dataset
-from suffuse.inputs.events import Events, EventSource
+from suffuse.inputs.events import Events, EventSource, Schema
 from suffuse.inputs.nodes import NodeTable, with_summaries
 from suffuse.inputs.times import SECONDS_A_DAY
 from suffuse.tables.lookalikes import SIGN_NAMES
@@ -69,6 +69,8 @@ class EdgeView:
     in_full: bool  # Each relation gets every summary.
     options: dict[str, Any]  # of `read_edges`
     unused: tuple[str, ...]  # columns that could have been summarised
+    directions: tuple[tuple[str, ...], ...] = ()  # as in `Schema`
+    time_columns: tuple[str, ...] = ()
 
     @classmethod
     def fit(cls, events: EventSource) -> "EdgeView":
@@ -103,11 +105,29 @@ class EdgeView:
             in_full,
             schema.options,
             tuple(name for name in (*census.values, *census.levels) if name not in used),
+            schema.directions,
+            schema.time_columns,
         )
+
+    def _check_roles(self, schema: Schema) -> None:
+        """Ends and times that were guessed in the fit may be guessed otherwise in a table with other columns."""
+        for source, target in self.directions:
+            if (target, source) in schema.directions and (target, source) not in self.directions:
+                raise InputError(
+                    f"The model was fitted on edges from {show(source)} to {show(target)}, and these were read the "
+                    "other way round. Name the ends with `source` and `target`."
+                )
+        for name in self.time_columns:
+            if schema.kinds.get(name, "time") != "time":
+                raise InputError(
+                    f"The model was fitted with {show(name)} as the time, and these edges were read with "
+                    f"{show_some(schema.time_columns) or 'none'}. Name its column with `time`."
+                )
 
     def check(self, events: EventSource) -> None:
         """Refuse events that lack what the view was fitted on."""
         census, schema = events.census, events.schema
+        self._check_roles(schema)
         for name in {**self.numbers, **self.levels}:
             if name not in schema.kinds:
                 raise InputError(

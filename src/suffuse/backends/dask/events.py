@@ -123,7 +123,11 @@ def read_events_in_parts(client: Any, path: PathLike, request: Request) -> Parti
     workers = graph.operator.workers
     censuses, counts = zip(*workers.gather(workers.each(_census, pieces)), strict=True)
     events = PartitionedEvents(
-        graph.operator, touching, reader.schema(request.columns), Census.total(censuses), request.rules
+        graph.operator,
+        touching,
+        reader.schema(request.columns, request.rules),
+        Census.total(censuses),
+        request.rules,
     )
     notes = (*graph.notes, *filter(None, [describe_kinds(reader.kinds)]))
     return PartitionedEdges(

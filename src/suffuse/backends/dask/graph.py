@@ -1,6 +1,6 @@
 """A graph whose ids and matrix stay on a cluster's workers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ class PartitionedGraph:
     weighted: bool
     directed: bool
     notes: tuple[str, ...]
+    _read_with: dict[str, Any] = field(default_factory=dict, kw_only=True)  # as in `Graph`
 
     @property
     def n_nodes(self) -> int:
