@@ -62,6 +62,9 @@ def graph_alone():
         SPECTRAL,
     ]
     rules = {name: without_source(name) for name in sources}
+    # These stand in for one another, so each alone buys little.
+    rules["single steps together"] = without_source(*map(step_name, SINGLE_STEPS))
+    rules["single steps and pagerank"] = without_source(*map(step_name, SINGLE_STEPS), PAGERANK)
     rules["far step"] = planned(far_step=False)
     rules["widening the embedding"] = patch.object(stacking, "_WORTH_WIDENING", 2)
     rules["caution with few labels"] = patch.object(weighing, "_LEAST_GAIN", (-99, -99))
@@ -75,8 +78,9 @@ def quick():
 
 def with_attributes():
     """The source on a node's own attributes stays whatever it buys, for only it can speak of a node with no edge."""
-    names = [name for name, each in REGRESSIONS.items() if each.of_attributes and name != OWN_ATTRIBUTES]
-    rules = {name: without_source(name) for name in names}
+    names = [name for name, each in REGRESSIONS.items() if each.of_attributes and each.for_classes]
+    rules = {name: without_source(name) for name in names if name != OWN_ATTRIBUTES}
+    rules["by hop and near together"] = without_source("attributes by hop", "near attributes")
     rules["averaging the leaders"] = patch.object(weighing, "_TOLERATED", 1e-6)
     rules["doubting a combination"] = patch.object(weighing._Features, "proven", lambda _, both, *__: both)
     compare(rules, real_jobs.ATTRIBUTED, real_jobs.attributed_accuracy, 2)
