@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import planted
+from scipy.ndimage import gaussian_filter
 from sklearn.metrics import r2_score
 
 import suffuse
@@ -31,6 +32,10 @@ def regress(values=VALUES, count=KNOWN, **options):
     return suffuse.regress(
         GRAPH, dict(enumerate(values[:count].tolist())), **{"attributes": HOUSES, **options}
     )
+
+
+def path(length):
+    return sp.diags_array([np.ones(length - 1)] * 2, offsets=[1, -1]).tocsr()
 
 
 def covered(table, values):
@@ -106,6 +111,21 @@ def test_statuses_and_saving(tmp_path):
         .to_frame()
         .equals(result.to_frame())
     )
+
+
+def test_ranges_hold_where_the_known_values_lie_far_apart():
+    side, rng = 300, np.random.default_rng(0)
+    heights = gaussian_filter(rng.normal(size=(side, side)), 15).ravel()
+    known = rng.choice(side**2, 300, replace=False).tolist()
+    mesh = sp.kronsum(path(side), path(side), format="csr")
+    table = suffuse.regress(mesh, dict(zip(known, heights[known], strict=True)), quick=True).to_frame()
+    assert covered(table, heights) > 0.85
+
+
+def test_nodes_beyond_the_longest_walk_are_warned_of():
+    known = np.random.default_rng(0).choice(20_000, 100, replace=False).tolist()
+    with pytest.warns(suffuse.SuffuseWarning, match=r"About 5\d% of the nodes lie over 60 edges"):
+        suffuse.regress(path(20_000), {node: np.sin(node / 2000) for node in known}, quick=True)
 
 
 def test_warnings():
