@@ -50,9 +50,9 @@ def _stack(data: Dataset, least_steps: int, *, quick: bool) -> tuple[Stack, Held
     return fit_by_folds(data, plan, walks)
 
 
-def _held_out_error(data: Dataset) -> float:
+def _held_out_error(data: Dataset, least_steps: int) -> float:
     """Both the absolute and the squared error count: one alone is too fond of logarithms, the other too noisy."""
-    held_out = _stack(data, _reach(data)[0], quick=True)[1]
+    held_out = _stack(data, least_steps, quick=True)[1]
     assert isinstance(held_out.target, Numbers)
     given, predicted = held_out.target.given, held_out.target.scale.restored(held_out.scores[:, 0])
     errors = np.abs(predicted - given) / (given.max() or 1)
@@ -71,7 +71,8 @@ def on_best_scale(data: Dataset) -> Dataset:
     logarithms = data.with_target(
         replace(target, values=scale.standardised(target.given)[:, None], scale=scale)
     )
-    return min(data, logarithms, key=_held_out_error)
+    steps = _reach(data)[0]
+    return min(data, logarithms, key=lambda each: _held_out_error(each, steps))
 
 
 @dataclass(frozen=True)
