@@ -12,7 +12,7 @@ from suffuse.assess.local_run import LocalRun
 from suffuse.engine.runtime.threads import using_threads
 from suffuse.errors import InputError, check_choice, check_count, check_range, counted, warn
 from suffuse.graph.graph import Graph
-from suffuse.io.labels import LabelChoices
+from suffuse.io.label_table import LabelChoices
 from suffuse.learn.audit import Verdicts, audit_left_out, audit_sampled, audit_shares
 from suffuse.learn.methods.adadif import AdaDif
 from suffuse.learn.methods.auto import Auto

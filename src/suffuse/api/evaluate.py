@@ -16,7 +16,7 @@ from suffuse.assess.walk_length import step_accuracies, step_bound
 from suffuse.engine.runtime.threads import using_threads
 from suffuse.errors import InputError, check_count, check_range
 from suffuse.inputs.dataset import Dataset
-from suffuse.io.labels import LabelChoices
+from suffuse.io.label_table import LabelChoices
 from suffuse.learn.methods.adadif import AdaDif
 from suffuse.learn.methods.base import describe
 from suffuse.learn.recipe import Recipe, method_named

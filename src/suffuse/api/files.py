@@ -15,7 +15,8 @@ from suffuse.inputs.edges import Edges
 from suffuse.io.exports import write_graph_file
 from suffuse.io.files import PathLike
 from suffuse.io.graphs import read_graph_file
-from suffuse.io.labels import LabelChoices, read_label_file
+from suffuse.io.label_table import LabelChoices
+from suffuse.io.labels import read_label_file
 from suffuse.tables.columns import Column
 from suffuse.tables.edge_columns import EdgeColumns
 from suffuse.tables.layout import TextOptions

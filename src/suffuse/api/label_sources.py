@@ -15,15 +15,9 @@ from suffuse.graph.networks import is_networkx
 from suffuse.inputs.table import AttributeTable
 from suffuse.io.files import extension_of
 from suffuse.io.graphs import ATTRIBUTE_FORMATS, format_of
-from suffuse.io.labels import (
-    LabelChoices,
-    LabelTable,
-    labels_of_indicators,
-    labels_of_lists,
-    labels_of_table,
-    read_label_file,
-    retyped,
-)
+from suffuse.io.label_cells import labels_of_indicators, labels_of_lists, labels_of_table, retyped
+from suffuse.io.label_table import LabelChoices, LabelTable
+from suffuse.io.labels import read_label_file
 from suffuse.io.tables import rows_of_table
 from suffuse.io.writers import TABLE_EXTENSIONS
 from suffuse.tables.columns import LABEL_NAMES, Column, Position, named

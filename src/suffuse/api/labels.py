@@ -11,10 +11,7 @@ from suffuse.backends.dask.graph import PartitionedGraph
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, counted, did_you_mean, show, show_some, warn
 from suffuse.graph.graph import Graph
-from suffuse.io.labels import (
-    LabelChoices,
-    LabelTable,
-)
+from suffuse.io.label_table import LabelChoices, LabelTable
 from suffuse.learn.recipe import Recipe
 from suffuse.tables.encoding import encode
 from suffuse.tables.ids import Ids, ordinary, series_of

@@ -28,7 +28,7 @@ from suffuse.errors import InputError, check_range, counted, show_some, warn
 from suffuse.graph.graph import Graph
 from suffuse.inputs.dataset import Dataset
 from suffuse.io.files import PathLike
-from suffuse.io.labels import LabelChoices, LabelTable
+from suffuse.io.label_table import LabelChoices, LabelTable
 from suffuse.io.models import Saved, read_model, write_model
 from suffuse.learn.fits import HeldOut
 from suffuse.learn.recipe import Recipe

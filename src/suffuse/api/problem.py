@@ -16,7 +16,7 @@ from suffuse.inputs.dataset import Dataset
 from suffuse.inputs.table import AttributeTable
 from suffuse.inputs.times import Clock
 from suffuse.io.attributes import is_matrix, listed
-from suffuse.io.labels import LabelChoices, LabelTable
+from suffuse.io.label_table import LabelChoices, LabelTable
 from suffuse.learn.recipe import Recipe
 from suffuse.tables.columns import Column, matching
 from suffuse.targets.base import Target

@@ -16,7 +16,7 @@ from suffuse.engine.runtime.memory import limit_of, using_memory
 from suffuse.engine.runtime.threads import using_threads
 from suffuse.errors import check_count, counted, warn
 from suffuse.graph.graph import Graph
-from suffuse.io.labels import LabelChoices, NoLabelsError
+from suffuse.io.label_table import LabelChoices, NoLabelsError
 from suffuse.learn.recipe import Recipe, method_named
 from suffuse.tables.columns import Column
 from suffuse.tables.ids import Ids

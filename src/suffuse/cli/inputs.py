@@ -60,7 +60,7 @@ class JobOptions:
     ) -> Iterator[dict[str, Any]]:
         """The arguments that `classify` and its kin share. Within the block, messages name the attributes' flags."""
         from suffuse.api.edges import is_edge_table
-        from suffuse.io.labels import NoLabelsError
+        from suffuse.io.label_table import NoLabelsError
 
         self.attribute_options.check()
         paths, own, source = self.attribute_options.paths, self._label_options(labels), self.source_options

@@ -13,7 +13,7 @@ from suffuse.errors import InputError, counted
 if TYPE_CHECKING:
     import polars as pl
 
-    from suffuse.io.labels import LabelChoices, LabelTable
+    from suffuse.io.label_table import LabelChoices, LabelTable
     from suffuse.tables import layout
 
 
@@ -226,7 +226,8 @@ class LabelOptions:
         choices: "LabelChoices",
     ) -> "LabelTable":
         """`inner` are the labels that a file of points held."""
-        from suffuse.io.labels import LabelTable, retyped
+        from suffuse.io.label_cells import retyped
+        from suffuse.io.label_table import LabelTable
 
         if labels is None and source.points:
             if inner is None:
@@ -263,7 +264,8 @@ class LabelOptions:
         graph_options: GraphOptions,
         choices: "LabelChoices",
     ) -> "LabelTable":
-        from suffuse.io.labels import LabelChoices, read_label_file
+        from suffuse.io.label_table import LabelChoices
+        from suffuse.io.labels import read_label_file
         from suffuse.io.writers import spelled
 
         text = TextOptions(
@@ -321,7 +323,7 @@ class LabelOptions:
         return replace(text.layout(), id_attribute=graph_options.id_attribute)
 
     def choices(self) -> "LabelChoices":
-        from suffuse.io.labels import LabelChoices
+        from suffuse.io.label_table import LabelChoices
 
         return LabelChoices(self.label_column, self.unlabelled, self.label_split, self.label_format)
 

@@ -24,7 +24,7 @@ from suffuse.graph.graph import Graph
 from suffuse.inputs.edges import Edges
 from suffuse.inputs.times import moment_of
 from suffuse.io.attributes import is_matrix
-from suffuse.io.labels import LabelChoices, LabelTable
+from suffuse.io.label_table import LabelChoices, LabelTable
 from suffuse.io.models import Saved
 from suffuse.learn.forward import rows_as_of
 from suffuse.learn.methods.auto import Auto

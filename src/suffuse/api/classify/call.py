@@ -17,7 +17,7 @@ from suffuse.engine.arrays import Floats
 from suffuse.engine.runtime.memory import limit_of
 from suffuse.errors import InputError, check_count, check_range, show, show_some, type_name, warn
 from suffuse.io.files import PathLike
-from suffuse.io.labels import LabelChoices
+from suffuse.io.label_table import LabelChoices
 from suffuse.learn.recipe import Recipe, method_named
 from suffuse.tables.columns import Column
 from suffuse.typing import (

@@ -14,7 +14,7 @@ from suffuse.backends.dask.refusals import check_for_cluster
 from suffuse.engine.runtime.memory import limit_of
 from suffuse.errors import check_count, check_range
 from suffuse.io.files import PathLike
-from suffuse.io.labels import LabelChoices
+from suffuse.io.label_table import LabelChoices
 from suffuse.learn.methods.numeric import Numeric
 from suffuse.learn.recipe import Recipe
 from suffuse.tables.columns import Column

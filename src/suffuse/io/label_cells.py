@@ -1,0 +1,201 @@
+"""From the cells of a table to labels: as pairs, as indicators or as lists."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from suffuse.errors import InputError, show, show_some, warn
+from suffuse.inputs.kinds import ColumnReader
+from suffuse.inputs.parsers import as_text, where
+from suffuse.inputs.times import TimeReader
+from suffuse.io.label_table import Dates, LabelChoices, LabelTable, NoLabelsError, end_to_end, frame_of_pairs
+from suffuse.tables.columns import LABEL_NAMES, NODE_NAMES, Column, Position, is_saved_index, named
+from suffuse.tables.headers import attribute_kind
+from suffuse.tables.ids import Ids, join_series, series_of
+from suffuse.tables.layout import Row, named_header
+from suffuse.tables.table import Batch, Table, table_of_frame
+
+_LISTS = (list, set, np.ndarray)  # A cell of one of these types holds several labels.
+_LEAST_NAMES = 12  # Fewer distinct labels may be one for each class.
+VALUE_NAMES = ("value", "values", "y", "target", "label")
+_TRUTHS = {
+    "1": True,
+    "1.0": True,
+    "true": True,
+    "yes": True,
+    "x": True,
+    "0": False,
+    "0.0": False,
+    "false": False,
+    "no": False,
+}
+
+
+def _choose_columns(table: Table, node_column: Column | None, choices: LabelChoices) -> list[int]:
+    option, names = ("value_column", VALUE_NAMES) if choices.numbers else ("label_column", LABEL_NAMES)
+    node, label = table.locate(node_column, "node_column"), table.locate(choices.column, option)
+    time = table.locate(choices.time, "label_time")
+    if table.width < 2:
+        raise InputError(
+            f"{table.origin} needs a column of nodes and a column of labels. "
+            "If it has both, name the separator with `delimiter`."
+        )
+    node = named(table.header, NODE_NAMES, [label]) if node is None else node
+    if label is None:
+        label = named(table.header, names, [node, time])
+        rival = named(table.header, (*names, "modularityclass"), [node, label, time])
+        if label is not None and rival is not None:
+            warn(
+                f"{table.origin}: took the labels from {table.describe(label)}, not from "
+                f"{table.describe(rival)}. `{option}` picks another."
+            )
+    free = [index for index in range(table.width) if index not in (node, label, time)]
+    saved = [index for index in free if table.header and is_saved_index(table.header[index])]
+    if table.width > 2 and saved:
+        free.remove(saved[0])
+    if len(free) < (node is None) + (label is None):
+        raise InputError(
+            f"{table.origin} needs a column of nodes, one of labels, and another for `label_time`."
+        )
+    node = free.pop(0) if node is None else node
+    if label is None and len(free) > 1:
+        columns = show_some(table.header or range(1, table.width + 1), 20)
+        formats = (
+            " If the cells of a row are all labels, pass `label_format='lists'`; if each column is a class, with 0 or "
+            "1 in its cells, `label_format='indicators'`."
+        )
+        advice = "" if choices.numbers else formats
+        raise InputError(
+            f"{table.origin}: choose the labels with `{option}`, from columns {columns}.{advice}"
+        )
+    if node == (label := free[0] if label is None else label):
+        raise InputError(f"{table.origin}: `node_column` and `label_column` must differ.")
+    return [node, label] if time is None else [node, label, time]
+
+
+def _are_names(labels: pl.Series) -> bool:
+    if labels.dtype != pl.String or len(labels) < _LEAST_NAMES or labels.n_unique() < 0.9 * len(labels):
+        return False
+    return 2 * labels.cast(pl.Float64, strict=False).count() < len(labels)
+
+
+def _one_a_row(batch: Batch) -> Batch:
+    """A cell that holds a list of labels gives a row for each."""
+    node, label, *others = series_of(batch.columns[0]), series_of(batch.columns[1]), *batch.columns[2:]
+    if label.dtype != pl.Object or not any(isinstance(each, _LISTS) for each in label):
+        return Batch(batch.lines, [node, label, *others])
+    pairs = [
+        (row, each)
+        for row, cell in enumerate(label)
+        for each in (cell if isinstance(cell, _LISTS) else [cell])
+    ]
+    rows = np.array([row for row, _ in pairs], np.int64)
+    return Batch(
+        batch.lines.gather(rows), [*frame_of_pairs(node, pairs), *(each.gather(rows) for each in others)]
+    )
+
+
+def _dates(table: Table, position: int, batches: list[Batch]) -> Dates:
+    reader, parts = TimeReader(table, position), []
+    for batch in batches:
+        times = reader.read(table.require(batch, 2, "time"), batch.lines)
+        reader.report(strict=True)
+        if np.isnan(times).any():
+            raise InputError(f"{table.place(batch, int(np.isnan(times).argmax()))}: the time is missing.")
+        parts.append(pl.DataFrame({"node": batch.columns[0], "time": times}))
+    assert reader.clock is not None
+    return Dates(end_to_end(parts), reader.clock, table.name_of(position))
+
+
+def labels_of_table(
+    table: Table, node_column: Column | None = None, choices: LabelChoices | None = None
+) -> LabelTable:
+    """Rows with a blank label are left out."""
+    choices, batches = choices or LabelChoices(), []
+    columns = _choose_columns(table, node_column, choices)
+    numbers = ColumnReader(table, columns[1], "number")
+    for batch in table.read(columns):
+        if choices.numbers:
+            cells = batch.columns[1]
+            marks = [str(each) for each in choices.marks]
+            cells = where(~as_text(cells).is_in(marks), cells) if marks else cells
+            batch = Batch(
+                batch.lines,
+                [series_of(batch.columns[0]), numbers.read(cells, batch.lines), *batch.columns[2:]],
+            )
+            numbers.report(strict=True)
+            if len(endless := batch.columns[1].is_infinite().arg_true()):
+                raise InputError(f"{table.place(batch, endless[0])}: the value is infinite.")
+        else:
+            batch = _one_a_row(batch)
+        label = batch.columns[1]
+        given = (
+            label.is_not_null() if label.dtype != pl.String else label.str.strip_chars().fill_null("") != ""
+        )
+        table.require(kept := batch.filter(given), 0, "node")
+        batches += [kept] * bool(len(kept.lines))
+    nodes, labels = ([each.columns[at] for each in batches] for at in (0, 1))
+    if not sum(map(len, labels)):
+        raise NoLabelsError(f"{table.origin} holds no labels.")
+    frame = pl.DataFrame({"node": join_series(nodes), "label": join_series(labels)})
+    if choices.column is None and table.width > 2 and _are_names(frame["label"]):
+        raise InputError(
+            f"{table.origin}: {table.describe(columns[1])} has another value for each node, so it holds names and no "
+            f"classes. Choose the labels with `label_column`, from columns {show_some(table.header or (), 20)}."
+        )
+    column = table.name_of(columns[1]) if table.header else Position(columns[1])
+    return LabelTable(
+        frame, table.origin, column, dates=_dates(table, columns[2], batches) if columns[2:] else None
+    )
+
+
+def retyped(labels: LabelTable, choices: LabelChoices) -> LabelTable:
+    """Labels that came from something other than a table, as the `choices` want them."""
+    if choices.time is not None:
+        raise InputError(
+            f"`label_time` names a column, and {labels.origin} has none. Give a table of nodes, labels and times."
+        )
+    if not choices.numbers:
+        return labels
+    found = labels_of_table(table_of_frame(labels.frame, labels.origin), None, replace(choices, column=None))
+    return replace(found, column=labels.column)
+
+
+def labels_of_indicators(
+    table: Table, node_column: Column | None, index: pl.Series | None = None
+) -> LabelTable:
+    """A column for each class. A pandas `index` gives the nodes, if no column is named for them."""
+    if table.header is None:
+        raise InputError(
+            f"{table.origin} needs a header that names the classes. If it has one, pass `header=True`."
+        )
+    cells, position = table.read_all(), table.locate(node_column, "node_column")
+    position = named(table.header, NODE_NAMES) if position is None else position
+    if position is None and index is not None:
+        nodes = index
+    else:
+        nodes = series_of(table.require(cells, position := position or 0, "node"))
+    pairs = []
+    for at, name in ((at, name) for at, name in enumerate(table.header) if at != position and name):
+        values = [str(each).lower() for each in cells.columns[at]]
+        if (
+            row := next((row for row, each in enumerate(values) if each not in (*_TRUTHS, "none")), None)
+        ) is not None:
+            raise InputError(
+                f"{table.place(cells, row)}: {show(cells.columns[at][row])} in {table.describe(at)} is not 0 or 1."
+            )
+        pairs += [(row, name) for row, each in enumerate(values) if _TRUTHS.get(each)]
+    return LabelTable(frame_of_pairs(nodes, pairs), table.origin, None)
+
+
+def labels_of_lists(rows: list[Row], origin: str, header: bool | None, ids: Ids | None) -> LabelTable:
+    """Each row is a node and then its labels."""
+    kind = attribute_kind(is_node=None if ids is None else ids.has)
+    position = None if header is False else named_header(rows, kind, "\t")
+    rows = rows[int(bool(header)) if position is None else position + 1 :]
+    rows = [row for row in rows if not row.marked or (ids is not None and ids.has(row.cells[0]))]
+    if blank := next((row for row in rows if not row.cells[0]), None):
+        raise InputError(f"{origin}, line {blank.line}: the node is missing.")
+    pairs = [(at, label) for at, row in enumerate(rows) for label in row.cells[1:] if label]
+    return LabelTable(frame_of_pairs(series_of([row.cells[0] for row in rows]), pairs), origin, None)
