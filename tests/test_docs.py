@@ -3,40 +3,32 @@
 import doctest
 import inspect
 import re
-import shlex
-from pathlib import Path
 
 import pytest
+from manual import PAGES, ROOT, WITH_EXAMPLES, make_demo, run_page
 
 import suffuse
 import suffuse.estimators
 from suffuse.classification.estimate import Estimate
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PUBLIC = {
     **{name: getattr(suffuse, name) for name in suffuse.__all__},
     **{f"estimators.{name}": getattr(suffuse.estimators, name) for name in suffuse.estimators.__all__},
     "classification.estimate.Estimate": Estimate,
 }
 UNDOCUMENTED = {"of", "choosing", "place", "operator"}  # They belong to the layers below.
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    make_demo(folder := tmp_path_factory.mktemp("demo"))
+    return folder
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.stem
-)
-def test_examples_run(page, run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert run("demo").status == 0
-    monkeypatch.chdir("suffuse-demo")
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
-        if language == "python":
-            exec(code, {})
-        for line in re.findall(r"^suffuse (.*)", code, re.M) if language == "sh" else []:
-            done = run(*shlex.split(line, comments=True))
-            assert done.status == 0, f"{line}: {done.err}"
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.stem)
+def test_examples_run(page, demo, tmp_path, capfd):
+    run_page(page, demo, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
