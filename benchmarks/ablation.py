@@ -14,12 +14,11 @@ import numpy as np
 import real_jobs
 import regress
 
+from suffuse.features.embeddings import EMBEDDING, JOINT, NEAR_EMBEDDING, SPECTRAL
+from suffuse.features.walks import LAST_STEPS, PAGERANK, SINGLE_STEPS, step_name
 from suffuse.learn import stacking, weighing
 from suffuse.learn.plan import Plan
 from suffuse.learn.regressions import OWN_ATTRIBUTES, REGRESSIONS, ROLES
-from suffuse.views.embeddings import EMBEDDING, NEAR_EMBEDDING, SPECTRAL
-from suffuse.views.joint import JOINT
-from suffuse.views.walks import LAST_STEPS, PAGERANK, SINGLE_STEPS, step_name
 
 
 def planned(**fields):
@@ -82,7 +81,7 @@ def with_attributes():
     rules = {name: without_source(name) for name in names if name != OWN_ATTRIBUTES}
     rules["by hop and near together"] = without_source("attributes by hop", "near attributes")
     rules["averaging the leaders"] = patch.object(weighing, "_TOLERATED", 1e-6)
-    rules["doubting a combination"] = patch.object(weighing._Features, "proven", lambda _, both, *__: both)
+    rules["doubting a combination"] = patch.object(weighing._Signals, "proven", lambda _, both, *__: both)
     compare(rules, real_jobs.ATTRIBUTED, real_jobs.attributed_accuracy, 2)
 
 

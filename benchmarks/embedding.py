@@ -12,7 +12,7 @@ from scipy.sparse.linalg import eigsh
 from sklearn.linear_model import LogisticRegression
 
 import suffuse
-from suffuse.labels.metrics import f1_scores, top_classes
+from suffuse.learn.metrics import f1_scores, top_classes
 
 
 def eigensolver():

@@ -10,10 +10,9 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, cg, eigsh
 
 import suffuse
-from suffuse.clustering.community import seeds_first
-from suffuse.clustering.diffusions import local_heat
-from suffuse.clustering.sweep import densities_of
-from suffuse.engine.local.push import Sparse, workspace
+from suffuse.engine.push import Sparse, workspace
+from suffuse.tasks.cluster_cuts import densities_of
+from suffuse.tasks.cluster_search import local_heat, seeds_first
 
 LAZY_ALPHA = 0.01
 DAMPING = (1 - LAZY_ALPHA) / (1 + LAZY_ALPHA)

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import suffuse
-from suffuse.api.example import digits_job
-from suffuse.embedding.maps import flatten
+from suffuse.tasks.examples import digits_job
+from suffuse.tasks.maps import flatten
 
 
 def demo():

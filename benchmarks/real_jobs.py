@@ -9,7 +9,7 @@ from attributed import Data
 from scipy.sparse.csgraph import connected_components
 
 import suffuse
-from suffuse.labels.metrics import hits_by_row
+from suffuse.learn.metrics import hits_by_row
 
 # A share of the nodes, or a count of each class.
 BARE = [("cora", 5), ("cora", 20), ("citeseer", 5), ("citeseer", 20), ("pubmed", 5), ("pubmed", 20)]

@@ -10,8 +10,8 @@ import polars as pl
 
 import suffuse
 from suffuse.assess.ordinary import Ordinary
-from suffuse.engine.walk.protocol import gather_rows
-from suffuse.views.attributes import AttributeView
+from suffuse.engine.walk import gather_rows
+from suffuse.features.attributes import AttributeFeature
 
 
 def planted():
@@ -56,7 +56,7 @@ def faithfulness():
     result = suffuse.classify(*_amlsim())
     run, listed, rng = result._run, result.review(0), np.random.default_rng(0)
     table, stack = run.data.nodes, run.fit.stack
-    encoding = next(each for each in stack.views if isinstance(each, AttributeView)).encoding
+    encoding = next(each for each in stack.features if isinstance(each, AttributeFeature)).encoding
     groups = [each.columns for each in Ordinary(encoding, table).inputs]
 
     def chance(row, names):

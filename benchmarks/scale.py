@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 import suffuse
-from suffuse.backends.dask.workers import connected
+from suffuse.dask.workers import connected
 
 
 def classify_files(edges, labels, output, *options):

@@ -10,7 +10,7 @@ import bias
 import numpy as np
 
 import suffuse
-from suffuse.engine.solvers.logistic import fit_logistic
+from suffuse.engine.logistic import fit_logistic
 
 GRAPHS = ("cora", "citeseer", "pubmed", "lastfm-asia", "attributed/coauthor-cs", "planted/5", "planted/8")
 NODES = 1000  # of each run, so that every run counts alike
@@ -25,7 +25,7 @@ def examples(graph, classes, draw, count, trial):
     rows = rng.choice(run.sample[run.origins[run.sample] == run.sample], NODES)
     scores, places = run.scores_at(rows), run.places(rows)
     logits, names = run.confidence.logits(scores, places), np.unique(classes[run.labelled.rows])
-    terms = run.confidence.shift.terms(logits, places.positive_degrees, places.exposures)
+    terms = run.confidence.shift.terms(logits, places.positive_degrees, places.label_density)
     return (
         np.column_stack(np.broadcast_arrays(*terms)),
         logits,

@@ -13,12 +13,12 @@ from numba.extending import intrinsic
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 import suffuse
+from suffuse.engine import stripes
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import aligned_empty
-from suffuse.engine.runtime.prefetch import emit_prefetch
-from suffuse.engine.runtime.threads import thread_count
-from suffuse.engine.walk import stripes
-from suffuse.engine.walk.operator import Operator
+from suffuse.engine.compiling import emit_prefetch
+from suffuse.engine.operator import Operator
+from suffuse.engine.threads import thread_count
 
 
 @intrinsic(prefer_literal=True)

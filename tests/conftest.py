@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from suffuse.backends.dask.workers import connected
 from suffuse.cli.main import main
+from suffuse.dask.workers import connected
 
 settings.register_profile(
     "quick",

@@ -9,7 +9,7 @@ from manual import PAGES, ROOT, WITH_EXAMPLES, make_demo, run_page
 
 import suffuse
 import suffuse.estimators
-from suffuse.classification.estimate import Estimate
+from suffuse.assess.estimate import Estimate
 
 PUBLIC = {
     **{name: getattr(suffuse, name) for name in suffuse.__all__},

@@ -5,8 +5,8 @@ import pytest
 from samples import ENDS, TRIANGLES, TRIANGLES_CSV, graph_of
 
 import suffuse
-from suffuse.engine.runtime.memory import limit_of, using_memory
-from suffuse.engine.runtime.threads import run_tasks, using_threads
+from suffuse.engine.memory import limit_of, using_memory
+from suffuse.engine.threads import run_tasks, using_threads
 from suffuse.errors import warn
 from suffuse.progress import Reporter, reporter
 

@@ -4,15 +4,14 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypedDict
 
 from suffuse.engine.arrays import Array
-from suffuse.graph.foreign import GeometricData, IGraph
 from suffuse.graph.graph import Graph
 from suffuse.graph.matrices import Matrix
-from suffuse.graph.networks import Network
-from suffuse.inputs.table import AttributeTable
-from suffuse.io.files import PathLike
-from suffuse.io.interactions import Interactions
-from suffuse.io.points import Points
-from suffuse.tables.table import Frame
+from suffuse.read.attributes import AttributeTable
+from suffuse.read.files import PathLike
+from suffuse.read.interactions import Interactions
+from suffuse.read.objects import GeometricData, IGraph, Network
+from suffuse.read.points import Points
+from suffuse.read.table import Frame
 
 
 class Labelling(Protocol):

@@ -5,7 +5,7 @@ from samples import ENDS, TRIANGLES, first_labels, graph_of, path_graph, planted
 from sklearn.metrics import f1_score
 
 import suffuse
-from suffuse.labels.metrics import f1_scores
+from suffuse.learn.metrics import f1_scores
 
 
 def test_f1_matches_scikit_learn():

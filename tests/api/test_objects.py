@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
 import suffuse
-from suffuse.api.inputs import as_graph
+from suffuse.dataset.graphs import as_graph
 from suffuse.estimators import DiffusionClassifier
 
 ENDS = np.array([["abcdef".index(end) for end in edge] for edge in TRIANGLES])

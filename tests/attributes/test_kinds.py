@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from samples import first_labels, large_planted
 
 import suffuse
-from suffuse.inputs.kinds import parse_column
-from suffuse.tables.table import table_of_frame
+from suffuse.read.kinds import parse_column
+from suffuse.read.table import table_of_frame
 
 DAYS = [datetime(2021, 3, 1, 15, 30, tzinfo=UTC) + timedelta(days) for days in range(0, 400, 9)]
 GRAPH, TRUTH = large_planted(900, 2, degree=4, inside=0)

@@ -5,8 +5,8 @@ import pytest
 from samples import planted
 
 import suffuse
-from suffuse.engine.walk.operator import Seeds
-from suffuse.engine.walk.rows import NodeColumns
+from suffuse.engine.operator import Seeds
+from suffuse.engine.rows import NodeColumns
 
 MATRIX = planted(60, weighted=True)[0]
 DEGREES = MATRIX.sum(axis=1) / MATRIX[MATRIX > 0].mean()

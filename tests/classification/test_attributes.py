@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from samples import first_labels, large_planted, matrices, planted
 
 import suffuse
-from suffuse.api.describing import describe_nodes
-from suffuse.engine.solvers.kernel_ridge import fit_kernel_ridge
+from suffuse.dataset.attributes import describe_nodes
+from suffuse.engine.ridge import fit_kernel_ridge
 from suffuse.estimators import DiffusionClassifier
-from suffuse.views import attributes as names
+from suffuse.features import attributes as names
 
 
 def noisy_vectors(truth, signal, width=8, seed=0):
@@ -28,13 +28,13 @@ def accuracy(result, truth, skip):
 def test_views_match_their_dense_formulas():
     matrix, truth = planted(40, weighted=True)
     data = describe_nodes(suffuse.Graph.from_scipy(matrix), noisy_vectors(truth, 1), []).unlabelled(0)
-    views = names.AttributeView.fit(data).at(data, np.arange(40))
-    own, mean = views[names.OWN], matrix / matrix.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(views[names.SECOND_HOP], mean @ mean @ own, atol=1e-5)
-    roots = np.sqrt(1 + views["degree"])
+    features = names.AttributeFeature.fit(data).at(data, np.arange(40))
+    own, mean = features[names.OWN], matrix / matrix.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(features[names.SECOND_HOP], mean @ mean @ own, atol=1e-5)
+    roots = np.sqrt(1 + features["degree"])
     for name, damping in names.DAMPINGS.items():
         exact = (1 - damping) * np.linalg.solve(np.eye(40) - damping * mean, own / roots)
-        assert np.linalg.norm(views[name] - exact) < 0.02 * np.linalg.norm(own / roots)
+        assert np.linalg.norm(features[name] - exact) < 0.02 * np.linalg.norm(own / roots)
 
 
 def test_kernel_ridge_leaves_each_row_out_exactly():

@@ -19,9 +19,9 @@ from samples import (
 )
 
 import suffuse
-from suffuse.labels.metrics import area_under_roc
-from suffuse.learn.methods import METHODS
-from suffuse.learn.methods.robust import alternate
+from suffuse.learn.adadif import alternate
+from suffuse.learn.metrics import area_under_roc
+from suffuse.learn.settings import METHODS
 
 
 @pytest.fixture(scope="module")

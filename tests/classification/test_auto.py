@@ -8,12 +8,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import suffuse
-from suffuse.engine.solvers.logistic import fit_softmax
-from suffuse.engine.solvers.ridge import fit_ridge
-from suffuse.inputs.dataset import Dataset
+from suffuse.dataset.classes import Classes
+from suffuse.dataset.dataset import Dataset
+from suffuse.engine.logistic import fit_softmax
+from suffuse.engine.ridge import fit_ridge
 from suffuse.learn import left_out
 from suffuse.learn.folds import Folds
-from suffuse.targets.classes import Classes
 
 
 def accuracy(result, truth, shown):
@@ -51,7 +51,7 @@ def test_folds_never_see_their_own_labels():
 
 
 def test_ridge_leaves_rows_out_exactly(monkeypatch):
-    monkeypatch.setattr("suffuse.engine.solvers.ridge._PENALTIES", (3.0,))
+    monkeypatch.setattr("suffuse.engine.ridge._PENALTIES", (3.0,))
     inputs, targets = np.random.default_rng(0).normal(size=(2, 30, 4))
     without = fit_ridge(inputs[1:], targets[1:])[0]
     design = np.column_stack([inputs[1:], np.ones(29)])

@@ -22,8 +22,8 @@ from scipy.linalg import expm
 from scipy.stats import rankdata
 
 import suffuse
-from suffuse.learn.methods import METHODS
-from suffuse.learn.methods.adadif import dictionary
+from suffuse.learn.adadif import dictionary
+from suffuse.learn.settings import METHODS
 
 every_method = pytest.mark.parametrize("method", METHODS)
 

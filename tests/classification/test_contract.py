@@ -8,10 +8,10 @@ import pytest
 from samples import first_labels, large_planted, planted
 
 import suffuse
-from suffuse.learn.fits import Fit
-from suffuse.learn.methods import METHODS
-from suffuse.learn.methods.base import Method
+from suffuse.learn.folds import Fit
+from suffuse.learn.method import Method
 from suffuse.learn.regressions import REGRESSIONS
+from suffuse.learn.settings import METHODS
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import scale
 
 import suffuse
-from suffuse.learn.methods.cuts import inverse_ranks
+from suffuse.learn.cuts import inverse_ranks
 
 pytestmark = pytest.mark.slow
 

@@ -7,7 +7,7 @@ from samples import ENDS, ENDS_CSV, TRIANGLES, TRIANGLES_CSV, first_labels, grap
 from sklearn.metrics import average_precision_score, precision_score, recall_score, roc_auc_score
 
 import suffuse
-from suffuse.labels.classes import ClassFigures
+from suffuse.learn.metrics import ClassFigures
 
 
 @pytest.fixture(scope="module")

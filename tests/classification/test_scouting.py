@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from samples import first_labels, large_planted
 
 import suffuse
-from suffuse.learn import scouting, weighing
+from suffuse.learn import walk_length, weighing
 
 
 @pytest.fixture(autouse=True)
@@ -71,14 +71,14 @@ def test_forward_mixes_follow_their_recurrence():
         walks.append(step @ walks[-1] - 0.85 / 5 * walks[-2])
     powers = np.array([np.linalg.matrix_power(step, power) for power in range(1, 6)])
     apart = ~np.eye(6, dtype=bool)  # What never leaves a labelled node speaks for no other.
-    mixed = np.tensordot(scouting.forward_mixes(5, 5.0), powers, 1)
+    mixed = np.tensordot(walk_length.forward_mixes(5, 5.0), powers, 1)
     np.testing.assert_allclose(mixed[:, apart], np.array(walks[1:])[:, apart])
 
 
 def test_faint_classes_gain_from_not_turning_back(monkeypatch):
     graph, truth = large_planted(30_000, 8, degree=20, inside=0.3)
     forward = suffuse.classify(graph, labels := first_labels(truth, 600))
-    monkeypatch.setattr(scouting, "_ECHO", 0)
+    monkeypatch.setattr(walk_length, "_ECHO", 0)
     plain = suffuse.classify(graph, labels)
     assert forward.step_weights.shape[1] < plain.step_weights.shape[1]
     assert accuracy(forward, truth) > accuracy(plain, truth) + 0.02

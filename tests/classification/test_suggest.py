@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from samples import clique, first_labels, graph_of, large_planted, matrices
 
 import suffuse
-from suffuse.assess import suggestion
+from suffuse.tasks import suggest
 
 
 def chain_of_cliques(count, size=12):
@@ -23,13 +23,13 @@ def test_each_pick_removes_the_most_variance():
     def variance(picks):
         seen = np.vstack([known, vectors[picks]])
         return weights @ np.diag(
-            vectors @ np.linalg.inv(np.eye(6) + seen.T @ seen / suggestion._NOISE) @ vectors.T
+            vectors @ np.linalg.inv(np.eye(6) + seen.T @ seen / suggest._NOISE) @ vectors.T
         )
 
     expected = []
     for _ in range(10):
         expected.append(min(set(range(40)) - set(expected), key=lambda each: variance([*expected, each])))
-    assert suggestion._greedy(vectors, weights, known, 10) == expected
+    assert suggest._greedy(vectors, weights, known, 10) == expected
 
 
 def test_with_no_labels_each_community_gets_one():
@@ -59,7 +59,7 @@ def test_a_component_with_no_label_gets_its_turn():
 def test_the_guess_is_that_of_classify(large, described, monkeypatch):
     if large:
         monkeypatch.setattr("suffuse.engine.limits._LARGE_GRAPH", 0)
-        monkeypatch.setattr(suggestion, "_MOST_CANDIDATES", 200)
+        monkeypatch.setattr(suggest, "_MOST_CANDIDATES", 200)
     graph, truth = large_planted(900, 3, degree=6, inside=0.65)
     attributes = np.eye(3)[truth] + np.random.default_rng(0).normal(size=(900, 3)) if described else None
     labels = first_labels(truth, 60)

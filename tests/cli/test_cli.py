@@ -11,7 +11,7 @@ from samples import ENDS_CSV, TRIANGLES, TRIANGLES_CSV
 
 import suffuse
 from suffuse.cli.main import COMMANDS
-from suffuse.io.files import replacing
+from suffuse.write.files import replacing
 
 
 @pytest.fixture

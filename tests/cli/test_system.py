@@ -12,9 +12,7 @@ from samples import TRIANGLES_CSV, large_planted, path_graph
 
 import suffuse
 from suffuse.cli import main
-from suffuse.engine.local import push
-from suffuse.engine.runtime import memory, threads
-from suffuse.engine.solvers import linear
+from suffuse.engine import krylov, memory, push, threads
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="it needs ulimit, signals and /dev/full")
 
@@ -66,7 +64,7 @@ def test_sigterm_leaves_no_partial_file(write, tmp_path):
 def test_a_damaged_cache_is_compiled_again(write, tmp_path):
     write(
         "doubling.py",
-        "from suffuse.engine.runtime.compiling import kernel\n\n@kernel\ndef twice(x):\n    return 2 * x\n",
+        "from suffuse.engine.compiling import kernel\n\n@kernel\ndef twice(x):\n    return 2 * x\n",
     )
     line = f'"{sys.executable}" -c "from doubling import twice; print(twice(2), len(twice.stats.cache_hits))"'
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
@@ -99,7 +97,7 @@ def test_a_containers_memory_limit(write, monkeypatch, version):
 def test_threads_follow_the_cores_that_the_process_may_use():
     code = (
         "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
-        "from suffuse.engine.runtime.threads import thread_count; print(thread_count())"
+        "from suffuse.engine.threads import thread_count; print(thread_count())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1\n"
 
@@ -130,7 +128,7 @@ def test_a_long_push_comes_up_for_air_and_stays_exact(monkeypatch):
 
 
 def test_harmonic_on_a_long_path(monkeypatch):
-    monkeypatch.setattr(linear, "_WARNED_STEPS", 301)  # It must be done before then.
+    monkeypatch.setattr(krylov, "_WARNED_STEPS", 301)  # It must be done before then.
     scores = suffuse.classify(path_graph(20_001), {0: "X", 20_000: "Y"}, method="harmonic").scores
     np.testing.assert_allclose(scores[:, 1], np.linspace(0, 1, 20_001), atol=1e-7)
 
@@ -145,9 +143,7 @@ def test_an_export_too_large_for_the_limit_is_refused(tmp_path):
 
 
 def test_a_failed_save_never_revives_an_old_kernel(write, tmp_path):
-    source = (
-        "from suffuse.engine.runtime.compiling import kernel\n\n@kernel\ndef scaled(x):\n    return {} * x\n"
-    )
+    source = "from suffuse.engine.compiling import kernel\n\n@kernel\ndef scaled(x):\n    return {} * x\n"
     full_disk = "import numba.core.caching as c; c.IndexDataCacheFile._save_data = lambda *_: 1 / 0; "
     line = '"{}" -B -c "{}from scaling import scaled; print(scaled(2))"'
     printed = []

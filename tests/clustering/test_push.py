@@ -12,9 +12,9 @@ from scipy.linalg import cholesky, expm, solve_triangular
 from scipy.optimize import nnls
 
 import suffuse
-from suffuse.clustering.diffusions import evolving_sets, local_heat, nibble_walk
-from suffuse.clustering.refinement import improve
-from suffuse.engine.local.push import Sparse, workspace
+from suffuse.engine.push import Sparse, workspace
+from suffuse.tasks.cluster_cuts import improve
+from suffuse.tasks.cluster_search import evolving_sets, local_heat, nibble_walk
 
 SEED = Sparse(np.array([0]), np.ones(1))
 

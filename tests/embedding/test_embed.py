@@ -11,9 +11,9 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 import suffuse
-from suffuse.embedding.logarithmic import log_factors
-from suffuse.embedding.maps import flatten
-from suffuse.embedding.spectral import fit_simplex_svm
+from suffuse.features.factors import log_factors
+from suffuse.tasks.embed_ase import fit_simplex_svm
+from suffuse.tasks.maps import flatten
 
 
 def test_raw_ase_is_the_best_low_rank_approximation():

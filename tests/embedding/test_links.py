@@ -8,9 +8,9 @@ from samples import TRIANGLES, graph_of, matrices, planted
 from sklearn.metrics import roc_auc_score
 
 import suffuse
-from suffuse.embedding.edge_splits import hold_out_edges
-from suffuse.embedding.neighbourhoods import shared_neighbours, two_hop_candidates
-from suffuse.labels.metrics import area_under_roc
+from suffuse.learn.metrics import area_under_roc
+from suffuse.tasks.edge_splits import hold_out_edges
+from suffuse.tasks.link_model import shared_neighbours, two_hop_candidates
 
 CAVES = nx.relaxed_caveman_graph(20, 12, 0.1, seed=0)
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from samples import large_planted, matrices, path_graph, planted
 
 import suffuse
-from suffuse.engine.solvers import eigen
+from suffuse.engine import eigen
 
 
 def check(graph, k, tol=1e-3, **options):

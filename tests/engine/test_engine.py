@@ -13,9 +13,9 @@ from samples import first_labels, large_planted, matrices, planted
 from scipy.sparse.csgraph import connected_components
 
 import suffuse
-from suffuse.engine.runtime.threads import run_tasks, using_threads
-from suffuse.engine.solvers.simplex import minimize_on_simplex
-from suffuse.engine.walk.operator import Operator
+from suffuse.engine.operator import Operator
+from suffuse.engine.simplex import minimize_on_simplex
+from suffuse.engine.threads import run_tasks, using_threads
 
 
 @pytest.mark.parametrize(

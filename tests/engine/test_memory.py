@@ -6,15 +6,14 @@ import pytest
 from samples import ENDS_CSV, TRIANGLES_CSV, first_labels, large_planted
 
 import suffuse
-from suffuse.engine.runtime import memory
-from suffuse.engine.walk import operator
-from suffuse.graph import edge_buffer
+from suffuse.engine import memory, operator
+from suffuse.graph import edges as graph_edges
 
 
 @pytest.fixture
 def leave_free(monkeypatch):
     def call(size):
-        for module in (memory, operator, edge_buffer):
+        for module in (memory, operator, graph_edges):
             monkeypatch.setattr(module, "NEGLIGIBLE", 0)
             monkeypatch.setattr(module, "free_bytes", lambda: size)
 
@@ -68,8 +67,8 @@ def test_edges_sorted_in_passes_give_the_same_matrix(leave_free, monkeypatch, tm
     edges.write_csv(path := tmp_path / "edges.csv")
     options = {"directed": directed, "duplicates": "mean"}
     expected = suffuse.read_graph(path, **options)
-    spans, build = [], edge_buffer.build_rows
-    monkeypatch.setattr(edge_buffer, "build_rows", lambda *given: spans.append(given[1]) or build(*given))
+    spans, build = [], graph_edges.build_rows
+    monkeypatch.setattr(graph_edges, "build_rows", lambda *given: spans.append(given[1]) or build(*given))
     leave_free(300_000)
     graph = suffuse.read_graph(path, **options)
     assert len(spans) > 2

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from samples import first_labels, large_planted
 
 import suffuse
-from suffuse.views.edges import MOST_RELATIONS, EdgeView
-from suffuse.views.tallies import Scope
+from suffuse.features.edges import MOST_RELATIONS, EdgeFeature
+from suffuse.features.tallies import Scope
 
 N, RNG = 900, np.random.default_rng(0)
 TRUTH, LABELS = np.arange(N) % 2, first_labels(np.arange(N) % 2, 240)
@@ -33,8 +33,8 @@ def accuracy(result, truth=TRUTH, skip=240):
 
 
 def summaries(edges):
-    view, events = EdgeView.fit(edges._events), edges._events
-    return view.summaries(events.batches, Scope.of_span(range(edges.n_nodes), events.census.latest))
+    view, events = EdgeFeature.fit(edges._events), edges._events
+    return view.summaries(events.batches, Scope.of_span(range(edges.n_nodes), events.event_counts.latest))
 
 
 @given(

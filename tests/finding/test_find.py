@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from samples import TRIANGLES, TRIANGLES_CSV, graph_of, large_planted, matrices, planted
 
 import suffuse
-from suffuse.finding import walks
-from suffuse.finding.discriminants import Discriminant
+from suffuse.tasks import find_walks
+from suffuse.tasks.find_ranking import Discriminant
 
 GRAPH, TRUTH = large_planted(1500, 5, degree=10, inside=0.6)
 MEMBERS = np.flatnonzero(TRUTH == 0)
@@ -21,9 +21,9 @@ def precision(result, count=200):
 
 @pytest.mark.parametrize("by_folds", [False, True])
 def test_no_example_sees_its_own_walk(by_folds, monkeypatch):
-    monkeypatch.setattr(walks, "_CHEAP_WALKS", 0 if by_folds else 1e9)
+    monkeypatch.setattr(find_walks, "_CHEAP_WALKS", 0 if by_folds else 1e9)
     matrix, examples = planted(40, weighted=True)[0], np.arange(0, 24, 3)
-    (found,) = next(walks.walk_sets(suffuse.Graph.from_scipy(matrix).operator, [examples])).values()
+    (found,) = next(find_walks.walk_sets(suffuse.Graph.from_scipy(matrix).operator, [examples])).values()
     degrees, two_steps = matrix.sum(axis=0), np.linalg.matrix_power(oracles.walk_matrix(matrix), 2)
     for row, others in {1: examples, 0: np.delete(examples, [0, 4] if by_folds else 0)}.items():
         for seeding, masses in enumerate((np.ones(len(others)), degrees[others])):

@@ -11,7 +11,7 @@ import pytest
 from samples import ENDS_CSV, TRIANGLES, TRIANGLES_CSV, edge_set, graph_of
 
 import suffuse
-from suffuse.io import compression
+from suffuse.read import compression
 
 GRAPH = graph_of(TRIANGLES)
 

@@ -5,7 +5,7 @@ import pytest
 from samples import TRIANGLES, TRIANGLES_CSV, edge_set, graph_of
 
 import suffuse
-from suffuse.io import delimited
+from suffuse.read import delimited
 
 WEIGHTED = [(*edge, 1.5 + index) for index, edge in enumerate(TRIANGLES)]
 

@@ -140,7 +140,7 @@ def test_a_combination_with_noise_has_to_prove_itself(monkeypatch):
         np.random.default_rng(0).normal(size=(1200, 8)),
     )
     doubting = np.mean([accuracy(*job, 120, attributes=noise) for job in jobs])
-    monkeypatch.setattr(weighing._Features, "proven", lambda _, both, *__: both)
+    monkeypatch.setattr(weighing._Signals, "proven", lambda _, both, *__: both)
     assert doubting > np.mean([accuracy(*job, 120, attributes=noise) for job in jobs]) + 0.01
 
 

@@ -9,7 +9,7 @@ import pytest
 from samples import first_labels, large_planted, planted
 
 import suffuse
-from suffuse.learn.methods import METHODS
+from suffuse.learn.settings import METHODS
 
 N = 1500
 GRAPH, TRUTH = large_planted(N, 3, degree=6, inside=0.5)

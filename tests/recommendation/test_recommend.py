@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.optimize import nnls
 
 import suffuse
-from suffuse.recommendation import item_models
-from suffuse.recommendation.histories import Histories
-from suffuse.recommendation.perdif import dictionary, probe_entries
+from suffuse.tasks import recommend_items
+from suffuse.tasks.recommend_items import Histories
+from suffuse.tasks.recommend_model import dictionary, probe_entries
 
 TEXT = (
     "user,item,rating\n"
@@ -40,7 +40,7 @@ def assert_best(table, scores, matrix, top):
 
 @pytest.mark.parametrize("cells", [2**27, 200])
 def test_the_regression_matches_non_negative_least_squares(monkeypatch, cells):
-    monkeypatch.setattr(item_models, "_GRAM_CELLS", cells)
+    monkeypatch.setattr(recommend_items, "_GRAM_CELLS", cells)
     matrix, expected = tastes(), np.zeros((30, 30))
     gram = matrix.T @ matrix
     for item in range(30):

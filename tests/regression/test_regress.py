@@ -14,12 +14,12 @@ from scipy.ndimage import gaussian_filter
 from sklearn.metrics import r2_score
 
 import suffuse
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.numbers import Numbers, Scale, SquaredLoss
 from suffuse.estimators import DiffusionRegressor
-from suffuse.inputs.dataset import Dataset
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.plan import Plan
 from suffuse.learn.regressions import OWN_ATTRIBUTES, TREES_ON_ALL
-from suffuse.targets.numbers import Numbers, Scale, SquaredLoss
 
 N, KNOWN, RNG = 2000, 600, np.random.default_rng(0)
 PLACES, SIZES = RNG.random((N, 2)), RNG.normal(size=N)

@@ -1,1 +1,1 @@
-"""What a result is worth: estimates, bias, comparisons, explanations and suggestions."""
+"""A model on a dataset: its answers, its estimate and its reasons."""

@@ -8,9 +8,8 @@ import polars as pl
 
 from suffuse.engine.arrays import Floats, Mask
 from suffuse.errors import counted, show
-from suffuse.labels.classes import ClassFigures
-from suffuse.labels.metrics import hits_by_row, top_classes
-from suffuse.targets.corrections import Coverage
+from suffuse.learn.corrections import LabelBias
+from suffuse.learn.metrics import ClassFigures, hits_by_row, top_classes
 
 _LEAST_HELD_OUT = 20  # Fewer cannot show that a graph says little.
 # A gain in AUC or in accuracy counts if it passes this size and this many standard errors. See `find.py rare`.
@@ -113,7 +112,7 @@ class Estimate:
         trial: Trial,
         multi_label: bool,
         expected: float,
-        coverage: Coverage,
+        bias: LabelBias,
         graph_alone: Floats | None,
     ) -> "Estimate":
         figures, silent = trial.class_figures(), np.zeros(trial.truth.shape)
@@ -130,13 +129,13 @@ class Estimate:
             standard_error=error,
             n_held_out=len(gains),
             expected_accuracy=expected,
-            representative=coverage.representative,
-            differences=tuple(coverage.differences()),
+            representative=bias.representative,
+            differences=tuple(bias.differences()),
             auc=figures.overall(figures.auc),
             average_precision=figures.overall(figures.average_precision),
             uninformative=len(gains) >= _LEAST_HELD_OUT and not informative,
             without_attributes=None if graph_alone is None else trial.accuracy_of(graph_alone),
-            margin=float(np.hypot(_sampling_margin(expected, len(gains)), coverage.doubt)),
+            margin=float(np.hypot(_sampling_margin(expected, len(gains)), bias.doubt)),
             _disputed=_disputed_share(trial),
             _figures=figures,
         )

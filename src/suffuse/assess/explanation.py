@@ -6,25 +6,29 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from suffuse.assess.influence import Counterfactuals
-from suffuse.assess.local_run import LocalRun
-from suffuse.assess.reasons import StackJudge
-from suffuse.engine.arrays import Floats
-from suffuse.engine.runtime.dense import serial_blas
-from suffuse.engine.walk.mixing import walk_from
-from suffuse.engine.walk.operator import Seeds
-from suffuse.engine.walk.rows import Rows
-from suffuse.inputs.dataset import Dataset
-from suffuse.learn.sources import Source, Walked
-from suffuse.learn.stack import Stack, situations
+from suffuse.assess.prediction import Prediction
+from suffuse.assess.reasons import StackLogOdds
+from suffuse.dataset.dataset import Dataset
+from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.dense import serial_blas
+from suffuse.engine.operator import Seeds
+from suffuse.engine.rows import Rows
+from suffuse.engine.search import hop_distances
+from suffuse.engine.walk import walk_from
+from suffuse.features.feature import all_inputs
+from suffuse.features.walks import DIFFUSION
+from suffuse.graph.graph import Graph
+from suffuse.graph.ids import Ids, end_to_end
+from suffuse.learn.sources import Source, Stack, Walked, situations
 from suffuse.learn.weighing import reads_attributes
-from suffuse.views.base import all_inputs
-from suffuse.views.walks import DIFFUSION
 
 ATTRIBUTES, BASELINE = "attributes", "what any node starts with"
 _FURTHER_ATTRIBUTES = "its other values and those further round it, together"
 _NAMED_COLUMNS = 8  # The rest go with the baseline.
+_SCHEMA = {"source": pl.String, "code": pl.Int64, "share": pl.Float64, "row": pl.Int64, "detail": pl.String}
 
 
 class Part(NamedTuple):
@@ -48,9 +52,9 @@ def _lead_of(parts: list[Part], winner: int) -> float:
 class _Contest:
     """The stack's evidence at one node, for one class against another."""
 
-    def __init__(self, judge: StackJudge, data: Dataset, row: int) -> None:
-        self.judge, self.stack, self.data, self.row = judge, judge.stack, data, row
-        self.rows = judge.rows(np.array([row]))
+    def __init__(self, log_odds: StackLogOdds, data: Dataset, row: int) -> None:
+        self.log_odds, self.stack, self.data, self.row = log_odds, log_odds.stack, data, row
+        self.rows = log_odds.rows(np.array([row]))
         self.mixes = dict(zip(self.stack.walks.names, self.stack.walks.stacked(data.target), strict=True))
 
     @cached_property
@@ -77,7 +81,7 @@ class _Contest:
         def signed(source: str, effect: float, detail: str | None = None) -> Part:
             return Part(source, winner if effect >= 0 else rival, abs(effect), detail=detail)
 
-        inputs, parts = all_inputs(self.stack.views, self.rows), list[Part]()
+        inputs, parts = all_inputs(self.stack.features, self.rows), list[Part]()
         for source in (each for each in self.stack.sources if each.reads and not reads_attributes(each)):
             if isinstance(source, Walked):
                 own = self._totals(source, inputs) - self._totals(
@@ -85,17 +89,18 @@ class _Contest:
                 )
                 parts += self.of_walk(source.name, own * np.isin(np.arange(len(own)), [winner, rival]))
             else:
-                own = self._totals(source, inputs) - self._totals(source, self.judge.typical)
+                own = self._totals(source, inputs) - self._totals(source, self.log_odds.typical)
                 parts.append(signed(source.name, float(own[winner] - own[rival])))
         if changes is not None:
-            self.judge.code, self.judge.rival = winner, rival
+            self.log_odds.code, self.log_odds.rival = winner, rival
             effects = sorted(
-                self.judge.of_attributes(np.array([self.row]), changes)[0], key=lambda each: -abs(each.size)
+                self.log_odds.of_attributes(np.array([self.row]), changes)[0],
+                key=lambda each: -abs(each.size),
             )
             named = (signed(ATTRIBUTES, each.size, words) for each in effects if (words := each.words()))
             listed = list(islice(named, _NAMED_COLUMNS))
             whole = sum(
-                self._totals(each, inputs) - self._totals(each, self.judge.typical)
+                self._totals(each, inputs) - self._totals(each, self.log_odds.typical)
                 for each in self.stack.sources
                 if reads_attributes(each)
             ) + np.zeros(self.data.target.n_walked)
@@ -105,26 +110,30 @@ class _Contest:
 
 
 class Explainer:
-    def __init__(self, run: LocalRun) -> None:
-        self._run = run
-        self._data = run.walked
+    def __init__(self, prediction: Prediction) -> None:
+        self._prediction = prediction
+        self._data = prediction.walked
 
     @cached_property
-    def judge(self) -> StackJudge:
-        assert self._run.fit.stack is not None
-        return StackJudge(self._run.fit.stack, self._data)
+    def log_odds(self) -> StackLogOdds:
+        assert self._prediction.fit.stack is not None
+        return StackLogOdds(self._prediction.fit.stack, self._data)
 
     @cached_property
     def _changes(self) -> Counterfactuals | None:
-        return None if self.judge.attributes is None else Counterfactuals(self.judge.attributes, self._data)
+        return (
+            None
+            if self.log_odds.attributes is None
+            else Counterfactuals(self.log_odds.attributes, self._data)
+        )
 
     def _of_stack(self, stack: Stack, row: int) -> Iterator[Part]:
-        run, contest = self._run, _Contest(self.judge, self._data, row)
-        scores = run.fit.scores[row]
-        if not stack.trust and run.factors is None:
+        prediction, contest = self._prediction, _Contest(self.log_odds, self._data, row)
+        scores = prediction.fit.scores[row]
+        if not stack.trust and prediction.factors is None:
             yield from contest.of_walk(DIFFUSION, scores)
             return
-        deciding = run.deciding_scores(np.array([row]))[0]
+        deciding = prediction.deciding_scores(np.array([row]))[0]
         winner, rival = np.argsort(-deciding, kind="stable")[:2].tolist()
         logs = np.log(np.maximum([scores, deciding], 1e-30))[:, [winner, rival]] @ [1, -1]
         if stack.trust:
@@ -132,19 +141,76 @@ class Explainer:
         else:
             favoured = winner if logs[0] >= 0 else rival
             yield from contest.of_walk(DIFFUSION, abs(logs[0]) * (np.arange(len(scores)) == favoured))
-        if run.factors is not None:
+        if prediction.factors is not None:
             yield Part("base rates", winner if logs[1] >= logs[0] else rival, abs(float(logs[1] - logs[0])))
 
     def parts(self, row: int) -> list[Part]:
-        run, origin = self._run, int(self._run.origins[row])
-        if (stack := run.fit.stack) is None:
-            if not run.data.operator.degrees[row]:
+        prediction, origin = self._prediction, int(self._prediction.origins[row])
+        if (stack := prediction.fit.stack) is None:
+            if not prediction.data.operator.degrees[row]:
                 return []
-            return list(_label_parts(DIFFUSION, self._data, run.method.explain(self._data, run.fit, row)))
+            return list(
+                _label_parts(
+                    DIFFUSION, self._data, prediction.method.explain(self._data, prediction.fit, row)
+                )
+            )
         if origin < 0:
             return []
-        if origin != row or row in run.labelled.rows:
+        if origin != row or row in prediction.labelled.rows:
             source = "given" if origin == row else "nearest scored node"
-            return [Part(source, int(code), 1.0, origin) for code in run.predict(np.array([row])).classes]
+            return [
+                Part(source, int(code), 1.0, origin) for code in prediction.predict(np.array([row])).classes
+            ]
         with serial_blas():
             return [part for part in self._of_stack(stack, row) if part.share]
+
+
+def _folded(table: pl.DataFrame, top: int) -> pl.DataFrame:
+    """The labelled nodes past the first `top` share a row for each class, so that the sums stay."""
+    ranks = table.filter(pl.col("row") >= 0).sort(pl.col("share").abs(), descending=True, maintain_order=True)
+    if len(ranks) <= top:
+        return table
+    rest = (
+        ranks[top:]
+        .group_by("code", maintain_order=True)
+        .agg(pl.col("share").sum(), count=pl.col("row").n_unique())
+    )
+    rest = rest.select(
+        source=pl.lit("other labelled nodes"),
+        code="code",
+        share="share",
+        row=-1,
+        detail=pl.format("{} of them", "count"),
+    )
+    return pl.concat(
+        [table.filter(pl.col("row") < 0), ranks[:top], rest.select(table.columns).cast(table.schema)]
+    )
+
+
+def explanation_frame(
+    parts: list[Part], graph: Graph, classes: Ids, row: int, by_source: bool, top: int | None
+) -> pl.DataFrame:
+    table = pl.DataFrame(parts, _SCHEMA, orient="row")
+    if not by_source:
+        table = table.group_by("row", "code", maintain_order=True).agg(pl.col("share").sum())
+    table = table if top is None else _folded(table, top)
+    table = table.sort("share", descending=True, maintain_order=True)
+    rows, shares = table["row"].to_numpy(), table["share"].to_numpy()
+    distances = hop_distances(graph.adjacency.indptr, graph.adjacency.indices, row)[rows]
+    columns = {
+        "node": graph.ids.take_or_null(rows),
+        "label": classes.take(table["code"].to_numpy()),
+        "distance": pl.Series(distances).set(pl.Series(rows < 0), None),
+        "share": shares,
+        "fraction": (shares / (np.abs(shares).sum() or 1)).round(6),
+    }
+    return pl.DataFrame(
+        {"source": table["source"], "detail": table["detail"], **columns} if by_source else columns
+    )
+
+
+def with_explained(tables: list[pl.DataFrame], ids: Ids, rows: Ints) -> pl.DataFrame:
+    """The tables of several nodes, end to end."""
+    return end_to_end(tables).insert_column(
+        0, ids.take(np.repeat(rows, list(map(len, tables)))).alias("explained")
+    )

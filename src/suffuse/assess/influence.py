@@ -9,11 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from suffuse.assess.ordinary import Input, Ordinary
+from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, evenly
-from suffuse.engine.walk.rows import Rows
-from suffuse.inputs.dataset import Dataset
-from suffuse.inputs.nodes import MATRIX, NodeTable
-from suffuse.views.attributes import DAMPINGS, HOP, OWN, SECOND_HOP, AttributeView
+from suffuse.engine.rows import Rows
+from suffuse.features.attributes import DAMPINGS, HOP, OWN, SECOND_HOP, AttributeFeature
+from suffuse.read.node_table import MATRIX, NodeTable
 
 _MOST_NEIGHBOURS = 40  # They stand for all of a hub's.
 _SAMPLED = 4096  # nodes; they show what is ordinary
@@ -24,7 +24,7 @@ _WORDS_NAMED = 3
 
 Logits = Callable[
     [Rows, Ints], Floats
-]  # from changed rows of the views, and the position of the node that each is of
+]  # from changed rows of the features, and the position of the node that each is of
 
 
 class Effect(NamedTuple):
@@ -40,11 +40,13 @@ class _Trial(NamedTuple):
 
 
 class Counterfactuals:
-    def __init__(self, view: AttributeView, data: Dataset) -> None:
+    def __init__(self, feature: AttributeFeature, data: Dataset) -> None:
         assert data.nodes is not None
-        self._encoding, self._data, self._nodes = view.encoding, data, data.nodes
+        self._encoding, self._data, self._nodes = feature.encoding, data, data.nodes
         usual = data.nodes if data.wanted is None else data.nodes.take(data.wanted)
-        self._ordinary = Ordinary(view.encoding, usual.sample(_SAMPLED) if usual.described.any() else usual)
+        self._ordinary = Ordinary(
+            feature.encoding, usual.sample(_SAMPLED) if usual.described.any() else usual
+        )
 
     def _neighbours(self, row: int) -> tuple[Ints, Floats]:
         """With the share of the node's edge weight that goes to each."""
@@ -119,7 +121,7 @@ class Counterfactuals:
         return self._ordinary.neighbours_words(trial.input, table.take(slice(own.start + 1, own.stop)))
 
     def effects(self, nodes: Ints, rows: Rows, logits: Logits) -> list[list[Effect]]:
-        """For each of a few nodes, whose `rows` of the views are given."""
+        """For each of a few nodes, whose `rows` of the features are given."""
         around = [self._neighbours(row) for row in nodes]
         table = self._nodes.take(
             np.concatenate([np.append(row, own) for row, (own, _) in zip(nodes, around, strict=True)])

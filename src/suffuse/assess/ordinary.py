@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Floats, Ints, rank_shares
-from suffuse.inputs.kinds import Parsed
-from suffuse.inputs.nodes import NodeTable
-from suffuse.inputs.times import Clock
-from suffuse.views.encoders import Categories, Flag, Ranks, Terms, Vectors, Words
-from suffuse.views.encoding import Encoding
+from suffuse.features.encoders import Categories, Flag, Ranks, Terms, Vectors, Words
+from suffuse.features.encoding import Encoding
+from suffuse.read.kinds import Parsed
+from suffuse.read.node_table import NodeTable
+from suffuse.read.times import Clock
 
 _TOGETHER = 0.85  # Columns whose ranks correlate more than this count as one.
 _USUAL_RANKS = 0.2, 0.8  # A number between these shares of the others is ordinary.

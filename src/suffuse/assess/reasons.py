@@ -9,29 +9,29 @@ import numpy as np
 
 from suffuse.assess.influence import Counterfactuals, Effect
 from suffuse.assess.ordinary import spelled_number
+from suffuse.dataset.dataset import Dataset
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, evenly
-from suffuse.engine.runtime.dense import row_chunks, serial_blas
+from suffuse.engine.dense import row_chunks, serial_blas
+from suffuse.engine.rows import Rows
 from suffuse.engine.search import nearest_source
-from suffuse.engine.walk.protocol import gather_rows
-from suffuse.engine.walk.rows import Rows
+from suffuse.engine.walk import gather_rows
 from suffuse.errors import counted
-from suffuse.inputs.dataset import Dataset
-from suffuse.learn.stack import Stack, situations
-from suffuse.views.attributes import AttributeView
-from suffuse.views.base import all_inputs
-from suffuse.views.degrees import BENDS, DEGREES
+from suffuse.features.attributes import AttributeFeature
+from suffuse.features.degrees import BENDS, DEGREES
+from suffuse.features.feature import all_inputs
+from suffuse.learn.sources import Stack, situations
 
 REASONS, _LINKED = 3, 3  # for each node
 _LEAST_EFFECT = 0.02  # in log odds
 _NODES_AT_ONCE, _SAMPLED, _MOST_STEPS = 100, 2000, 500
 
 
-class Judge(Protocol):
+class LogOdds(Protocol):
     """A fitted model's log odds of one class, as far as reasons need them."""
 
     @property
-    def attributes(self) -> AttributeView | None: ...
+    def attributes(self) -> AttributeFeature | None: ...
 
     def of_graph(self, nodes: Ints) -> tuple[Floats, Floats]:
         """How far they fall if the nearness of known nodes is made ordinary; and if the degrees are."""
@@ -39,12 +39,12 @@ class Judge(Protocol):
     def of_attributes(self, nodes: Ints, changes: Counterfactuals) -> list[list[Effect]]: ...
 
 
-class StackJudge:
+class StackLogOdds:
     """The log odds of a class: against one rival, or else against all the others."""
 
     def __init__(self, stack: Stack, data: Dataset) -> None:
         self.stack, self._data, self._columns = stack, data, stack.columns(data)
-        self.attributes = next((each for each in stack.views if isinstance(each, AttributeView)), None)
+        self.attributes = next((each for each in stack.features if isinstance(each, AttributeFeature)), None)
         self.code, self.rival = 0, -1
 
     def rows(self, nodes: Ints) -> Rows:
@@ -61,7 +61,7 @@ class StackJudge:
         )
         return {
             name: each.mean(axis=0, keepdims=True)
-            for name, each in all_inputs(self.stack.views, self.rows(sample)).items()
+            for name, each in all_inputs(self.stack.features, self.rows(sample)).items()
         }
 
     def _logits(self, inputs: Rows, situation: Ints) -> Floats:
@@ -73,7 +73,7 @@ class StackJudge:
 
     def of_graph(self, nodes: Ints) -> tuple[Floats, Floats]:
         rows = self.rows(nodes)
-        inputs, situation = all_inputs(self.stack.views, rows), situations(rows)
+        inputs, situation = all_inputs(self.stack.features, rows), situations(rows)
         degrees = {DEGREES, BENDS} & inputs.keys()
         nearness = inputs.keys() - degrees - set(() if self.attributes is None else self.attributes.names)
         changed = (
@@ -90,11 +90,11 @@ class StackJudge:
         return changes.effects(
             nodes,
             rows,
-            lambda changed, at: self._logits(all_inputs(self.stack.views, changed), situation[at]),
+            lambda changed, at: self._logits(all_inputs(self.stack.features, changed), situation[at]),
         )
 
 
-class WalkJudge:
+class WalkLogOdds:
     """For a method that has only the walk to go by."""
 
     attributes = None
@@ -123,14 +123,14 @@ class Entry(NamedTuple):
 class Reasoner:
     """`examples` are the known rows of the class, and `called` is what the reasons call them."""
 
-    def __init__(self, data: Dataset, judge: Judge, examples: Ints, called: str) -> None:
-        self._adjacency, self._judge, self._examples, self._called = (
+    def __init__(self, data: Dataset, log_odds: LogOdds, examples: Ints, called: str) -> None:
+        self._adjacency, self._log_odds, self._examples, self._called = (
             data.operator.adjacency,
-            judge,
+            log_odds,
             examples,
             called,
         )
-        self._changes = None if judge.attributes is None else Counterfactuals(judge.attributes, data)
+        self._changes = None if log_odds.attributes is None else Counterfactuals(log_odds.attributes, data)
         self._is_example = np.bincount(examples, minlength=data.walk.n_nodes) > 0
         counts = np.diff(self._adjacency.indptr)
         self._counts, self._usual_count = (
@@ -180,10 +180,10 @@ class Reasoner:
 
     def _entries(self, nodes: Ints) -> Iterator[Entry]:
         of_attributes = (
-            self._judge.of_attributes(nodes, self._changes) if self._changes else [[] for _ in nodes]
+            self._log_odds.of_attributes(nodes, self._changes) if self._changes else [[] for _ in nodes]
         )
         for row, effects, near, by_degree in zip(
-            nodes.tolist(), of_attributes, *self._judge.of_graph(nodes), strict=True
+            nodes.tolist(), of_attributes, *self._log_odds.of_graph(nodes), strict=True
         ):
             links, direct, further = self._links(row)
             effects = [

@@ -60,7 +60,7 @@ class AttributeOptions:
 
     def check(self) -> None:
         """Before the graph is read, which may take long."""
-        from suffuse.io.files import check_readable
+        from suffuse.read.files import check_readable
 
         for path in self.paths:
             check_readable(path)
@@ -93,7 +93,7 @@ class AttributeOptions:
         self, path: str, graph: "suffuse.Graph", graph_options: GraphOptions, shared: LabelOptions
     ) -> Any:
         """A matrix is left as its path."""
-        from suffuse.io.attributes import is_matrix
+        from suffuse.read.attributes import is_matrix
 
         several = len(self.paths) > 1
         if is_matrix(path) and (several or self == AttributeOptions(self.attributes)):
@@ -120,7 +120,7 @@ class AttributeOptions:
 
     def _shared_out(self, sources: list[Any], node_columns: list[str | None]) -> list[Any]:
         """Among several tables, a column that an option names belongs to those that have it."""
-        from suffuse.tables.columns import matching
+        from suffuse.read.columns import matching
 
         headers = [[] if isinstance(each, str) else each.table.header or [] for each in sources]
         for name in filter(None, [self.attribute_node_column, *(self.attribute_column or ()), *self._kinds]):

@@ -40,8 +40,8 @@ def backtest(
 
     Example: suffuse backtest payments.csv cases.csv --label-time decided
     """
-    from suffuse.io.writers import check_not_input
-    from suffuse.plots.charts import check_figure_path, save_figure
+    from suffuse.write.charts import check_figure_path, save_figure
+    from suffuse.write.tables import check_not_input
 
     paths = [each for each in (edges, labels, only, *job.paths) if each]
     options.prepare_output(output, *paths)

@@ -44,14 +44,16 @@ def classify(
     suffuse classify edges.csv --attributes nodes.csv --label-column topic --join
     suffuse classify more_edges.csv --load model.npz
     """
-    from suffuse.io.exports import ANNOTATED_EXTENSIONS
-    from suffuse.io.files import extension_of
-    from suffuse.learn.recipe import Recipe, method_named
+    from suffuse.learn.settings import Settings, method_named
+    from suffuse.read.files import extension_of
+    from suffuse.write.graphs import ANNOTATED_EXTENSIONS
 
     paths, rates = (edges, labels, model_options.load, only, *job.paths), options.base_rates_of(base_rate)
-    recipe = Recipe(method_named(method_options.method or "auto"), drop_suspects=method_options.drop_suspects)
+    settings = Settings(
+        method_named(method_options.method or "auto"), drop_suspects=method_options.drop_suspects
+    )
     if job.attributes is not None:
-        recipe.check_for_attributes()
+        settings.check_for_attributes()
     if scale_options.on_cluster:
         refused = {
             "report": report,
@@ -60,7 +62,7 @@ def classify(
             "further_labels": further_labels,
         }
         scale.check_job(
-            recipe.kind.name, job, drop_suspects=recipe.drop_suspects, label_time=label_time, **refused
+            settings.kind.name, job, drop_suspects=settings.drop_suspects, label_time=label_time, **refused
         )
         scale.prepare_folder(output, *paths)
     else:

@@ -63,7 +63,7 @@ def cluster(
 
     Example: suffuse cluster edges.csv --from alice
     """
-    from suffuse.io.seeds import read_seeds
+    from suffuse.read.examples import read_seeds
 
     if seeds and from_file:
         raise suffuse.InputError("Give --from, for one cluster, or --from-file, for a cluster for each seed.")

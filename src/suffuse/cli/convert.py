@@ -25,8 +25,8 @@ def convert(
 
     Example: suffuse convert edges.csv graph.suffuse
     """
-    from suffuse.graph.edge_tables import UNUSED
-    from suffuse.io.exports import GRAPH_EXTENSIONS
+    from suffuse.read.edge_tables import UNUSED
+    from suffuse.write.graphs import GRAPH_EXTENSIONS
 
     options.prepare_output(output, edges, other_extensions=GRAPH_EXTENSIONS)
     with scale.ScaleOptions(memory).client(threads):

@@ -66,7 +66,7 @@ def demo(
     import numpy as np
     import polars as pl
 
-    from suffuse.api.example import digits_job
+    from suffuse.tasks.examples import digits_job
 
     _make(folder)
     if payments:

@@ -46,7 +46,7 @@ def embed(
 
     Example: suffuse embed edges.csv -o vectors.csv
     """
-    from suffuse.api.embed.result import EMBEDDING_EXTENSIONS
+    from suffuse.tasks.embedding import EMBEDDING_EXTENSIONS
 
     if extend is not None and (
         transform or steps or raw or bits or method != "ase" or dim or time or seeds or kappa

@@ -45,7 +45,7 @@ class EventOptions:
         client: Any = None,
     ) -> tuple[Any, Any]:
         """The graph, and any labels that a file of points held."""
-        from suffuse.graph.edge_tables import UNUSED
+        from suffuse.read.edge_tables import UNUSED
 
         if not self.given:
             graph, labels = source.read(path, graph_options, seed, threads, label_column, client)

@@ -76,7 +76,7 @@ def explain(
 
     Example: suffuse explain edges.csv labels.csv --node alice --top 10
     """
-    from suffuse.api.inputs import find_rows
+    from suffuse.dataset.graphs import find_rows
 
     paths, rates = (edges, labels, model_options.load, *job.paths), options.base_rates_of(base_rate)
     options.prepare_output(output, *paths)

@@ -43,8 +43,8 @@ def find(
 
     Example: suffuse find edges.csv examples.txt --attributes nodes.csv --top 100
     """
-    from suffuse.api.joining import with_own_columns
-    from suffuse.io.files import check_readable
+    from suffuse.read.files import check_readable
+    from suffuse.tasks.joining import with_own_columns
 
     if edges == examples == "-":
         raise suffuse.InputError("The graph and the examples cannot both come from stdin.")

@@ -59,8 +59,8 @@ class JobOptions:
         numbers: bool = False,
     ) -> Iterator[dict[str, Any]]:
         """The arguments that `classify` and its kin share. Within the block, messages name the attributes' flags."""
-        from suffuse.api.edges import is_edge_table
-        from suffuse.io.label_table import NoLabelsError
+        from suffuse.read.label_table import NoLabelsError
+        from suffuse.tasks.files import is_edge_table
 
         self.attribute_options.check()
         paths, own, source = self.attribute_options.paths, self._label_options(labels), self.source_options
@@ -106,7 +106,7 @@ class JobOptions:
 
     def for_model(self, model: "suffuse.Model | None", edges: str) -> "JobOptions":
         """A table of edges is read as the fit's was, unless options say otherwise."""
-        from suffuse.api.edges import is_edge_table
+        from suffuse.tasks.files import is_edge_table
 
         if model is None:
             return self

@@ -23,7 +23,7 @@ def knn(
 
     Example: suffuse knn points.csv -k 10 -o edges.csv
     """
-    from suffuse.io.files import extension_of
+    from suffuse.read.files import extension_of
 
     options.prepare_output(output, points, other_extensions=("suffuse",))
     graph = point_options.read_points(points, text_options, seed, threads)[0]

@@ -14,10 +14,9 @@ def _read_times(
     edges: str, time: str, given: reading.GraphOptions
 ) -> tuple["pl.DataFrame", reading.GraphOptions]:
     """The times of the edges, and options under which their column is not taken for weights."""
-    from suffuse.io.pairs import pairs_of_table
-    from suffuse.io.tables import open_table
-    from suffuse.tables.edge_columns import EdgeColumns
-    from suffuse.tables.headers import edge_kind
+    from suffuse.read.containers import open_table
+    from suffuse.read.edge_columns import EdgeColumns, pairs_of_table
+    from suffuse.read.headers import edge_kind
 
     if edges == "-":
         raise suffuse.InputError("--time needs a file, not stdin.")

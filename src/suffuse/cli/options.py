@@ -121,21 +121,20 @@ def base_rates_of(texts: list[str] | None) -> dict[str, float] | None:
 
 
 def prepare_output(path: str | None, *inputs: str | None, other_extensions: tuple[str, ...] = ()) -> None:
-    from suffuse.io.writers import check_output
+    from suffuse.write.tables import check_output
 
     check_output(path, other_extensions, inputs=[each for each in inputs if each])
 
 
 def check_rows(path: str | None, count: int) -> None:
-    from suffuse.io.writers import check_rows
 
     check_rows(path, count)
 
 
 def prepare_report(path: str | None, *inputs: str | None, has_figures: bool = True) -> None:
     if path is not None:
-        from suffuse.io.writers import check_not_input
-        from suffuse.plots.report import check_report_path
+        from suffuse.write.pages import check_report_path
+        from suffuse.write.tables import check_not_input
 
         check_not_input(path, [each for each in inputs if each])
         check_report_path(path, has_figures=has_figures)
@@ -143,7 +142,7 @@ def prepare_report(path: str | None, *inputs: str | None, has_figures: bool = Tr
 
 def nodes_in(path: str | None) -> "Path | None":
     """For --only. As text, a path could be taken for an id."""
-    from suffuse.io.files import check_readable
+    from suffuse.read.files import check_readable
 
     if path is None:
         return None
@@ -152,7 +151,7 @@ def nodes_in(path: str | None) -> "Path | None":
 
 
 def prepare_model_file(path: str | None, *inputs: str | None) -> None:
-    from suffuse.io.files import extension_of
+    from suffuse.read.files import extension_of
 
     if path is not None and extension_of(path) != "npz":
         raise InputError(f"Cannot write {path}: a model's extension must be .npz.")
@@ -160,7 +159,7 @@ def prepare_model_file(path: str | None, *inputs: str | None) -> None:
 
 
 def write(frame: "pl.DataFrame", path: str | None) -> None:
-    from suffuse.io.writers import write_table
+    from suffuse.write.tables import write_table
 
     write_table(frame, path)
     if path not in (None, "-"):

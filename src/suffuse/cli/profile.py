@@ -29,7 +29,7 @@ def profile(
     """
     import polars as pl
 
-    from suffuse.plots.charts import check_figure_path, save_figure
+    from suffuse.write.charts import check_figure_path, save_figure
 
     options.prepare_output(output, edges)
     options.prepare_output(sets, edges, output)

@@ -32,8 +32,8 @@ def rank(
 
     Example: suffuse rank edges.csv --from alice --top 10
     """
-    from suffuse.api.seeds import seeds_of_frame
-    from suffuse.io.examples import read_examples
+    from suffuse.dataset.nodes import seeds_of_frame
+    from suffuse.read.examples import read_examples
 
     if sum(map(bool, (seeds, seed_file, from_file))) != 1:
         raise suffuse.InputError("Give the seeds once: with --from, or in a file.")

@@ -13,8 +13,8 @@ from suffuse.errors import InputError, counted
 if TYPE_CHECKING:
     import polars as pl
 
-    from suffuse.io.label_table import LabelChoices, LabelTable
-    from suffuse.tables import layout
+    from suffuse.read import layout
+    from suffuse.read.label_table import LabelChoices, LabelTable
 
 
 def column_option(purpose: str) -> Any:
@@ -44,7 +44,7 @@ class TextOptions:
     ] = None
 
     def layout(self) -> "layout.TextOptions":
-        from suffuse.tables import layout
+        from suffuse.read import layout
 
         return layout.TextOptions(
             delimiter=self.delimiter,
@@ -204,7 +204,7 @@ class LabelOptions:
 
     def check(self, edges: str, labels: str | None, source: SourceOptions) -> None:
         """Before the graph is read, which may take long."""
-        from suffuse.io.files import check_readable
+        from suffuse.read.files import check_readable
 
         if not (labels or self.label_attribute or source.points or edges.lower().endswith(".mat")):
             raise InputError(
@@ -226,8 +226,7 @@ class LabelOptions:
         choices: "LabelChoices",
     ) -> "LabelTable":
         """`inner` are the labels that a file of points held."""
-        from suffuse.io.label_cells import retyped
-        from suffuse.io.label_table import LabelTable
+        from suffuse.read.label_table import LabelTable, retyped
 
         if labels is None and source.points:
             if inner is None:
@@ -251,7 +250,7 @@ class LabelOptions:
         self, tables: list[Any], graph: "suffuse.Graph", graph_options: GraphOptions, choices: "LabelChoices"
     ) -> "LabelTable":
         """From tables about the nodes that have been read already."""
-        from suffuse.api.problem import read_labels_of
+        from suffuse.dataset.building import read_labels_of
 
         found = read_labels_of(graph, None, tables, choices)[0]
         return self._with_more(found, found.origin, graph, graph_options, choices)
@@ -264,9 +263,9 @@ class LabelOptions:
         graph_options: GraphOptions,
         choices: "LabelChoices",
     ) -> "LabelTable":
-        from suffuse.io.label_table import LabelChoices
-        from suffuse.io.labels import read_label_file
-        from suffuse.io.writers import spelled
+        from suffuse.read.label_table import LabelChoices
+        from suffuse.read.labels import read_label_file
+        from suffuse.write.tables import spelled
 
         text = TextOptions(
             encoding=self.label_encoding or graph_options.encoding, decimal=self.label_decimal
@@ -299,7 +298,7 @@ class LabelOptions:
         graph_options: GraphOptions,
         choices: "LabelChoices",
     ) -> "LabelTable":
-        from suffuse.io.labels import read_label_file
+        from suffuse.read.labels import read_label_file
 
         return read_label_file(
             labels or edges,
@@ -323,7 +322,7 @@ class LabelOptions:
         return replace(text.layout(), id_attribute=graph_options.id_attribute)
 
     def choices(self) -> "LabelChoices":
-        from suffuse.io.label_table import LabelChoices
+        from suffuse.read.label_table import LabelChoices
 
         return LabelChoices(self.label_column, self.unlabelled, self.label_split, self.label_format)
 
@@ -338,7 +337,7 @@ class ExampleOptions:
     ] = None
 
     def read(self, path: str, graph: "suffuse.Graph", encoding: str | None) -> "pl.DataFrame":
-        from suffuse.io.examples import read_examples
+        from suffuse.read.examples import read_examples
 
         text = TextOptions(
             delimiter=self.example_delimiter,

@@ -47,7 +47,7 @@ class ModelOptions:
 
 
 def _summarise(model: "suffuse.Recommender") -> None:
-    from suffuse.recommendation.model import LEAST_USERS
+    from suffuse.tasks.recommend_model import LEAST_USERS
 
     chosen = ", ".join(f"{name} {value}" for name, value in model.parameters.items())
     say(f"Chosen: {chosen}; shared step weights {model.step_weights.round(2).tolist()}")

@@ -22,7 +22,7 @@ def write_table(
     result: Any, output: str | None, tables: list["suffuse.AttributeTable"], **columns: bool
 ) -> None:
     """With any of the user's `tables`, the predictions are joined to the one that covers them best."""
-    from suffuse.api.joining import best_table
+    from suffuse.tasks.joining import best_table
 
     table = result.to_frame(**({} if tables else columns))
     _say_statuses(dict(table["status"].value_counts().iter_rows()), result)

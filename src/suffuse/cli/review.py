@@ -41,9 +41,9 @@ def review(
     suffuse review payments.csv cases.csv --edge-attributes --class fraud --save model.npz -o list.xlsx
     suffuse review more_payments.csv --load model.npz --class fraud -o list.xlsx
     """
-    from suffuse.api.joining import with_own_columns
-    from suffuse.api.labels import find_class
-    from suffuse.tables.encoding import encode
+    from suffuse.dataset.labels import find_class
+    from suffuse.graph.numbering import encode
+    from suffuse.tasks.joining import with_own_columns
 
     paths, rates = (edges, labels, model_options.load, only, *job.paths), options.base_rates_of(base_rate)
     options.prepare_output(output, *paths)

@@ -32,8 +32,8 @@ class ScaleOptions:
     @contextmanager
     def client(self, threads: int | None) -> Iterator[Any]:
         """A Dask client; or None, with the memory limit in force."""
-        from suffuse.backends.dask.workers import connected
-        from suffuse.engine.runtime.memory import limit_of, using_memory
+        from suffuse.dask.workers import connected
+        from suffuse.engine.memory import limit_of, using_memory
 
         if self.scheduler is not None and (self.workers, self.memory, threads) != (None, None, None):
             raise InputError(
@@ -50,14 +50,14 @@ class ScaleOptions:
 
 def check_job(method: str, job: Any, **options: Any) -> None:
     """Before a cluster is started."""
-    from suffuse.backends.dask.refusals import check_for_cluster
+    from suffuse.learn.settings import check_for_cluster
 
     check_for_cluster(method, job.attributes, points=job.source_options.points, **options)
 
 
 def prepare_folder(path: str | None, *inputs: str | None) -> None:
-    from suffuse.io.files import check_parts_folder
-    from suffuse.io.writers import check_not_input
+    from suffuse.write.files import check_parts_folder
+    from suffuse.write.tables import check_not_input
 
     if path is None or path == "-":
         raise InputError("A cluster writes a folder of Parquet parts. Name one, as in -o out/")

@@ -24,8 +24,8 @@ def similar(
 
     Example: suffuse similar edges.csv --to alice
     """
-    from suffuse.api.inputs import find_rows
-    from suffuse.io.archives import is_archive
+    from suffuse.dataset.graphs import find_rows
+    from suffuse.write.archives import is_archive
 
     options.prepare_output(output, edges)
     if not is_archive(edges):

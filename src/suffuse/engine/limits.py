@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from suffuse.engine.arrays import Floats
-from suffuse.engine.runtime.memory import require_memory
+from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError
 
 MAX_NODES = 2**31 - 1  # Indices are int32.

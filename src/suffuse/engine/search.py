@@ -3,7 +3,7 @@
 import numpy as np
 
 from suffuse.engine.arrays import Ints
-from suffuse.engine.runtime.compiling import kernel
+from suffuse.engine.compiling import kernel
 
 
 @kernel

@@ -12,18 +12,18 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from suffuse.api.attributes import read_attributes
-from suffuse.api.points import knn_graph
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.runtime.memory import require_memory
-from suffuse.engine.runtime.threads import thread_count, using_threads
+from suffuse.engine.memory import require_memory
+from suffuse.engine.threads import thread_count, using_threads
 from suffuse.errors import InputError, check_choice, counted
-from suffuse.graph.affinities import link_new_points
-from suffuse.graph.distances import is_complete, warn_of_distances
 from suffuse.graph.graph import Graph
-from suffuse.graph.networks import is_networkx
-from suffuse.tables.columns import named
-from suffuse.tables.table import is_frame
+from suffuse.graph.matrices import is_complete, warn_of_distances
+from suffuse.graph.neighbours import link_new_points
+from suffuse.read.columns import named
+from suffuse.read.objects import is_networkx
+from suffuse.read.table import is_frame
+from suffuse.tasks.files import read_attributes
+from suffuse.tasks.points import knn_graph
 
 
 def _fingerprints(links: csr_array) -> Floats:

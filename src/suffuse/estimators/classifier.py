@@ -8,11 +8,11 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from suffuse.api.classify.call import classify
 from suffuse.engine.arrays import Array, Floats, Mask, nonzero_rows, row_shares
 from suffuse.errors import InputError, counted, warn
 from suffuse.estimators.base import GraphEstimator, by_position
-from suffuse.tables.ids import series_of
+from suffuse.graph.ids import series_of
+from suffuse.tasks.classify import classify
 
 
 def _labelled(y: Array) -> Mask:

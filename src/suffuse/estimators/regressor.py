@@ -8,10 +8,10 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from suffuse.api.regress.call import regress
 from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError, counted, warn
 from suffuse.estimators.base import GraphEstimator, by_position
+from suffuse.tasks.regress import regress
 
 
 class DiffusionRegressor(RegressorMixin, GraphEstimator):

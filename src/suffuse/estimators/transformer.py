@@ -4,9 +4,9 @@ from typing import Any
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from suffuse.api.embed.call import embed
 from suffuse.engine.arrays import Floats
 from suffuse.estimators.base import GraphEstimator
+from suffuse.tasks.embed import embed
 
 
 class DiffusionEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstimator):

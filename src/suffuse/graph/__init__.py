@@ -1,1 +1,1 @@
-"""The graph, its ids and its builders."""
+"""Ids, and graphs built from arrays or from points."""

@@ -4,10 +4,10 @@ import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.local.push import Sparse, workspace
-from suffuse.engine.runtime.dense import row_chunks
-from suffuse.engine.runtime.memory import require_memory
-from suffuse.engine.runtime.threads import run_tasks
+from suffuse.engine.dense import row_chunks
+from suffuse.engine.memory import require_memory
+from suffuse.engine.push import Sparse, workspace
+from suffuse.engine.threads import run_tasks
 from suffuse.errors import InputError
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 

@@ -71,7 +71,7 @@ class EventBatch:
 
 
 @dataclass
-class Census:
+class EventCounts:
     """What some events hold. Those of several batches add up."""
 
     relations: Counter[str] = field(default_factory=Counter)
@@ -82,7 +82,7 @@ class Census:
     latest: float = -np.inf
 
     @classmethod
-    def of(cls, batch: EventBatch) -> "Census":
+    def of(cls, batch: EventBatch) -> "EventCounts":
         values = {name: _telling_values(each[~np.isnan(each)]) for name, each in batch.numbers.items()}
         latest = -np.inf if batch.times is None else float(np.fmax.reduce(batch.times, initial=-np.inf))
         return cls(
@@ -93,7 +93,7 @@ class Census:
         )
 
     @classmethod
-    def total(cls, parts: Iterable["Census"]) -> "Census":
+    def total(cls, parts: Iterable["EventCounts"]) -> "EventCounts":
         whole = cls()
         for part in parts:
             whole.relations += part.relations

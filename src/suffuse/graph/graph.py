@@ -11,18 +11,16 @@ import polars as pl
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Array, Ints
-from suffuse.engine.walk.operator import Operator
+from suffuse.engine.operator import Operator
 from suffuse.errors import InputError, counted, type_name
-from suffuse.graph.distances import is_complete, warn_of_distances
-from suffuse.graph.edge_tables import read_edge_tables, reading_options
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
-from suffuse.graph.foreign import as_array, edge_frame
-from suffuse.graph.matrices import Matrix, adjacency_from_matrix
-from suffuse.graph.networks import Network, is_networkx, read_network
-from suffuse.tables.columns import Column
-from suffuse.tables.edge_columns import EdgeColumns
-from suffuse.tables.ids import AppendedIds, Ids
-from suffuse.tables.table import Frame, table_of_frame
+from suffuse.graph.ids import AppendedIds, Ids
+from suffuse.graph.matrices import Matrix, adjacency_from_matrix, is_complete, warn_of_distances
+from suffuse.read.columns import Column
+from suffuse.read.edge_columns import EdgeColumns
+from suffuse.read.edge_tables import read_edge_tables, reading_options
+from suffuse.read.objects import Network, as_array, edge_frame, is_networkx, read_network
+from suffuse.read.table import Frame, table_of_frame
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

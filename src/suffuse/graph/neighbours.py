@@ -1,4 +1,4 @@
-"""Each point's nearest others: exactly, or through an inverted-file index whose recall is measured."""
+"""Each point's nearest others, exactly or by an index whose recall is measured, and the graph that they make."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from suffuse.engine.arrays import Floats, Ints, run_starts
-from suffuse.engine.runtime.dense import row_chunks, serial_blas
-from suffuse.engine.runtime.memory import require_memory
-from suffuse.engine.runtime.threads import run_tasks, thread_count
+from suffuse.engine.adjacency import Adjacency
+from suffuse.engine.arrays import Array, Floats, Ints, run_starts
+from suffuse.engine.dense import row_chunks, serial_blas
+from suffuse.engine.memory import require_memory
+from suffuse.engine.threads import run_tasks, thread_count
 from suffuse.errors import counted, import_extra, warn
+from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 from suffuse.graph.points import Space
 from suffuse.progress import track
 
@@ -26,6 +28,8 @@ _SAMPLE = 256  # queries that tune the index, and as many others that measure it
 _GOAL, _LEAST_RECALL = 0.97, 0.9  # The index is tuned to the first; below the second, a warning comes.
 _MOST_SKETCH = 256  # columns; the index's memory and time grow with them
 _TASKS_AT_ONCE = 64  # between updates of the progress bar
+WEIGHTINGS = ("self-tuning", "fixed", "none")
+_KNEE = 25  # exp(-25) is 1e-11, just inside what float32 densities can take.
 
 
 @dataclass(frozen=True)
@@ -225,3 +229,42 @@ def find_neighbours(space: Space, k: int, search: str, rng: np.random.Generator)
     rows, distances = np.empty((len(space), k), np.int32), np.zeros((len(space), k))
     rows[surplus], rows[kept], distances[kept] = firsts, kept[found.rows], found.distances
     return Neighbours(rows, distances, found.recall)
+
+
+def local_widths(distances: Floats) -> Floats:
+    """The distance to neighbour k/2 (Zelnik-Manor and Perona, 2004). Among duplicates, the least one above 0."""
+    positive = np.where(distances > 0, distances, np.inf).min(axis=1)
+    widths = np.maximum(distances[:, max(1, distances.shape[1] // 2) - 1], positive)
+    known = np.isfinite(widths)
+    return np.where(known, widths, np.median(widths[known]) if known.any() else 1)
+
+
+def affinities(distances: Floats, widths: Floats, other_widths: Floats) -> Floats:
+    """exp(-distance^2 / (width * other width)). Below 1e-11 it falls as a power, so that no edge underflows."""
+    with np.errstate(over="ignore"):
+        exponents = np.minimum((distances / widths) * (distances / other_widths), 1e25)
+    return np.exp(-np.minimum(exponents, _KNEE)) * (_KNEE / np.maximum(exponents, _KNEE)) ** 4
+
+
+def link_neighbours(neighbours: Neighbours, widths: Floats | None) -> Adjacency:
+    """Two points are linked if either is among the other's nearest. Without `widths`, all weights are 1."""
+    count, k = neighbours.rows.shape
+    weights = (
+        None
+        if widths is None
+        else affinities(neighbours.distances, widths[:, None], widths[neighbours.rows]).ravel()
+    )
+    sources = np.repeat(np.arange(count, dtype=np.int32), k)
+    return adjacency_from_rows(count, sources, neighbours.rows.ravel(), weights, EdgeRules(duplicates="max"))
+
+
+def link_new_points(space: Space, widths: Floats, values: Array, k: int) -> tuple[Any, Ints]:
+    """A sparse matrix of affinities from new points to their nearest in `space`; and the point each equals, or -1."""
+    from scipy.sparse import csr_array
+
+    found = exact_neighbours(space, space.holding(values), k := min(k, len(space)))
+    weights = affinities(found.distances, local_widths(found.distances)[:, None], widths[found.rows])
+    links = csr_array(
+        (weights.ravel(), found.rows.ravel(), k * np.arange(len(values) + 1)), (len(values), len(space))
+    )
+    return links, np.where(found.distances[:, 0] == 0, found.rows[:, 0], -1)

@@ -9,9 +9,9 @@ import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Ints
-from suffuse.engine.runtime.compiling import kernel
-from suffuse.engine.runtime.dense import row_chunks
-from suffuse.engine.runtime.threads import run_ranges, run_tasks
+from suffuse.engine.compiling import kernel
+from suffuse.engine.dense import row_chunks
+from suffuse.engine.threads import run_ranges, run_tasks
 
 _BUCKET_ARCS = 2**15  # With their spare copy they fill half a megabyte of cache.
 _MOST_BUCKETS = 2**12  # Dealing to more places at once would itself leave the cache.

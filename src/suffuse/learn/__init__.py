@@ -1,1 +1,1 @@
-"""Fitting: the plan, held-out labels, sources of evidence, their weights, and the methods."""
+"""The methods, the stack, calibration, and the model with its file."""

@@ -4,20 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from suffuse.dataset.classes import Classes
+from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, row_shares
-from suffuse.engine.runtime.dense import row_chunks, serial_blas
-from suffuse.engine.solvers.logistic import fit_softmax, softmax
-from suffuse.engine.walk.mixing import walk_from
-from suffuse.engine.walk.operator import Seeds
-from suffuse.engine.walk.protocol import Walk
-from suffuse.engine.walk.series import PageRank, truncated_weights
+from suffuse.engine.dense import row_chunks, serial_blas
+from suffuse.engine.logistic import fit_softmax, softmax
+from suffuse.engine.operator import Seeds
+from suffuse.engine.series import PageRank, truncated_weights
+from suffuse.engine.walk import Walk, walk_from
 from suffuse.errors import InputError
-from suffuse.inputs.dataset import Dataset
-from suffuse.labels.metrics import hits_by_row
 from suffuse.learn.left_out import leave_out
+from suffuse.learn.metrics import hits_by_row
 from suffuse.learn.plan import folds_for
 from suffuse.progress import track
-from suffuse.targets.classes import Classes
 
 _STEPS = 32  # The audit's defaults were chosen on `corruption.py`. Longer walks cost time in proportion.
 # The short walk often misses a class, so its floor is higher.
@@ -71,7 +70,7 @@ def left_out_shares(data: Dataset) -> Floats:
         logs = np.log(row_shares(densities[:, rows]) + _FLOORS[:, None, None] / len(sizes))
         return np.concatenate([logs, np.broadcast_to(np.log(sizes + 0.5), logs[:1].shape)])
 
-    sample = np.flatnonzero(reached & labelled.in_company)
+    sample = np.flatnonzero(reached & labelled.can_hold_out)
     sample = sample[:: 1 + len(sample) * len(sizes) // _MOST_CELLS]
     with serial_blas():
         powers = fit_softmax(

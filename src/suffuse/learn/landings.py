@@ -7,9 +7,9 @@ differences between late steps, which the objective needs, would cancel to noise
 import numpy as np
 
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.runtime.scratch import joined_tiles
-from suffuse.engine.walk.operator import Operator, Seeds, Stationary
-from suffuse.engine.walk.protocol import AnyBlock, Walk
+from suffuse.engine.memory import joined_tiles
+from suffuse.engine.operator import Operator, Seeds, Stationary
+from suffuse.engine.walk import AnyBlock, Walk
 from suffuse.progress import track
 
 # A step's rounding error, in units of the float's epsilon times the stationary density.

@@ -6,15 +6,14 @@ itself, from a walk of half the length. Many are left out fold by fold, and the 
 
 import numpy as np
 
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.runtime.dense import row_chunks
-from suffuse.engine.walk.mixing import mixed_densities
-from suffuse.engine.walk.operator import Seeds
-from suffuse.engine.walk.protocol import Walk
-from suffuse.inputs.dataset import Dataset
+from suffuse.engine.dense import row_chunks
+from suffuse.engine.operator import Seeds
+from suffuse.engine.walk import Walk, mixed_densities
 from suffuse.learn.folds import Folds
 from suffuse.progress import track
-from suffuse.targets.base import Target
 
 _WIDEST_ROW = 64  # columns that stay in registers
 # What is left of a density below this share, once a node's own part is gone, is rounding.

@@ -2,25 +2,24 @@
 
 from dataclasses import dataclass
 
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.numbers import Numbers
+from suffuse.dataset.target import Target
 from suffuse.engine.limits import is_large
-from suffuse.engine.solvers.kernel_ridge import LANDMARKS
-from suffuse.engine.walk.operator import padded_width
-from suffuse.inputs.dataset import Dataset
+from suffuse.engine.operator import padded_width
+from suffuse.engine.ridge import LANDMARKS
+from suffuse.features.attributes import HOP, OWN, SECOND_HOP, SMOOTHINGS, fit_encoding
+from suffuse.features.embeddings import EMBEDDING, JOINT, NEAR_EMBEDDING, SPECTRAL, EmbeddingFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.regressions import KERNELS, REGRESSIONS, ROLES, TREES, TREES_ON_ALL
-from suffuse.targets.base import Target
-from suffuse.targets.numbers import Numbers
-from suffuse.views.attributes import HOP, OWN, SECOND_HOP, SMOOTHINGS, fit_encoding
-from suffuse.views.embeddings import EMBEDDING, NEAR_EMBEDDING, SPECTRAL, EmbeddingView
-from suffuse.views.joint import JOINT
 
 ENOUGH_HELD_OUT = 2000  # They measure an accuracy to about a point; more would cost further walks.
 _MOST_HELD_OUT = 10_000  # on a small graph, where walks are cheap and regressions are not
 _CHEAP_WALKS = 2e9  # entries times columns times steps: a fraction of a second
 _SMALL_WALK = 2**26  # entries times columns; beyond it, five folds do for ten
 # Columns of all the folds that walk. Up to two cache lines a row, more columns cost far less than more walks.
-_SCOUTED_COLUMNS, _BRISK_COLUMNS, _QUICK_COLUMNS = 32, 128, 40
-_BRISK_STEPS, _QUICK_STEPS = 16, 10
+_LENGTH_COLUMNS, _SHORT_COLUMNS, _QUICK_COLUMNS = 32, 128, 40
+_SHORT_STEPS, _QUICK_STEPS = 16, 10
 _MANY_KNOWN, _NODES_FOR_EACH = 200, 100  # With so many known nodes, and so close, a short fixed walk does.
 _SNAPSHOTS, _FEW_SNAPSHOTS = 64, 6
 _FEW_LABELS = 30  # a class
@@ -94,12 +93,12 @@ def _obstacles(data: Dataset, quick: bool) -> dict[str, str]:
     return {name: reason for names, applies, reason in reversed(rules) if applies for name in names}
 
 
-def _embeddings(target: Target) -> tuple[EmbeddingView, ...]:
+def _embeddings(target: Target) -> tuple[EmbeddingFeature, ...]:
     """Sets of classes follow the finer structure of a graph, and always gain from the widest."""
     names = EMBEDDING, NEAR_EMBEDDING
     if not target.exclusive:
-        return (EmbeddingView((*names, SPECTRAL), WIDEST_EMBEDDING),)
-    return EmbeddingView(names, _NARROW_EMBEDDING), EmbeddingView(names, WIDEST_EMBEDDING)
+        return (EmbeddingFeature((*names, SPECTRAL), WIDEST_EMBEDDING),)
+    return EmbeddingFeature(names, _NARROW_EMBEDDING), EmbeddingFeature(names, WIDEST_EMBEDDING)
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ class Plan:
     large: bool  # One walk finds how far to go, and sources that weigh little are dropped.
     fixed_steps: int  # of a PageRank that stands in for a learnt diffusion, or 0
     far_step: bool  # Labels are so few that a long walk must decide the nodes that lie far from them all.
-    embeddings: tuple[EmbeddingView, ...]  # Each replaces the one before, if that one weighed much.
+    embeddings: tuple[EmbeddingFeature, ...]  # Each replaces the one before, if that one weighed much.
     joint: bool  # A kernel reads the embedding beside the attributes. It pays for numbers.
     smoothings: tuple[str, ...]  # of the attributes
     regressions: tuple[str, ...]
@@ -121,7 +120,7 @@ class Plan:
         skipped, smoothings = _obstacles(data, quick), smoothings_for(data, quick)
         large, sparse = is_large(walk.n_entries), walk.n_entries < _MIXING_DEGREE * walk.n_nodes
         far_apart = sparse and walk.n_nodes > _NODES_FOR_EACH * len(target)
-        brisk = (len(target) >= _MANY_KNOWN and not far_apart) or target.times is not None
+        has_enough_labels = (len(target) >= _MANY_KNOWN and not far_apart) or target.times is not None
         possible = [name for name, each in REGRESSIONS.items() if smoothings or not each.of_attributes]
         possible = [name for name in possible if REGRESSIONS[name].for_classes or isinstance(target, Numbers)]
         embedded = (EMBEDDING, JOINT) if smoothings and isinstance(target, Numbers) else (EMBEDDING,)
@@ -131,7 +130,9 @@ class Plan:
         return cls(
             quick=quick,
             large=large,
-            fixed_steps=_QUICK_STEPS if quick and brisk else _BRISK_STEPS * (brisk or quick),
+            fixed_steps=_QUICK_STEPS
+            if quick and has_enough_labels
+            else _SHORT_STEPS * (has_enough_labels or quick),
             far_step=sparse and not large and len(target) <= _FEW_LABELS * target.n_walked,
             embeddings=() if EMBEDDING in skipped else _embeddings(target),
             joint=JOINT in embedded and not skipped.keys() & embedded,
@@ -150,13 +151,13 @@ class Plan:
         if data.nodes is not None and not self.quick:  # Beside the regressions, walks are cheap.
             return Folds.deal(target.strata, fold_count(data), data.random()).until(_MOST_HELD_OUT)
         folds = Folds.deal(target.strata, 5, data.random())
-        affordable = (_QUICK_COLUMNS if self.quick else _BRISK_COLUMNS) // target.n_walked
+        affordable = (_QUICK_COLUMNS if self.quick else _SHORT_COLUMNS) // target.n_walked
         needed = folds.until(_MANY_KNOWN // 2 if self.quick else 3 * _MANY_KNOWN).count
         return folds.first(max(affordable, needed)).until(_MOST_HELD_OUT)
 
-    def scouted_folds(self, data: Dataset) -> Folds:
+    def length_folds(self, data: Dataset) -> Folds:
         """As many as hold out enough labels, and walk side by side."""
         target = data.target
         count = max(5, len(target) // (2 * ENOUGH_HELD_OUT))  # More labels would be missed by the walk.
-        folds = Folds.deal(target.strata, count, data.random()).among(target.in_company)
-        return folds.until(ENOUGH_HELD_OUT).first(max(1, _SCOUTED_COLUMNS // target.n_walked))
+        folds = Folds.deal(target.strata, count, data.random()).among(target.can_hold_out)
+        return folds.until(ENOUGH_HELD_OUT).first(max(1, _LENGTH_COLUMNS // target.n_walked))

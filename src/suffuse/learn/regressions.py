@@ -1,4 +1,4 @@
-"""Sources that regress the target on some of the views' inputs, side by side."""
+"""Sources that regress the target on some of the features' inputs, side by side."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -7,18 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suffuse.dataset.target import Loss
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.runtime.threads import run_tasks
-from suffuse.engine.solvers.boosting import Trees, depth_for, fit_trees
-from suffuse.engine.solvers.kernel_ridge import KernelRidge, fit_kernel_ridge
-from suffuse.engine.solvers.ridge import Ridge, fit_ridge
-from suffuse.engine.walk.rows import Rows
+from suffuse.engine.boosting import Trees, depth_for, fit_trees
+from suffuse.engine.ridge import KernelRidge, Ridge, fit_kernel_ridge, fit_ridge
+from suffuse.engine.rows import Rows
+from suffuse.engine.threads import run_tasks
+from suffuse.features.attributes import FAR, HOP, NEAR, OWN, SECOND_HOP, SMOOTHINGS
+from suffuse.features.degrees import BENDS, DEGREES
+from suffuse.features.walks import DIFFUSION, LAST_STEPS, PAGERANK, step_name
 from suffuse.learn.folds import Folds
 from suffuse.learn.sources import Evidence, Source
-from suffuse.targets.base import Loss
-from suffuse.views.attributes import FAR, HOP, NEAR, OWN, SECOND_HOP, SMOOTHINGS
-from suffuse.views.degrees import BENDS, DEGREES
-from suffuse.views.walks import DIFFUSION, LAST_STEPS, PAGERANK, step_name
 
 ROLES, OWN_ATTRIBUTES, TREES = "roles", "own attributes", "trees on attributes"
 KERNELS = ("kernel on attributes by hop", "kernel on far attributes")
@@ -50,7 +49,7 @@ def _side_by_side(inputs: Rows, weights: Mapping[str, float]) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Regression(Source):
+class Regressed(Source):
     weights: dict[str, float]  # of its inputs, by name
     regressor: Regressor
 
@@ -58,14 +57,14 @@ class Regression(Source):
     def reads(self) -> tuple[str, ...]:
         return tuple(self.weights)
 
-    def features(self, inputs: Rows, loss: Loss) -> list[Floats]:
+    def signals(self, inputs: Rows, loss: Loss) -> list[Floats]:
         joined, regressor = _side_by_side(inputs, self.weights), self.regressor
         predicted = (
             loss.scores(regressor.totals(joined))
             if isinstance(regressor, Trees)
             else regressor.predict(joined)
         )
-        return loss.features(predicted)
+        return loss.signals(predicted)
 
 
 def _ridge(inputs: Floats, training: Training) -> tuple[Regressor, Floats]:
@@ -141,7 +140,7 @@ def regression_evidence(names: Collection[str], training: Training) -> list[Evid
         }
         regressor, left_out = design.fit(_side_by_side(training.inputs, weights), training)
         return Evidence(
-            Regression(name, weights, regressor), training.loss.features(left_out[: training.n_held])
+            Regressed(name, weights, regressor), training.loss.signals(left_out[: training.n_held])
         )
 
     # The trees' folds take all the threads by themselves.

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats
+from suffuse.engine.dense import serial_blas
 from suffuse.engine.limits import is_large
-from suffuse.engine.runtime.dense import serial_blas
-from suffuse.engine.walk.series import PageRank, truncated_weights
-from suffuse.inputs.dataset import Dataset
-from suffuse.inputs.events import Events
+from suffuse.engine.series import PageRank, truncated_weights
+from suffuse.features.edges import LEAST_WEIGHT, EdgeFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.plan import ENOUGH_HELD_OUT
 from suffuse.learn.weighing import significance
 from suffuse.progress import track
-from suffuse.views.edges import LEAST_WEIGHT, EdgeView
+from suffuse.read.edges import Events
 
 # `events.py relations` measures these.
 _LEVELS = (LEAST_WEIGHT, 0.2, 1.0, 5.0)
@@ -24,33 +24,33 @@ _LEAST_GAIN = 1.0  # standard errors of held-out log-likelihood
 _LEAST_KNOWN = 10
 
 
-class _Judge:
+class _RelationTrial:
     """Gives each held-out node's log-likelihood, for any weights of the relations."""
 
-    def __init__(self, view: EdgeView, data: Dataset) -> None:
+    def __init__(self, feature: EdgeFeature, data: Dataset) -> None:
         target, large = data.target, is_large(data.walk.n_entries)
         if target.times is not None and isinstance(data.events, Events):
             moments = np.full(data.walk.n_nodes, np.inf)
             moments[target.rows] = target.times  # What came after a label must not speak for it.
             data = replace(data, events=data.events.before(moments), cache={})
         folds = (
-            Folds.deal(target.strata, _FOLDS, data.random()).among(target.in_company).until(ENOUGH_HELD_OUT)
+            Folds.deal(target.strata, _FOLDS, data.random()).among(target.can_hold_out).until(ENOUGH_HELD_OUT)
         )
         self._folds = folds.first(
             max(1 if large else 4, _MOST_COLUMNS // (4 if large else 1) // target.n_walked)
         )
         self._mix = truncated_weights(PageRank(_DAMPING), _STEPS // (2 if large else 1))[None, :, None]
-        self._data, self._walks, self._loss = data, view.walks(data), target.loss()
+        self._data, self._walks, self._loss = data, feature.walks(data), target.loss()
         self._truth = target.values[self._folds.held].astype(np.float64)
 
     def log_likelihoods(self, weights: Floats) -> Floats:
         loss, data = self._loss, replace(self._data, walk=self._walks(weights))
         nearby = loss.nearby(leave_out(data, self._mix * data.target.diffusion_mass, self._folds)[0])
-        features = np.array(np.broadcast_arrays(*loss.of_diffusion(nearby, 1.0), loss.constant()), np.float64)
-        start = np.eye(len(features))[0]
+        signals = np.array(np.broadcast_arrays(*loss.of_diffusion(nearby, 1.0), loss.constant()), np.float64)
+        start = np.eye(len(signals))[0]
         with serial_blas():
-            fitted = loss.fit(features, self._truth, start, np.where(start, 0.1, 3.0))
-        return loss.log_likelihoods(np.einsum("frc,rf->rc", features, fitted.left_out), self._truth)
+            fitted = loss.fit(signals, self._truth, start, np.where(start, 0.1, 3.0))
+        return loss.log_likelihoods(np.einsum("frc,rf->rc", signals, fitted.left_out), self._truth)
 
 
 def _changes(weights: Floats) -> list[Floats]:
@@ -63,19 +63,19 @@ def _changes(weights: Floats) -> list[Floats]:
     return [each for each in changed if (each != weights).any() and each.max() >= 1]
 
 
-def fit_edge_view(data: Dataset) -> EdgeView:
+def fit_edge_feature(data: Dataset) -> EdgeFeature:
     """From equal weights, it takes the best change to one relation, for as long as that is a clear gain."""
     assert data.events is not None
-    view = EdgeView.fit(data.events)
-    if len(view.relations) == 1 or data.target.in_company.sum() < _LEAST_KNOWN:
-        return view
-    judge, weights = _Judge(view, data), view.weights
-    current = judge.log_likelihoods(weights)
+    feature = EdgeFeature.fit(data.events)
+    if len(feature.relations) == 1 or data.target.can_hold_out.sum() < _LEAST_KNOWN:
+        return feature
+    trial, weights = _RelationTrial(feature, data), feature.weights
+    current = trial.log_likelihoods(weights)
     for _ in track(range(1 if is_large(data.walk.n_entries) else len(weights)), "Weighing relations"):
         candidates = _changes(weights)
-        found = np.array([judge.log_likelihoods(each) for each in candidates])
+        found = np.array([trial.log_likelihoods(each) for each in candidates])
         gains = np.where(significance(found - current) > _LEAST_GAIN, (found - current).sum(axis=1), 0)
         if not gains.any():
             break
         weights, current = candidates[gains.argmax()], found[gains.argmax()]
-    return replace(view, weights=weights / weights.max())
+    return replace(feature, weights=weights / weights.max())

@@ -1,20 +1,28 @@
-"""Sources of evidence. Each turns the views' inputs at some nodes into features, which the stack weighs."""
+"""Sources of evidence. Each turns the features' inputs at some nodes into signals, which the stack weighs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse.engine.arrays import Floats
-from suffuse.engine.walk.rows import Rows
-from suffuse.targets.base import Loss
-from suffuse.views.walks import DIFFUSION, LAST_STEPS, WalkView
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.target import Loss
+from suffuse.engine.arrays import Floats, Ints, nonzero_rows
+from suffuse.engine.rows import NodeColumns, Rows
+from suffuse.features.attributes import OWN, SMOOTHINGS
+from suffuse.features.degrees import DEGREE
+from suffuse.features.feature import Feature, all_columns, all_inputs
+from suffuse.features.walks import DIFFUSION, LAST_STEPS, PAGERANK, WalkFeature
 
 PRIOR = "class sizes"
 _MOST_GAIN = 1e6  # More would amplify the rounding of float32.
 _LEAST_SPREAD = 0.4  # Flatter shares are amplified, or the stack's ridge would mute them.
+# A node's situation picks its row of weights: the walks from known nodes reach it; they do not, but it or the nodes
+# round it have attributes; it has attributes and no edge; or nothing is known of it.
+REACHED, DESCRIBED, ISOLATED, UNKNOWN = range(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +37,13 @@ class Source(ABC):
         return (self.name,)
 
     @abstractmethod
-    def features(self, inputs: Rows, loss: Loss) -> list[Floats]:
+    def signals(self, inputs: Rows, loss: Loss) -> list[Floats]:
         """Arrays that broadcast to rows by the target's columns."""
 
 
 class Evidence(NamedTuple):
     source: Source
-    left_out: list[Floats]  # its features at the held-out rows, none of which saw its own value
+    left_out: list[Floats]  # its signals at the held-out rows, none of which saw its own value
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +52,7 @@ class Walked(Source):
 
     gain: float = 1.0
 
-    def features(self, inputs: Rows, loss: Loss) -> list[Floats]:
+    def signals(self, inputs: Rows, loss: Loss) -> list[Floats]:
         nearby = inputs[self.name]
         return (
             loss.of_diffusion(nearby, self.gain)
@@ -59,16 +67,16 @@ class Prior(Source):
     def reads(self) -> tuple[str, ...]:
         return ()
 
-    def features(self, inputs: Rows, loss: Loss) -> list[Floats]:
+    def signals(self, inputs: Rows, loss: Loss) -> list[Floats]:
         return [loss.constant()]
 
 
 @dataclass(frozen=True, eq=False)
 class Predicted(Source):
-    """A view that predicts the target by itself."""
+    """A feature that predicts the target by itself."""
 
-    def features(self, inputs: Rows, loss: Loss) -> list[Floats]:
-        return loss.features(inputs[self.name])
+    def signals(self, inputs: Rows, loss: Loss) -> list[Floats]:
+        return loss.signals(inputs[self.name])
 
 
 def _gain(nearby: Floats) -> float:
@@ -79,6 +87,66 @@ def _gain(nearby: Floats) -> float:
     return float(np.clip(_LEAST_SPREAD / (spread + 1e-9), 1, _MOST_GAIN))
 
 
-def walk_evidence(view: WalkView, inputs: Rows) -> Iterator[Evidence]:
-    for source in (*(Walked(name, _gain(inputs[name])) for name in view.names), Prior(PRIOR)):
-        yield Evidence(source, source.features(inputs, view.loss))
+def walk_evidence(feature: WalkFeature, inputs: Rows) -> Iterator[Evidence]:
+    for source in (*(Walked(name, _gain(inputs[name])) for name in feature.names), Prior(PRIOR)):
+        yield Evidence(source, source.signals(inputs, feature.loss))
+
+
+def situations(rows: Rows) -> Ints:
+    reached = nonzero_rows(rows[DIFFUSION])
+    if PAGERANK in rows and not reached.all():
+        reached |= nonzero_rows(rows[PAGERANK])
+    found, missed = np.where(reached, REACHED, UNKNOWN), np.flatnonzero(~reached)
+    if OWN in rows:
+        described = np.any([nonzero_rows(rows[name][missed]) for name in SMOOTHINGS if name in rows], axis=0)
+        found[missed[described]] = np.where(rows[DEGREE][missed[described], 0] > 0, DESCRIBED, ISOLATED)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    features: tuple[Feature, ...]  # The walks come first.
+    sources: tuple[Source, ...]
+    weights: dict[str, Floats]  # by source: situations by signals; without attributes, there is one situation
+    influence: dict[str, float]  # each source's share in setting the nodes apart
+    trust: float  # from 0, for the diffusion alone, to 1
+    loss: Loss
+    skipped: dict[str, str] = field(default_factory=dict)  # the sources that the plan left out, and why
+
+    @classmethod
+    def of_diffusion(cls, walks: WalkFeature) -> "Stack":
+        feature = replace(walks, names=(DIFFUSION,))
+        return cls(
+            (feature,), (Walked(DIFFUSION),), {DIFFUSION: np.eye(1, 2)}, {DIFFUSION: 1.0}, 0.0, walks.loss
+        )
+
+    @property
+    def walks(self) -> WalkFeature:
+        assert isinstance(self.features[0], WalkFeature)
+        return self.features[0]
+
+    def totals(self, source: Source, inputs: Rows, situation: Ints) -> Floats:
+        """One source's part of the sum."""
+        weights = self.weights[source.name].astype(np.float32)
+        by_signal = weights[0] if len(weights) == 1 else weights[situation.clip(max=ISOLATED)].T[:, :, None]
+        pairs = zip(by_signal, source.signals(inputs, self.loss), strict=True)
+        return reduce(np.add, (weight * signal for weight, signal in pairs))
+
+    def scores(self, rows: Rows) -> Floats:
+        """From rows of the features' columns. They are zero where nothing is known."""
+        inputs = all_inputs(self.features, rows)
+        if not self.trust:
+            return inputs[DIFFUSION]
+        situation = situations(rows)
+        scores = self.loss.scores(
+            reduce(np.add, (self.totals(each, inputs, situation) for each in self.sources))
+        )
+        scores[situation == UNKNOWN] = 0
+        return scores
+
+    def columns(self, data: Dataset) -> dict[str, NodeColumns]:
+        return all_columns(self.features, data)
+
+    def apply(self, data: Dataset) -> Any:
+        """The scores of every node."""
+        return data.walk.map_rows(self.scores, self.columns(data), data.target.values.shape[1])

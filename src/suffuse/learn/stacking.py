@@ -1,28 +1,32 @@
-"""Fitting a stack: the views at held-out nodes, the sources that learn from them, and their weights."""
+"""What the features showed at a known node when its answer fell due: no later edge, and no label of its own time or later.
 
+A neighbour's summaries would bring a node's later edges back to it, so whole snapshots of the graph are taken.
+Nodes whose times lie close share one, from the earliest of them; only their own summaries are exact.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly
-from suffuse.engine.runtime.dense import serial_blas
-from suffuse.engine.runtime.memory import require_memory
-from suffuse.engine.walk.rows import Rows
-from suffuse.inputs.dataset import Dataset
-from suffuse.learn.fits import HeldOut
-from suffuse.learn.forward import rows_as_of, snapshot_moments
+from suffuse.engine.dense import serial_blas
+from suffuse.engine.memory import require_memory
+from suffuse.engine.rows import Rows
+from suffuse.engine.walk import mixed_densities
+from suffuse.features.attributes import OWN, AttributeFeature
+from suffuse.features.degrees import DEGREE, DegreeFeature
+from suffuse.features.embeddings import JOINT, EmbeddingFeature, JointFeature
+from suffuse.features.feature import Feature, all_inputs
+from suffuse.features.walks import WalkFeature
+from suffuse.learn.folds import HeldOut
 from suffuse.learn.left_out import leave_out
-from suffuse.learn.plan import Plan
+from suffuse.learn.plan import Plan, folds_for
 from suffuse.learn.regressions import Training, regression_evidence
-from suffuse.learn.sources import Evidence, Predicted, walk_evidence
-from suffuse.learn.stack import REACHED, UNKNOWN, Stack, situations
+from suffuse.learn.sources import REACHED, UNKNOWN, Evidence, Predicted, Stack, situations, walk_evidence
 from suffuse.learn.weighing import Weigher, reads_attributes
-from suffuse.views.attributes import OWN, AttributeView
-from suffuse.views.base import View, all_inputs
-from suffuse.views.degrees import DEGREE, DegreeView
-from suffuse.views.embeddings import EmbeddingView
-from suffuse.views.joint import JOINT, JointView
-from suffuse.views.walks import WalkView
+from suffuse.progress import track
 
 _MOST_WEIGHED = 2**20  # rows times columns: plenty for twenty weights
 _WORTH_WIDENING = 0.2  # the share of the influence from which an embedding gets more dimensions
@@ -32,6 +36,58 @@ _MOST_TRAINED = 20_000  # rows; a regression gains little from more
 _EVIDENCE_BYTES, _WEIGHING_BYTES = 130, 400
 
 
+def snapshot_moments(times: Floats, most: int) -> Floats:
+    """For each time, the earliest of its group. The groups hold about equally many."""
+    distinct = np.unique(times)
+    starts = (
+        distinct if len(distinct) <= most else np.unique(np.sort(times)[np.arange(most) * len(times) // most])
+    )
+    return starts[np.searchsorted(starts, times, "right") - 1]
+
+
+def _walked(data: Dataset, walks: WalkFeature, rows: Ints, moment: float, *, among_peers: bool) -> Floats:
+    """`among_peers`, the walk also starts from the other `rows`, which must then be known."""
+    target = data.target
+    earlier = np.ones(len(target), bool) if target.times is None else target.times < moment
+    if not among_peers or earlier.sum() >= len(rows):
+        known = target.take(earlier)
+        return mixed_densities(data.walk, known.seeds(), rows, walks.stacked(known))
+    data = data.take(earlier | np.isin(target.rows, rows))
+    mixes = walks.stacked(data.target)
+    return leave_out(data, mixes, folds_for(data, mixes.shape[1]))[:, data.target.locate(rows)[1]]
+
+
+def rows_as_of(
+    data: Dataset,
+    features: Sequence[Feature],
+    rows: Ints,
+    times: Floats,
+    moments: Floats,
+    *,
+    among_peers: bool = False,
+) -> dict[str, Floats]:
+    """The features' columns at distinct rows, each from the snapshot of its moment, which is at or before its time.
+
+    With `among_peers`, a group that outnumbers the earlier labels is also spoken for by its own other members.
+    """
+    walks, found = features[0], dict[str, Floats]()
+    assert isinstance(walks, WalkFeature)
+    for moment in track(np.unique(moments).tolist(), "Going back in time"):
+        own = np.flatnonzero(moments == moment)
+        then = data if data.history is None else replace(data.history.before(moment), target=data.target)
+        part = dict(
+            zip(walks.names, _walked(then, walks, rows[own], moment, among_peers=among_peers), strict=True)
+        )
+        for feature in features[1:]:
+            part |= feature.at(then, rows[own])
+        for name, values in part.items():
+            found.setdefault(name, np.zeros((len(rows), values.shape[1]), values.dtype))[own] = values
+    for feature in features:
+        if isinstance(feature, AttributeFeature) and data.history is not None:
+            found[OWN] = feature.encoding.vectors(data.history.nodes_before(rows, times))
+    return found
+
+
 def require_room(n_held: int, n_columns: int) -> None:
     """Before any walk."""
     cells = n_held * n_columns
@@ -39,15 +95,15 @@ def require_room(n_held: int, n_columns: int) -> None:
     require_memory(needed, f"Weighing the evidence on {n_columns:,} classes", "Method adadif takes less.")
 
 
-def _fit_views(data: Dataset, plan: Plan, walks: WalkView) -> tuple[list[View], int]:
+def _fit_features(data: Dataset, plan: Plan, walks: WalkFeature) -> tuple[list[Feature], int]:
     """Also how many known nodes the regressions can afford to learn from."""
-    views: list[View] = (
-        [walks, DegreeView.fit(data)] if plan.regressions or data.target.times is not None else [walks]
+    features: list[Feature] = (
+        [walks, DegreeFeature.fit(data)] if plan.regressions or data.target.times is not None else [walks]
     )
     if not plan.smoothings:
-        return views, _MOST_TRAINED
-    attributes = AttributeView.fit(data, plan.smoothings)
-    return [*views, attributes], min(_MOST_TRAINED, _MOST_WEIGHED * 3 // attributes.encoding.width)
+        return features, _MOST_TRAINED
+    attributes = AttributeFeature.fit(data, plan.smoothings)
+    return [*features, attributes], min(_MOST_TRAINED, _MOST_WEIGHED * 3 // attributes.encoding.width)
 
 
 def _at(evidence: list[Evidence], rows: Ints) -> list[Evidence]:
@@ -58,83 +114,89 @@ def _at(evidence: list[Evidence], rows: Ints) -> list[Evidence]:
 
 
 class _StackFitter:
-    """What the views' `rows` teach. They are those of the known nodes at `order`, the first `n_held` held out."""
+    """What the features' `rows` teach. They are those of the known nodes at `order`, the first `n_held` held out."""
 
     def __init__(
         self,
         data: Dataset,
         plan: Plan,
-        views: list[View],
+        features: list[Feature],
         rows: Rows,
         order: Ints,
         n_held: int,
         balanced: bool,
     ) -> None:
-        target, walks = data.target, views[0]
-        assert isinstance(walks, WalkView)
-        self.data, self.plan, self.views, self.balanced, self.loss = data, plan, views, balanced, walks.loss
-        self.held, self.situation, inputs = order[:n_held], situations(rows), all_inputs(views, rows)
+        target, walks = data.target, features[0]
+        assert isinstance(walks, WalkFeature)
+        self.data, self.plan, self.features, self.balanced, self.loss = (
+            data,
+            plan,
+            features,
+            balanced,
+            walks.loss,
+        )
+        self.held, self.situation, inputs = order[:n_held], situations(rows), all_inputs(features, rows)
         self.truth = 1.0 * target.values[order]
         training = Training(inputs, self.truth, target.strata[order], n_held, walks.loss, data.seed)
         self.evidence = [*walk_evidence(walks, inputs), *regression_evidence(plan.regressions, training)]
-        judged = np.flatnonzero(target.in_company[self.held])
+        judged = np.flatnonzero(target.can_hold_out[self.held])
         self.judged = judged[evenly(len(judged), max(1, _MOST_WEIGHED // target.values.shape[1]))]
 
-    def _weigh(self, evidence: list[Evidence], views: list[View], known: Mask) -> tuple[Stack, Floats]:
+    def _weigh(self, evidence: list[Evidence], features: list[Feature], known: Mask) -> tuple[Stack, Floats]:
         kept, scores = self.judged[known[self.judged]], np.zeros((len(self.judged), self.truth.shape[1]))
         weigher, own = (
-            Weigher(views, self.truth[kept], self.situation[kept], self.balanced),
+            Weigher(features, self.truth[kept], self.situation[kept], self.balanced),
             _at(evidence, kept),
         )
         found = weigher.weigh(own)
         stack, scores[known[self.judged]], _ = weigher.pruned(own, found) if self.plan.large else found
         return replace(stack, skipped=self.plan.skipped), scores
 
-    def _beside_attributes(self, embedded: EmbeddingView) -> list[EmbeddingView | JointView]:
+    def _beside_attributes(self, embedded: EmbeddingFeature) -> list[EmbeddingFeature | JointFeature]:
         if not self.plan.joint:
             return [embedded]
-        attributes = next(view for view in self.views if isinstance(view, AttributeView))
-        return [embedded, JointView((JOINT,), embedded.dimensions, replace(attributes, names=(OWN,)))]
+        attributes = next(feature for feature in self.features if isinstance(feature, AttributeFeature))
+        return [embedded, JointFeature((JOINT,), embedded.dimensions, replace(attributes, names=(OWN,)))]
 
     def stack(self) -> tuple[Stack, HeldOut]:
-        evidence, views = self.evidence, self.views
+        evidence, features = self.evidence, self.features
         if not self.plan.embeddings:
-            stack, scores = self._weigh(evidence, views, self.situation != UNKNOWN)
+            stack, scores = self._weigh(evidence, features, self.situation != UNKNOWN)
         for embedded in self.plan.embeddings:
             added = self._beside_attributes(embedded)
-            left_out = {name: each for view in added for name, each in view.left_out(self.data).items()}
-            views = [*self.views, *added]
+            left_out = {name: each for feature in added for name, each in feature.left_out(self.data).items()}
+            features = [*self.features, *added]
             evidence = self.evidence + [
-                Evidence(Predicted(name), self.loss.features(left_out[name][self.held])) for name in left_out
+                Evidence(Predicted(name), self.loss.signals(left_out[name][self.held])) for name in left_out
             ]
-            stack, scores = self._weigh(evidence, views, self.situation != UNKNOWN)
+            stack, scores = self._weigh(evidence, features, self.situation != UNKNOWN)
             if sum(stack.influence.get(name, 0) for name in left_out) < _WORTH_WIDENING:
                 break
         graph_alone = None
         if self.plan.smoothings:
             of_graph = [each for each in evidence if not reads_attributes(each.source)]
-            graph_alone = self._weigh(of_graph, views, self.situation == REACHED)[1]
+            graph_alone = self._weigh(of_graph, features, self.situation == REACHED)[1]
         return stack, HeldOut(self.data.target.take(self.held[self.judged]), scores, graph_alone)
 
 
 def fit_stack(
-    data: Dataset, plan: Plan, walks: WalkView, held: Mask, densities: Floats, *, balanced: bool = False
+    data: Dataset, plan: Plan, walks: WalkFeature, held: Mask, densities: Floats, *, balanced: bool = False
 ) -> tuple[Stack, HeldOut]:
     """`densities` are the walks' mixes at the `held` nodes, each without its own value."""
-    (views, most), order = _fit_views(data, plan, walks), np.flatnonzero(held)
+    (features, most), order = _fit_features(data, plan, walks), np.flatnonzero(held)
     if data.nodes is not None:  # Attributes can also learn from nodes that were not held out.
         order = np.append(
             order, data.random().permutation(np.flatnonzero(~held))[: max(0, most - len(order))]
         )
     rows = dict(zip(walks.names, densities, strict=True))
-    for view in views[1:]:
-        rows |= view.at(data, data.target.rows[order])
+    for feature in features[1:]:
+        rows |= feature.at(data, data.target.rows[order])
     with serial_blas():
-        return _StackFitter(data, plan, views, rows, order, int(held.sum()), balanced).stack()
+        return _StackFitter(data, plan, features, rows, order, int(held.sum()), balanced).stack()
 
 
 def fit_by_folds(
-    data: Dataset, plan: Plan, walks: WalkView, *, balanced: bool = False
+    data: Dataset, plan: Plan, walks: WalkFeature, *, balanced: bool = False
 ) -> tuple[Stack, HeldOut]:
     """Dated labels are held out by their times instead."""
     if data.target.times is not None:
@@ -146,19 +208,19 @@ def fit_by_folds(
 
 
 def _fit_forward(
-    data: Dataset, plan: Plan, walks: WalkView, times: Floats, balanced: bool
+    data: Dataset, plan: Plan, walks: WalkFeature, times: Floats, balanced: bool
 ) -> tuple[Stack, HeldOut]:
     """Two stacks are fitted to the same snapshots: one to all the labels, and one to be tested on the newest."""
-    views, most = _fit_views(data, plan, walks)
+    features, most = _fit_features(data, plan, walks)
     all_times = np.sort(times)
     order = np.sort(np.argsort(-times, kind="stable")[:most])
     moments = snapshot_moments(times := times[order], plan.snapshots)
-    rows = rows_as_of(data, views, data.target.rows[order], times, moments, among_peers=True)
+    rows = rows_as_of(data, features, data.target.rows[order], times, moments, among_peers=True)
 
     def fit(kept: Mask) -> tuple[Stack, HeldOut]:
         own = {name: each[kept] for name, each in rows.items()}
         with serial_blas():
-            return _StackFitter(data, plan, views, own, order[kept], int(kept.sum()), balanced).stack()
+            return _StackFitter(data, plan, features, own, order[kept], int(kept.sum()), balanced).stack()
 
     stack, held_out = fit(np.ones(len(order), bool))
     degrees = rows[DEGREE][:, 0]

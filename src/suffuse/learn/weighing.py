@@ -1,4 +1,4 @@
-"""The stack's weights, from the sources' features at held-out nodes.
+"""The stack's weights, from the sources' signals at held-out nodes.
 
 Either the edges or the attributes may be worthless, so each leading source is first tried alone. The weights start
 from the average of the leaders that are not clearly worse than the best, and move towards a fit of all the sources
@@ -11,16 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suffuse.dataset.target import Loss, Weights
 from suffuse.engine.arrays import Floats, Ints, Mask
-from suffuse.labels.metrics import hits_by_row
+from suffuse.features.attributes import SMOOTHINGS
+from suffuse.features.embeddings import JOINT
+from suffuse.features.feature import Feature
+from suffuse.features.walks import DIFFUSION, PAGERANK, WalkFeature
+from suffuse.learn.metrics import hits_by_row
 from suffuse.learn.regressions import OWN_ATTRIBUTES
-from suffuse.learn.sources import PRIOR, Evidence, Source
-from suffuse.learn.stack import Stack
-from suffuse.targets.base import Loss, Weights
-from suffuse.views.attributes import SMOOTHINGS
-from suffuse.views.base import View
-from suffuse.views.joint import JOINT
-from suffuse.views.walks import DIFFUSION, PAGERANK, WalkView
+from suffuse.learn.sources import PRIOR, Evidence, Source, Stack
 
 # `ablation.py` measures these. A lighter ridge or a readier trust gains with many labels, and loses with few.
 _RIDGE, _LEADER_RIDGE = 3.0, 0.1
@@ -51,15 +50,15 @@ def reads_attributes(source: Source) -> bool:
     return any(name in (*SMOOTHINGS, JOINT) for name in source.reads)
 
 
-class _Features:
-    """Of all the sources, as one array of features by rows by columns."""
+class _Signals:
+    """Of all the sources, as one array of signals by rows by columns."""
 
     def __init__(self, evidence: Sequence[Evidence], truth: Floats, loss: Loss) -> None:
         self.truth, self.loss = truth, loss
         self.names = np.array([each.source.name for each in evidence for _ in each.left_out])
         self.values = np.empty((len(self.names), *truth.shape))
-        for values, feature in zip(self.values, (f for each in evidence for f in each.left_out), strict=True):
-            values[:] = feature
+        for values, signal in zip(self.values, (f for each in evidence for f in each.left_out), strict=True):
+            values[:] = signal
 
     def of(self, *names: str) -> Mask:
         return np.isin(self.names, names)
@@ -109,7 +108,7 @@ class _Features:
         return 1.0 * hits_by_row(self.totals(weights.left_out), self.truth > 0)
 
     def combined(self, leaders: Sequence[Weights], used: Mask, ridge: float) -> tuple[Weights, float]:
-        """The leaders' average, moved towards a fit of the `used` features; and how far, from 0 to 1."""
+        """The leaders' average, moved towards a fit of the `used` signals; and how far, from 0 to 1."""
         cautious = self.average(leaders)
         full = self.fit(used, cautious.fitted, np.where(self.first_of(DIFFUSION), _LEADER_RIDGE, ridge))
         least = np.interp(len(self.truth), _HELD_OUT, _LEAST_GAIN)
@@ -137,50 +136,52 @@ class _Features:
         return dict(zip(names, (spreads / spreads.sum()).tolist(), strict=True))
 
 
-def _needed_views(views: Sequence[View], sources: Sequence[Source]) -> tuple[View, ...]:
+def _needed_features(features: Sequence[Feature], sources: Sequence[Source]) -> tuple[Feature, ...]:
     read = {DIFFUSION, PAGERANK, *(name for each in sources for name in each.reads)}
-    kept = (replace(view, names=tuple(name for name in view.names if name in read)) for view in views)
-    return tuple(view for view in kept if view.names)
+    kept = (
+        replace(feature, names=tuple(name for name in feature.names if name in read)) for feature in features
+    )
+    return tuple(feature for feature in kept if feature.names)
 
 
 class Weigher(NamedTuple):
-    views: Sequence[View]
+    features: Sequence[Feature]
     truth: Floats  # at the held-out rows
     situations: Ints
     balanced: bool
 
     def weigh(self, evidence: Sequence[Evidence]) -> Weighed:
-        walks = self.views[0]
-        assert isinstance(walks, WalkView)
-        features, sources = _Features(evidence, self.truth, walks.loss), [each.source for each in evidence]
+        walks = self.features[0]
+        assert isinstance(walks, WalkFeature)
+        signals, sources = _Signals(evidence, self.truth, walks.loss), [each.source for each in evidence]
         described = [each for each in sources if reads_attributes(each)]
-        alone = {name: features.alone(name) for name in (DIFFUSION, *(each.name for each in described))}
-        of_graph = ~features.of(*(each.name for each in described))
-        graph, trust = features.combined([alone[DIFFUSION]], of_graph, _RIDGE)
+        alone = {name: signals.alone(name) for name in (DIFFUSION, *(each.name for each in described))}
+        of_graph = ~signals.of(*(each.name for each in described))
+        graph, trust = signals.combined([alone[DIFFUSION]], of_graph, _RIDGE)
         by_situation = [graph]
         if described:
             unwalked = [each.name for each in described if not set(each.reads) & {*walks.names, JOINT}]
-            both = features.combined(list(alone.values()), np.ones(len(of_graph), bool), _ALIKE_RIDGE)[0]
-            unreached = features.combined(
-                [alone[name] for name in unwalked], features.of(*unwalked, PRIOR), _ALIKE_RIDGE
+            both = signals.combined(list(alone.values()), np.ones(len(of_graph), bool), _ALIKE_RIDGE)[0]
+            unreached = signals.combined(
+                [alone[name] for name in unwalked], signals.of(*unwalked, PRIOR), _ALIKE_RIDGE
             )[0]
             own = alone[OWN_ATTRIBUTES]
-            by_situation, trust = [features.proven(both, graph, own), unreached, own], 1.0
+            by_situation, trust = [signals.proven(both, graph, own), unreached, own], 1.0
         weights, left_out = (np.stack(each) for each in zip(*by_situation, strict=True))
         if self.balanced:  # A weaker prior favours rare classes.
-            weights, left_out = (each - _BALANCE * trust * features.of(PRIOR) for each in (weights, left_out))
-        totals = features.totals(left_out[self.situations, np.arange(len(self.truth))])
+            weights, left_out = (each - _BALANCE * trust * signals.of(PRIOR) for each in (weights, left_out))
+        totals = signals.totals(left_out[self.situations, np.arange(len(self.truth))])
         likelihoods = walks.loss.log_likelihoods(totals, self.truth)
         if not trust:
-            nearby = walks.loss.nearby(features.values[1])
+            nearby = walks.loss.nearby(signals.values[1])
             return Weighed(Stack.of_diffusion(walks), nearby, likelihoods)
-        sources = [each for each in sources if weights[:, features.of(each.name)].any()]
+        sources = [each for each in sources if weights[:, signals.of(each.name)].any()]
         names = [each.name for each in sources]
         stack = Stack(
-            _needed_views(self.views, sources),
+            _needed_features(self.features, sources),
             tuple(sources),
-            {name: weights[:, features.of(name)] for name in names},
-            features.influence(weights[self.situations], names),
+            {name: weights[:, signals.of(name)] for name in names},
+            signals.influence(weights[self.situations], names),
             trust,
             walks.loss,
         )

@@ -1,1 +1,0 @@
-"""`backtest`, and its result."""

@@ -1,1 +1,0 @@
-"""`classify`, its results and its report."""

@@ -1,1 +1,0 @@
-"""`embed` and its result."""

@@ -1,1 +1,0 @@
-"""`find`, and its result."""

@@ -1,1 +1,0 @@
-"""`recommend`, its input and its results."""

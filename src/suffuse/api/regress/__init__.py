@@ -1,1 +1,0 @@
-"""`regress`, and its result."""

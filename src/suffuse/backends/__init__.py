@@ -1,1 +1,0 @@
-"""The `Walk` contract on other hardware."""

@@ -1,1 +1,0 @@
-"""Ranking and communities round seed nodes."""

@@ -1,0 +1,1 @@
+"""A job's inputs, matched by id and checked against each other."""

@@ -1,1 +1,0 @@
-"""Node vectors, and what is built on them."""

@@ -1,1 +1,0 @@
-"""Methods that read the CSR arrays near a seed."""

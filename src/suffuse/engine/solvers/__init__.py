@@ -1,1 +1,0 @@
-"""Eigenvectors, linear systems and small regressions."""

@@ -1,1 +1,0 @@
-"""The random walk on blocks, and its contract."""

@@ -1,0 +1,282 @@
+"""What a node's events say of it, as columns like any other; and the walk in which each relation has its own weight."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from suffuse.dataset.dataset import Dataset
+from suffuse.engine.arrays import FLOAT32_BYTES, Array, Floats, Ints, Mask
+from suffuse.engine.memory import fits, require_memory
+from suffuse.engine.threads import run_tasks
+from suffuse.engine.walk import Walk
+from suffuse.errors import InputError, counted, show, show_some, warn
+from suffuse.features.tallies import Scope, Tallies
+from suffuse.graph.events import EventBatch, EventCounts
+from suffuse.read.edges import Events, EventSource, Schema
+from suffuse.read.lookalikes import SIGN_NAMES
+from suffuse.read.node_table import NodeTable, with_summaries
+from suffuse.read.times import SECONDS_A_DAY
+
+MOST_RELATIONS = 8  # The rarest of more are pooled.
+POOLED, NEGATIVE = "(other)", "negative"
+LEAST_WEIGHT = 0.02  # of a relation. It keeps every path, so that what was reachable stays so.
+_MOST_LEVELS, _LEAST_SHARE = 6, 0.005  # of a category's values that get a column
+_MOST_COLUMNS = 12  # of the table; the further ones are left out
+_MOST_SUMMARIES = (
+    90  # Beyond them, each relation gets only its counts; all edges together always get every summary.
+)
+_NUMBER_NAMES = {
+    "total": "total {column} of {edges}",
+    "mean": "mean {column} of {edges}",
+    "least": "least {column} of {edges}",
+    "greatest": "greatest {column} of {edges}",
+    "spread": "spread of {column} of {edges}",
+    "negative": "share of {edges} with negative {column}",
+}
+
+
+def _commonest(counts: dict[str, int], most: int) -> tuple[str, ...]:
+    return tuple(sorted(counts, key=lambda level: (-counts[level], level))[:most])
+
+
+def _levels(event_counts: EventCounts, name: str) -> tuple[str, ...]:
+    counts = event_counts.levels[name]
+    common = _commonest(
+        {level: count for level, count in counts.items() if count > _LEAST_SHARE * counts.total()},
+        _MOST_LEVELS,
+    )
+    return common[:-1] if len(common) == len(counts) <= 2 else common  # The last of two says nothing new.
+
+
+def _is_level(batch: EventBatch, column: str, level: str | float) -> Array | None:
+    if isinstance(level, str):
+        return None if column not in batch.categories else batch.categories[column].among([level]) + 1
+    return None if column not in batch.numbers else batch.numbers[column] == level
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeFeature:
+    relations: tuple[str, ...]
+    weights: Floats  # of the relations, in the walk
+    sign: str | None  # the column whose negative edges are the last relation
+    numbers: dict[str, bool]  # whether each has negative values
+    levels: dict[str, tuple[str | float, ...]]
+    dated: bool | None  # None, if there are no times
+    in_full: bool  # Each relation gets every summary.
+    options: dict[str, Any]  # of `read_edges`
+    unused: tuple[str, ...]  # columns that could have been summarised
+    directions: tuple[tuple[str, ...], ...] = ()  # as in `Schema`
+    time_columns: tuple[str, ...] = ()
+
+    @classmethod
+    def fit(cls, events: EventSource) -> "EdgeFeature":
+        event_counts, schema = events.event_counts, events.schema
+        used = [
+            name
+            for name in schema.kinds
+            if len(event_counts.values.get(name, ())) > 1 or len(event_counts.levels.get(name, ())) > 1
+        ]
+        used = used[:_MOST_COLUMNS]
+        numbers = {name: min(event_counts.values[name]) < 0 for name in used if name in event_counts.values}
+        levels = {
+            name: tuple(event_counts.codes_of(name)) if name in numbers else _levels(event_counts, name)
+            for name in used
+        }
+        signed = [name for name in numbers if numbers[name] and max(event_counts.values[name]) > 0]
+        sign = min(signed, key=lambda name: name.lower() not in (*SIGN_NAMES, "weight"), default=None)
+        relations = _commonest(event_counts.relations, MOST_RELATIONS)
+        relations = (*relations[:-1], POOLED) if len(event_counts.relations) > MOST_RELATIONS else relations
+        if sign is not None:
+            relations = (*(relations if len(relations) > 1 else ["positive"]), NEGATIVE)
+        dated = None if schema.clock is None else schema.clock.dated
+        width = 2 + 6 * len(numbers) + sum(map(len, levels.values())) + 3 * (dated is not None)
+        in_full = 2 * width * (1 + len(relations)) <= _MOST_SUMMARIES and relations != ("positive", NEGATIVE)
+        weights = np.array([LEAST_WEIGHT if sign and each == NEGATIVE else 1.0 for each in relations])
+        return cls(
+            relations,
+            weights,
+            sign,
+            numbers,
+            {name: each for name, each in levels.items() if each},
+            dated,
+            in_full,
+            schema.options,
+            tuple(name for name in (*event_counts.values, *event_counts.levels) if name not in used),
+            schema.directions,
+            schema.time_columns,
+        )
+
+    def _check_roles(self, schema: Schema) -> None:
+        """Ends and times that were guessed in the fit may be guessed otherwise in a table with other columns."""
+        for source, target in self.directions:
+            if (target, source) in schema.directions and (target, source) not in self.directions:
+                raise InputError(
+                    f"The model was fitted on edges from {show(source)} to {show(target)}, and these were read the "
+                    "other way round. Name the ends with `source` and `target`."
+                )
+        for name in self.time_columns:
+            if schema.kinds.get(name, "time") != "time":
+                raise InputError(
+                    f"The model was fitted with {show(name)} as the time, and these edges were read with "
+                    f"{show_some(schema.time_columns) or 'none'}. Name its column with `time`."
+                )
+
+    def check(self, events: EventSource) -> None:
+        """Refuse events that lack what the feature was fitted on."""
+        event_counts, schema = events.event_counts, events.schema
+        self._check_roles(schema)
+        for name in {**self.numbers, **self.levels}:
+            if name not in schema.kinds:
+                raise InputError(
+                    f"The model needs edges with the column {show(name)}. "
+                    f"These have {show_some(schema.kinds, 20) or 'no further column'}."
+                )
+            if name not in (event_counts.values if name in self.numbers else event_counts.levels):
+                kind = "number" if name in self.numbers else "category"
+                raise InputError(
+                    f"The model was fitted on {show(name)} as kind {kind}, "
+                    f"and in these edges it is {schema.kinds[name]}."
+                )
+        if self.dated is not None and (schema.clock is None or schema.clock.dated != self.dated):
+            raise InputError(
+                f"The model needs edges with times that are {'dates' if self.dated else 'numbers'}. "
+                "Name their column with `time`."
+            )
+        if len(self.relations) > 1 + bool(self.sign) and not set(event_counts.relations) & set(
+            self.relations
+        ):
+            raise InputError(
+                f"The model needs edges of the relations {show_some(self.relations, 10)}. "
+                f"These have {show_some(event_counts.relations, 10)}."
+            )
+        new = [each for each in event_counts.relations if each not in self.relations]
+        if new and len(self.relations) > 1 + bool(self.sign) and POOLED not in self.relations:
+            warn(
+                f"The model does not know the relation {show_some(new)}, and takes it for {show(self.relations[0])}."
+            )
+        fitted = {*self.numbers, *self.levels, *self.unused}
+        if further := [name for name in (*event_counts.values, *event_counts.levels) if name not in fitted]:
+            warn(f"The model was fitted without the edges' column {show_some(further)}, so that went unused.")
+
+    def relation_of(self, batch: EventBatch) -> Ints:
+        """A relation that is new goes with the pooled ones, or else with the commonest."""
+        numbers = batch.relations.among(
+            self.relations, self.relations.index(POOLED) if POOLED in self.relations else 0
+        )
+        if self.sign in batch.numbers:
+            numbers[batch.numbers[self.sign] < 0] = len(self.relations) - 1
+        return numbers
+
+    def _of_relation(self, batch: EventBatch, relation: int) -> Mask:
+        return self.relation_of(batch) == relation
+
+    def _columns(
+        self, tallies: Tallies, edges: str, now: float | Floats, in_full: bool
+    ) -> Iterator[tuple[str, Floats | Ints]]:
+        yield from zip((f"count of {edges}", f"distinct peers of {edges}"), tallies.counts(), strict=True)
+        if not in_full:
+            return
+        for column, signed in self.numbers.items():
+            for key, values in tallies.statistics(partial(_numbers_in, column=column)).items():
+                if signed or key != "negative":
+                    yield _NUMBER_NAMES[key].format(column=column, edges=edges), values
+        for column, level in ((column, level) for column, levels in self.levels.items() for level in levels):
+            spelled = level if isinstance(level, str) else f"{level:g}"
+            yield (
+                f"share of {edges} with {column} {spelled}",
+                tallies.statistics(partial(_is_level, column=column, level=level))["mean"],
+            )
+        if self.dated is not None:
+            times = tallies.statistics(lambda batch: batch.times)
+            first, last, (unit, length) = (
+                times["least"],
+                times["greatest"],
+                ("days", SECONDS_A_DAY) if self.dated else ("time", 1),
+            )
+            yield f"{unit} spanned by {edges}", (last - first) / length
+            yield f"{unit} since the first of {edges}", (now - first) / length
+            yield f"{unit} since the last of {edges}", (now - last) / length
+
+    def summaries(self, batches: Sequence[EventBatch], scope: Scope) -> dict[str, Floats]:
+        def summarise(group: tuple[int | None, bool]) -> dict[str, Floats]:
+            relation, outgoing = group
+            chosen = None if relation is None else partial(self._of_relation, relation=relation)
+            words = [
+                "outgoing" if outgoing else "incoming",
+                *([] if relation is None else [self.relations[relation]]),
+                "edges",
+            ]
+            found = self._columns(
+                Tallies(batches, scope, outgoing, chosen),
+                " ".join(words),
+                scope.now,
+                relation is None or self.in_full,
+            )
+            with np.errstate(over="ignore"):
+                return {name: values.astype(np.float32) for name, values in found}
+
+        groups = list(
+            product([None, *(range(len(self.relations)) if len(self.relations) > 1 else ())], (True, False))
+        )
+        scratch = 10 * sum(map(len, batches)) + 80 * scope.size
+        kept = FLOAT32_BYTES * scope.size * 2 * (5 + 6 * len(self.numbers) + len(groups))
+        require_memory(
+            scratch + kept, f"Summarising the edges of {counted(scope.size, 'node')}", "Pick fewer `columns`."
+        )
+        parts = run_tasks(summarise, groups) if fits(4 * scratch + kept) else map(summarise, groups)
+        return {name: values for part in parts for name, values in part.items()}
+
+    def _of_span(self, batches: Sequence[EventBatch], span: range, now: float) -> dict[str, Floats]:
+        return self.summaries(batches, Scope.of_span(span, now))
+
+    def walks(self, data: Dataset) -> Callable[[Floats], Walk]:
+        assert data.events is not None
+        events = data.events
+        return data.remembered(
+            (self.relations, self.sign), lambda: events.walks(self.relation_of, len(self.relations))
+        )
+
+    def applied(self, data: Dataset, *, is_cut: bool = False) -> Dataset:
+        """With the summaries among its attributes, and the weighted walk. If it `is_cut`, its own walk is outdated."""
+        events = data.events
+        assert events is not None
+        now = events.event_counts.latest if events.schema.cutoff is None else events.schema.cutoff
+        walk = self.walks(data)(self.weights) if is_cut or np.ptp(self.weights) else data.walk
+        nodes = events.summarised(partial(self._of_span, now=now), data.nodes)
+        history = None if self.dated is None else History(self, data)
+        return replace(data, walk=walk, nodes=nodes, events=None, history=history, cache={})
+
+
+def _numbers_in(batch: EventBatch, column: str) -> Floats | None:
+    return batch.numbers.get(column)
+
+
+@dataclass(frozen=True)
+class History:
+    """A dataset as it was at earlier moments. Its table about the nodes has no dates, and stays as it is."""
+
+    feature: EdgeFeature
+    data: Dataset  # before the feature was applied
+
+    @property
+    def _events(self) -> Events:
+        assert isinstance(self.data.events, Events)
+        return self.data.events
+
+    def before(self, moment: float) -> Dataset:
+        return self.feature.applied(
+            replace(self.data, events=self._events.before(moment), cache={}), is_cut=True
+        )
+
+    def nodes_before(self, rows: Ints, moments: Floats) -> NodeTable:
+        """The table's rows for these nodes, each with the summaries of its own moment."""
+        summaries = self.feature.summaries(
+            self._events.batches, Scope.before(rows, moments, self._events.n_nodes)
+        )
+        table = with_summaries(self.data.nodes and self.data.nodes.take(rows), summaries)
+        assert table is not None
+        return table

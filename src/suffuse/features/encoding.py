@@ -1,0 +1,99 @@
+"""From a table about the nodes to one short vector for each."""
+
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import polars as pl
+import scipy.linalg  # noqa: F401  Its BLAS must be loaded before `serial_blas` can limit it.
+import scipy.sparse as sp
+
+from suffuse.engine.arrays import Floats
+from suffuse.engine.dense import serial_blas, whitener
+from suffuse.features.encoders import MOST_DIMENSIONS, Encoder, Gaps, fit_encoders
+from suffuse.read.node_table import NodeTable
+
+SAMPLED_ROWS = 2**16  # Encoders learn no more from more.
+
+
+def _gap_encoders(table: NodeTable) -> list[Encoder]:
+    """One for each distinct pattern of gaps."""
+    by_pattern: dict[bytes, Encoder] = {}
+    for name, column in table.columns.items():
+        if isinstance(column.values, pl.Series) and column.values.has_nulls():
+            by_pattern.setdefault(column.values.is_null().to_numpy().tobytes(), Gaps(name))
+    return list(by_pattern.values())
+
+
+def _leading_axes(parts: list[Any], count: int, seed: int) -> Floats:
+    """The leading right singular vectors, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
+    sparse = any(map(sp.issparse, parts))
+    features = sp.hstack([sp.csr_array(each) for each in parts], "csr") if sparse else np.hstack(parts)
+    features = features.astype(np.float32)
+    axes = np.random.default_rng(seed).standard_normal((features.shape[1], count + 10), np.float32)
+    with serial_blas():
+        for _ in range(3):
+            rows = features @ axes
+            axes = features.T @ (rows @ whitener(rows.T @ rows.astype(np.float64), 1e-7).astype(np.float32))
+        squares, rotation = np.linalg.eigh(axes.T @ axes.astype(np.float64))
+        kept = np.flatnonzero(squares > 1e-7 * squares.max(initial=0))[::-1][:count]
+        axes = axes @ (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
+    return axes if len(kept) else np.zeros((len(axes), count), np.float32)
+
+
+def moments(features: Any) -> Floats:
+    """The mean of each feature, and then their total variance."""
+    means = np.asarray(features.mean(axis=0), np.float64).ravel()
+    squares = np.square(features.data if sp.issparse(features) else features).sum(dtype=np.float64)
+    return np.append(means, max(0, squares / features.shape[0] - means @ means)).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Vectors are centred, and have a mean square length of 1. A node that is not described gets zeros."""
+
+    encoders: tuple[Encoder, ...]
+    # For each encoder, where its features point among the last dimensions; None keeps them as the first ones.
+    axes: tuple[Floats | None, ...]
+    moments: tuple[Floats, ...]  # of each encoder's features, by which drift shows
+    centre: Floats
+    scale: float
+
+    @classmethod
+    def fit(cls, table: NodeTable, seed: int, *, magnitudes: bool) -> "Encoding":
+        """A numeric target tends to rise with the `magnitudes` of columns, where a class follows only their order."""
+        sample = table.sample(SAMPLED_ROWS)
+        encoders = [each for column in sample.columns.values() for each in fit_encoders(column, magnitudes)]
+        encoders = sorted([*encoders, *_gap_encoders(sample)], key=lambda each: len(each.names))
+        encoders = encoders or [Gaps(next(iter(sample.columns)))]  # as for a text in which no word recurs
+        parts = [each.features(sample.columns[each.column].values) for each in encoders]
+        ends, axes = list(accumulate(each.shape[1] for each in parts)), [None] * len(parts)
+        if ends[-1] > MOST_DIMENSIONS:  # The narrowest columns stay as they are, in up to half of the room.
+            kept = int(np.searchsorted(ends, MOST_DIMENSIONS // 2, "right"))
+            used = ends[kept - 1] if kept else 0
+            shared = _leading_axes(parts[kept:], MOST_DIMENSIONS - used, seed)
+            axes[kept:] = np.split(shared, np.subtract(ends[kept:-1], used).astype(int))  # type: ignore[assignment]
+        raw = cls(tuple(encoders), tuple(axes), tuple(map(moments, parts)), np.zeros(1, np.float32), 1.0)
+        found = moments(raw.combined([each[:: 1 + len(sample) // 2**13] for each in parts]))
+        return replace(raw, centre=found[:-1], scale=float(1 / (np.sqrt(found[-1]) or 1)))
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    def features(self, table: NodeTable) -> list[Any]:
+        return [each.features(table.columns[each.column].values) for each in self.encoders]
+
+    def combined(self, parts: list[Any]) -> Floats:
+        """The linear step, from each encoder's features to vectors that are not yet centred."""
+        pairs = list(zip(parts, self.axes, strict=True))
+        kept = [each.toarray() if sp.issparse(each) else each for each, axes in pairs if axes is None]
+        projected = [each.astype(np.float32, copy=False) @ axes for each, axes in pairs if axes is not None]
+        return np.hstack([*kept, sum(projected)] if projected else kept, dtype=np.float32) * self.scale
+
+    def vectors(self, table: NodeTable) -> Floats:
+        vectors = self.combined(self.features(table)) - self.centre * self.scale
+        vectors[vectors[:, 0] == 0, 0] = 1e-10  # Only a node that is not described is all zeros.
+        vectors[~table.described] = 0
+        return vectors

@@ -1,1 +1,0 @@
-"""Ranking all nodes by their likeness to examples of one kind."""

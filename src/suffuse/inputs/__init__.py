@@ -1,1 +1,0 @@
-"""Tables about the nodes and the edges, with their columns typed and matched to a graph: a `Dataset`."""

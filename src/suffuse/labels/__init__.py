@@ -1,1 +1,0 @@
-"""Metrics of predictions against known labels."""

@@ -1,0 +1,203 @@
+"""The default method: a diffusion, corrected by other evidence as far as held-out labels support it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.numbers import Numbers, Scale
+from suffuse.engine.arrays import Floats, nonzero_rows
+from suffuse.engine.operator import Seeds
+from suffuse.engine.rows import NodeColumns
+from suffuse.engine.series import PageRank, truncated_weights
+from suffuse.engine.walk import walk_from
+from suffuse.errors import warn
+from suffuse.features.walks import DIFFUSION, SINGLE_STEPS, WalkFeature
+from suffuse.learn.adadif import AdaDif
+from suffuse.learn.folds import Fit, HeldOut
+from suffuse.learn.method import Method
+from suffuse.learn.plan import Plan
+from suffuse.learn.sources import Stack
+from suffuse.learn.stacking import fit_by_folds, fit_stack, require_room
+from suffuse.learn.walk_length import choose_walk_length
+
+_DAMPING = 0.95  # of a diffusion that is not learnt; the single steps speak for what lies near
+# In `accuracy.py published`, more weight on the far step gains on citeseer and loses on cora.
+_FAR_STEP, _FAR_WEIGHT = 60, 0.4
+_BY_STRENGTH = 0.25  # A power that settles ties, and costs nothing in `points.py`.
+_VALUE_DAMPING = (
+    0.6  # Values are alike over shorter distances than classes are; the other mixes reach further.
+)
+_STEPS, _FEW_STEPS, _MOST_STEPS = 12, 6, 60
+_WATCHED = 2000  # nodes, which show how far the walks have got
+_HARDLY_ANY, _MANY = 0.002, 0.05  # shares of the nodes that the walks miss
+_LEAST_SKEW = 1.0  # With less, logarithms are not worth a trial.
+
+
+def _for_each_class(weights: Floats, data: Dataset) -> Floats:
+    return np.tile(weights, (data.labelled.n_classes, 1))
+
+
+def _with_far_step(diffusion: Floats) -> Floats:
+    longer = np.pad(diffusion, ((0, _FAR_STEP - len(diffusion)), (0, 0)))
+    longer[-2:] = _FAR_WEIGHT / 2  # One step alone would miss half of a bipartite graph.
+    return longer
+
+
+def _by_strength(diffusion: Floats, data: Dataset) -> Floats:
+    """A label sends the same mass down a light edge as down a heavy one, so a class on heavy edges gets a lead.
+
+    The lead fades as the class gains labels, for then weights already decide where its mass goes.
+    """
+    labelled, counts = data.labelled, data.walk.edge_counts_of(data.target.rows)
+    logs = np.log(np.where(counts > 0, data.walk.degrees_of(labelled.rows) / np.maximum(counts, 1), 1)).clip(
+        -10, 10
+    )
+    if not logs.any():
+        return diffusion
+    leads = (logs - logs.mean()) @ labelled.indicator / labelled.class_sizes.clip(1) ** 2
+    return diffusion * np.exp(_BY_STRENGTH * leads)
+
+
+@dataclass(frozen=True)
+class Auto(AdaDif):
+    """Its diffusion is AdaDIF's, and is tuned as that is. On a large graph, scouting may replace it."""
+
+    balanced: bool | None = None
+    quick: bool | None = None
+
+    name = "auto"
+    reads_attributes = True
+    cell_bytes = 60
+
+    @property
+    def picks_likeliest(self) -> bool:
+        return not self.balanced
+
+    def _is_free(self, data: Dataset) -> bool:
+        """Whether nobody has asked for a diffusion of their own."""
+        return self == self.for_target(data.target, {"balanced": self.balanced, "quick": self.quick})
+
+    def fit(self, data: Dataset) -> Fit:
+        if np.count_nonzero(data.labelled.class_sizes) < 2:  # Attributes have no classes to tell apart.
+            data = replace(data, nodes=None)
+        plan, linked = Plan.of(data, quick=bool(self.quick)), data.linked()
+        steps = max(self.steps, *SINGLE_STEPS)
+        chooses_length = plan.large and self._is_free(data) and data.target.times is None
+        if data.nodes is not None or linked.target.can_hold_out.any():
+            folds = plan.length_folds(data) if chooses_length else plan.folds(data, steps)
+            require_room(len(data.target) if folds is None else int(folds.held.sum()), data.target.n_walked)
+        # With one label a class, AdaDIF could only learn to walk back to it.
+        if not linked.target.can_hold_out.any():
+            weights = _for_each_class(truncated_weights(PageRank(_DAMPING), self.steps), data)
+            if data.nodes is None:
+                stack = Stack.of_diffusion(WalkFeature.fit(data.target, _by_strength(weights.T, data), 0))
+                return Fit(stack.apply(data), weights, stack=stack)
+            diffusion = weights.T
+        elif chooses_length:
+            return self._fit_with_chosen_length(data, plan)
+        elif plan.fixed_steps and self._is_free(data):
+            steps = min(plan.fixed_steps, self.steps)
+            weights = _for_each_class(truncated_weights(PageRank(_DAMPING), steps), data)
+            diffusion = weights.T
+        else:
+            weights = self.learn(linked)
+            diffusion = _with_far_step(weights.T) if plan.far_step and self.steps == Auto.steps else weights.T
+        walks = WalkFeature.fit(data.target, _by_strength(diffusion, data), steps, brief=plan.quick)
+        stack, held_out = fit_by_folds(data, plan, walks, balanced=bool(self.balanced))
+        return Fit(stack.apply(data), weights, held_out=held_out, stack=stack)
+
+    def _fit_with_chosen_length(self, data: Dataset, plan: Plan) -> Fit:
+        chosen = choose_walk_length(
+            data,
+            folds := plan.length_folds(data),
+            min(self.steps, plan.fixed_steps) if plan.quick else self.steps,
+        )
+        weights = _for_each_class(chosen.best_mix, data)
+        walks = WalkFeature.fit(data.target, weights.T, len(chosen.densities))
+        if not chosen.settled or self.balanced or data.nodes is not None:
+            densities = np.einsum(
+                "mkc,krc->mrc", walks.stacked(data.target).astype(data.walk.dtype), chosen.densities
+            )
+            stack, held_out = fit_stack(
+                data, plan, walks, folds.held, densities, balanced=bool(self.balanced)
+            )
+            return Fit(stack.apply(data), weights, held_out=held_out, stack=stack)
+        stack = replace(
+            Stack.of_diffusion(walks), skipped={"all but the diffusion": "it settled every class"}
+        )
+        held_out = HeldOut(data.target.take(folds.held), stack.scores({DIFFUSION: chosen.densities[-1]}))
+        walked, width = data.take(~folds.held) if folds.count == 1 else data, data.target.n_walked
+        columns = (
+            stack.columns(walked) if chosen.last is None else {DIFFUSION: NodeColumns(chosen.last, width)}
+        )
+        scores = data.walk.map_rows(stack.scores, columns, width)
+        return Fit(scores, weights, walked=walked.target, held_out=held_out, stack=stack)
+
+
+def _reach(data: Dataset) -> tuple[int, float]:
+    """The steps that take the known values to nearly all the nodes with a path to one, and the share still missed.
+
+    Ranges are measured only where the walks arrive. To walk further would blur a graph that mixes fast.
+    """
+    walk, known = data.walk, data.target.rows
+    rng = data.random().spawn(1)[0]  # The user may have drawn the known nodes from the same seed.
+    watched = np.unique(rng.integers(walk.n_nodes, size=_WATCHED))
+    watched = watched[np.isin(walk.components_of(watched), walk.components_of(known))]
+    missed, steps = ~np.isin(watched, known), 0
+    seeds = Seeds(known, np.zeros(len(known), np.int64), np.ones(len(known)), 1)
+    blocks = walk_from(walk, seeds, _MOST_STEPS)
+    while steps < _MOST_STEPS and missed.sum() > _HARDLY_ANY * len(watched):
+        missed &= ~nonzero_rows(walk.gather(next(blocks), watched, 1))
+        steps += 1
+    return steps, missed.sum() / max(len(watched), 1)
+
+
+def _stack(data: Dataset, least_steps: int, *, quick: bool) -> tuple[Stack, HeldOut]:
+    plan = Plan.of(data, quick=quick)
+    steps = max(least_steps, _FEW_STEPS if quick or plan.large else _STEPS)
+    walks = WalkFeature.fit(data.target, truncated_weights(PageRank(_VALUE_DAMPING), steps)[:, None], steps)
+    return fit_by_folds(data, plan, walks)
+
+
+def _held_out_error(data: Dataset, least_steps: int) -> float:
+    """Both the absolute and the squared error count: one alone is too fond of logarithms, the other too noisy."""
+    held_out = _stack(data, least_steps, quick=True)[1]
+    assert isinstance(held_out.target, Numbers)
+    given, predicted = held_out.target.given, held_out.target.scale.restored(held_out.scores[:, 0])
+    errors = np.abs(predicted - given) / (given.max() or 1)
+    return float(errors.mean() * np.sqrt(np.mean(errors**2)))
+
+
+def on_best_scale(data: Dataset) -> Dataset:
+    """With the values or their logarithms, whichever a quick fit predicts better in the user's units."""
+    target = data.target
+    assert isinstance(target, Numbers)
+    if target.given.min() < 0 or np.mean(target.values**3) < _LEAST_SKEW:
+        return data
+    scale = Scale.fit(
+        target.given, 0.0 if target.given.all() else float(target.given[target.given > 0].min())
+    )
+    logarithms = data.with_target(
+        replace(target, values=scale.standardised(target.given)[:, None], scale=scale)
+    )
+    steps = _reach(data)[0]
+    return min(data, logarithms, key=lambda each: _held_out_error(each, steps))
+
+
+@dataclass(frozen=True)
+class Numeric(Method):
+    quick: bool | None = None
+
+    name = "regress"
+    on_cluster = reads_attributes = tiled = True
+
+    def fit(self, data: Dataset) -> Fit:
+        steps, missed = _reach(data)
+        if missed > _MANY:
+            warn(
+                f"About {missed:.0%} of the nodes lie over {steps} edges from every known value. The estimate and "
+                "the ranges were measured on nearer nodes, and may not hold for these. Give values among them."
+            )
+        stack, held_out = _stack(data, steps, quick=bool(self.quick))
+        return Fit(stack.apply(data), held_out=held_out, stack=stack)

@@ -1,0 +1,133 @@
+"""What held-out labels cannot show: nodes unlike the labelled ones, and nodes that the walk does not reach."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
+from suffuse.engine.logistic import fit_logistic, sigmoid
+from suffuse.learn.confidence import RIDGE
+
+# On the log odds of being right, one for each of `Shift.terms`. No label of a job can teach them, so
+# `benchmarks/slopes.py` fits them to biased draws on other graphs.
+SLOPES = np.array([0.87, 0.67, -0.09, -1.19, 1.41, -0.26, -0.62])
+# What the slopes leave unexplained, for each unit of gap: it covers the truth in 8 runs of 10 of every biased draw.
+DOUBT = 0.45
+_THINNEST = 0.05  # of a mixed walk's density; it keeps an unreached node's logarithm in range
+
+
+@dataclass(frozen=True)
+class Bias:
+    """The chance that a labelled node outranks another, less a half, and whether that is beyond luck."""
+
+    gap: float = 0.0
+    clear: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class LabelBias:
+    """How the labelled nodes compare with a sample of the others that they can reach."""
+
+    # Degrees and densities of nearby labels, as two columns. They have no rows if too few nodes could be compared.
+    labelled: Floats
+    others: Floats
+    degree: Bias = Bias()
+    density: Bias = Bias()
+
+    @property
+    def representative(self) -> bool:
+        return not (self.degree.clear or self.density.clear)
+
+    @property
+    def doubt(self) -> float:
+        """How far the expected accuracy may be off for the bias alone, as a share."""
+        return 0.0 if self.representative else DOUBT * max(abs(self.degree.gap), abs(self.density.gap))
+
+    def differences(self) -> list[str]:
+        """How the labelled nodes differ from the others, as phrases."""
+        found = []
+        if self.degree.clear:
+            ours, theirs = np.median(self.labelled[:, 0]), np.median(self.others[:, 0])
+            direction = "higher" if self.degree.gap > 0 else "lower"
+            found.append(f"they have {direction} degrees (median {ours:.3g} against {theirs:.3g})")
+        if self.density.clear:
+            where = "closer together" if self.density.gap > 0 else "further apart"
+            share = f"{0.5 + self.density.gap:.0%}"
+            found.append(f"they lie {where} (each has more labels nearby than {share} of other nodes have)")
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """With one label a node: moves the calibrated odds, where the labelled nodes are not representative."""
+
+    degrees: Floats  # of sampled nodes, rising
+    degree_rank: float  # of the labelled nodes among them
+    crowding: float  # their gap in rank by the density of labels
+
+    @classmethod
+    def of(cls, bias: LabelBias) -> "Shift":
+        return cls(np.sort(bias.others[:, 0]), 0.5 + bias.degree.gap, bias.density.gap)
+
+    def terms(self, logits: Floats, degrees: Floats, label_density: Floats) -> list[Floats | float]:
+        crowded, on_hubs = max(self.crowding, 0), max(self.degree_rank - 0.5, 0)
+        clustered = (
+            2 * crowded
+        ) ** 4  # near 1 only where every label has more labels round it than any other node
+        cut_off = np.minimum(0, np.log((label_density[:, 1] + 0.01) / 0.4)) * np.log(np.maximum(degrees, 1))
+        return [
+            rank_shares(degrees, self.degrees) - self.degree_rank,
+            min(10 * crowded, 1) * cut_off,
+            crowded * logits,
+            on_hubs * logits,
+            on_hubs,
+            clustered,
+            clustered * logits,
+        ]
+
+    def moved(self, logits: Floats, degrees: Floats, label_density: Floats) -> Floats:
+        return logits + sum(map(np.multiply, SLOPES, self.terms(logits, degrees, label_density)))
+
+
+def _trait_logs(degrees: Floats, densities: Floats) -> Floats:
+    return np.column_stack([np.log(degrees), np.log(densities + _THINNEST), np.ones(len(degrees))])
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """With several labels a node: the chance that a node has any label, taken as 1 for a typical labelled node.
+
+    Every held-out row has a label, so the calibration knows only which. Most genes have no disease at all.
+    """
+
+    weights: Floats
+
+    @classmethod
+    def of(cls, bias: LabelBias) -> "Likeness":
+        logs, count = _trait_logs(*np.vstack([bias.labelled, bias.others]).T), len(bias.labelled)
+        weights = fit_logistic(logs, 1.0 * (np.arange(len(logs)) < count), np.zeros(len(logs)), RIDGE)
+        weights[-1] -= np.median(logs[:count] @ weights)
+        return cls(weights)
+
+    def chances(self, degrees: Floats, near_densities: Floats) -> Floats:
+        return np.exp(np.minimum(0, _trait_logs(degrees, near_densities) @ self.weights))
+
+
+@dataclass(frozen=True)
+class Remoteness:
+    """The chance that the nearest label is right, for a node beyond the walk. It never rises with the distance."""
+
+    intercept: float
+    slope: float
+
+    @classmethod
+    def of(cls, hops: Ints, right: Mask, n_classes: int) -> "Remoteness":
+        """From the held-out labels that the walk missed. It starts from a blind guess."""
+        logs, blind = np.log(hops), -np.log(n_classes - 1)
+        design = np.column_stack([np.full(len(hops), 2.0), logs - logs.mean()])
+        level, slope = fit_logistic(design, 1.0 * right, np.full(len(hops), blind), RIDGE)
+        slope = min(float(slope), 0.0)
+        return cls(float(blind + 2 * level - slope * logs.mean()), slope)
+
+    def chances(self, hops: Ints) -> Floats:
+        return sigmoid(self.intercept + self.slope * np.log(np.maximum(hops, 1)))

@@ -1,0 +1,264 @@
+"""Tables of users and items."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.limits import check_weights
+from suffuse.errors import InputError, check_range, counted, show, show_some, type_name, warn
+from suffuse.graph.ids import Ids, series_of
+from suffuse.graph.matrices import checked_matrix
+from suffuse.graph.numbering import IdEncoder, encode
+from suffuse.read.columns import ITEM_NAMES, USER_NAMES, Column, named, simplified
+from suffuse.read.containers import open_table
+from suffuse.read.edge_columns import times_of
+from suffuse.read.files import PathLike
+from suffuse.read.headers import interaction_kind
+from suffuse.read.layout import TextOptions
+from suffuse.read.lookalikes import RATINGS, check_layout
+from suffuse.read.table import Frame, Table, is_frame, table_of_frame
+from suffuse.tasks.recommend_items import Histories
+
+_RATING_NAMES = ("rating", "ratings", "stars", "score", "weight", "sign", "vote", "liked", "like")
+_OPTIONS = (
+    ("user", "user_column"),
+    ("item", "item_column"),
+    ("rating", "rating_column"),
+    ("time", "time"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InteractionColumns:
+    user: Column | None = None
+    item: Column | None = None
+    rating: Column | None = None
+    time: Column | None = None
+    min_rating: float | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Interactions:
+    """Row for row: a user and an item, each in its own id space, and whether the rating was high enough.
+
+    Examples:
+        >>> import polars as pl
+        >>> suffuse.read_interactions(pl.DataFrame({"user": ["ann", "bob"], "item": ["tea", "tea"]}))
+        Interactions(2 rows, 2 users, 1 item)
+    """
+
+    users: Ids
+    items: Ids
+    user_rows: Ints
+    item_rows: Ints
+    liked: Mask | None = None
+    times: Floats | None = None
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        sizes = (
+            counted(len(self.user_rows), "row"),
+            counted(len(self.users), "user"),
+            counted(len(self.items), "item"),
+        )
+        return f"Interactions({', '.join(sizes)})"
+
+
+def _choose_columns(table: Table, wanted: InteractionColumns) -> tuple[int, int, int | None, int | None]:
+    user, item, rating, time = (table.locate(getattr(wanted, name), option) for name, option in _OPTIONS)
+    if rating is not None and wanted.min_rating is None:
+        raise InputError("Ratings only decide which rows count. Give `min_rating` with `rating_column`.")
+    user = named(table.header, USER_NAMES, [item, rating, time]) if user is None else user
+    item = named(table.header, ITEM_NAMES, [user, rating, time]) if item is None else item
+    rating = named(table.header, _RATING_NAMES, [user, item, time]) if rating is None else rating
+    free = [at for at in range(table.width) if at not in (user, item, rating, time)]
+    needed = (user is None) + (item is None)
+    if (
+        table.header
+        and len(free) > needed
+        and simplified(table.header[free[0]]) in ("", "unnamed0", "index", "id")
+    ):
+        free.pop(0)
+    if len(free) < needed:
+        raise InputError(
+            f"{table.origin} needs a column of users and a column of items. If it has both, pass `delimiter`."
+        )
+    user = free.pop(0) if user is None else user
+    item = free.pop(0) if item is None else item
+    if needed and free and table.header:
+        warn(
+            f"{table.origin}: took {table.describe(user)} as the users and {table.describe(item)} as the items. "
+            "If that is wrong, pass `user_column` and `item_column`."
+        )
+    if rating is None and free and not table.header:
+        rating = free[0]
+    if wanted.min_rating is not None and rating is None:
+        raise InputError(
+            f"{table.origin}: `min_rating` needs ratings. Name their column with `rating_column`."
+        )
+    if user == item:
+        raise InputError(f"{table.origin}: `user_column` and `item_column` must differ.")
+    return user, item, rating, time
+
+
+def _least_number(cells: pl.Series) -> float:
+    """Ratings that nobody asked for may hold anything."""
+    if cells.dtype == pl.String:
+        cells = cells.str.replace(",", ".", literal=True)
+    elif not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+        return np.inf
+    return float(np.fmin.reduce(cells.cast(pl.Float64, strict=False).to_numpy(), initial=np.inf))
+
+
+def interactions_of_table(table: Table, wanted: InteractionColumns) -> Interactions:
+    user, item, rating, time = columns = _choose_columns(table, wanted)
+    encoders, liked, times = (IdEncoder(), IdEncoder()), [], []
+    codes: tuple[list[Ints], list[Ints]] = ([], [])
+    least = np.inf
+    for batch in table.read([column for column in columns if column is not None]):
+        for position, what in enumerate(("user", "item")):
+            codes[position].append(encoders[position].encode(series_of(table.require(batch, position, what))))
+        if rating is not None and wanted.min_rating is None:
+            least = min(least, _least_number(batch.columns[2]))
+        elif rating is not None:
+            if np.isnan(ratings := table.numbers(batch, 2, "rating")).any():
+                raise InputError(
+                    f"{table.place(batch, int(np.isnan(ratings).argmax()))}: the rating is not a number."
+                )
+            liked.append(ratings >= (wanted.min_rating or 0))
+        times += [] if time is None else [times_of(table, batch, len(batch.columns) - 1)]
+    if not sum(map(len, codes[0])):
+        raise InputError(f"{table.origin} holds no interactions.")
+    (users, user_rows), (items, item_rows) = (encoder.finish() for encoder in encoders)
+    user_rows, item_rows = user_rows[np.concatenate(codes[0])], item_rows[np.concatenate(codes[1])]
+    lone = (user_rows == user_rows[0]).sum() == 1 == (item_rows == item_rows[0]).sum()
+    if table.header is None and table.header_in_doubt and lone and len(user_rows) > 2:
+        warn(
+            f"{table.origin}: the first row ({show_some(table.sample[0])}) was read as data, but could be a header. "
+            "Pass `header=True` or `header=False` to settle it."
+        )
+    notes = [*table.notes, f"users from {table.describe(user)}, items from {table.describe(item)}"]
+    check_layout(RATINGS, least, table.origin)
+    if rating is not None and wanted.min_rating is not None:
+        if not (count := sum(int(part.sum()) for part in liked)):
+            raise InputError(
+                f"{table.origin}: no rating in {table.describe(rating)} reaches {show(wanted.min_rating)}."
+            )
+        notes.append(f"{counted(count, 'row')} with {table.describe(rating)} at least {wanted.min_rating:g}")
+    kept, when = np.concatenate(liked) if liked else None, np.concatenate(times) if times else None
+    return Interactions(users, items, user_rows, item_rows, kept, when, tuple(notes))
+
+
+def read_interactions(
+    interactions: PathLike | Frame,
+    *,
+    user_column: Column | None = None,
+    item_column: Column | None = None,
+    rating_column: Column | None = None,
+    min_rating: float | None = None,
+    time: Column | None = None,
+    format: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+) -> Interactions:
+    r"""Read a row for each user and item.
+
+    Args:
+        interactions: A path or a frame.
+        user_column: The column of users.
+        item_column: The column of items.
+        rating_column: The column of ratings, for `min_rating`.
+        min_rating: Rows rated below this are not learnt from, but their items still count as seen.
+        time: A column of times. Evaluation then hides each user's newest item rather than a random one.
+        format: The format, if the extension does not say.
+        delimiter: A character, "::", or "tab", "space", "comma", "semicolon" or "pipe".
+        header: Whether the first row names the columns.
+        encoding: The text encoding; by default, UTF-8.
+        decimal: The decimal mark, "." or ",".
+        sheet: A workbook's sheet, by name or by number from 1.
+
+    Returns:
+        The rows.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("seen.csv").write_text("user,item\nann,tea\nann,jam\n")
+        >>> suffuse.read_interactions("seen.csv")
+        Interactions(2 rows, 1 user, 2 items)
+    """
+    if min_rating is not None:
+        check_range("min_rating", min_rating, -np.inf)
+    columns = InteractionColumns(
+        user=user_column, item=item_column, rating=rating_column, time=time, min_rating=min_rating
+    )
+    if not isinstance(interactions, str | os.PathLike):
+        return interactions_of_table(table_of_frame(interactions), columns)
+    options = TextOptions(delimiter=delimiter, header=header, encoding=encoding, decimal=decimal, sheet=sheet)
+    with open_table(
+        interactions, options, interaction_kind(user_column, item_column, rating_column, time), format
+    ) as table:
+        return interactions_of_table(table, columns)
+
+
+def _of_mapping(histories: Mapping[Any, Any]) -> Interactions:
+    lists = [
+        list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+        for items in histories.values()
+    ]
+    names, listed = series_of(histories), series_of([item for items in lists for item in items])
+    if not lists or names.has_nulls() or listed.has_nulls():
+        raise InputError("The mapping needs at least one user, and no user or item may be None.")
+    (users, user_rows), (items, item_rows) = encode(names), encode(listed)
+    return Interactions(users, items, np.repeat(user_rows, list(map(len, lists))), item_rows)
+
+
+def _of_matrix(matrix: Any, min_rating: float | None) -> Interactions:
+    entries = checked_matrix(matrix, "The matrix").tocoo()
+    check_weights(
+        entries.data, lambda at: f"The matrix, row {entries.row[at]}: the value {entries.data[at]:g}"
+    )
+    kept = entries.data != 0
+    liked = None if min_rating is None else entries.data[kept] >= min_rating
+    return Interactions(
+        Ids.counting(matrix.shape[0]),
+        Ids.counting(matrix.shape[1]),
+        entries.row[kept],
+        entries.col[kept],
+        liked,
+    )
+
+
+def as_interactions(value: Any, min_rating: float | None = None) -> Interactions:
+    if isinstance(value, str | os.PathLike) or is_frame(value):
+        return read_interactions(value, min_rating=min_rating)
+    if hasattr(value, "dtype") and hasattr(value, "ndim"):
+        return _of_matrix(value, min_rating)
+    if not isinstance(value, Interactions | Mapping):
+        raise InputError(
+            "Interactions must be a path, a frame, a users-by-items matrix or a mapping from user to items; "
+            f"got a {type_name(value)}."
+        )
+    if min_rating is not None:
+        raise InputError(
+            "`min_rating` needs ratings: give it to read_interactions, or with a path, frame or matrix."
+        )
+    return value if isinstance(value, Interactions) else _of_mapping(value)
+
+
+def histories_of(data: Interactions, items: Ids) -> tuple[Histories, Histories]:
+    """What each user liked, and what each has seen, among `items`."""
+    rows = data.item_rows if items is data.items else items.find(data.items.series)[data.item_rows]
+
+    def of(kept: Any) -> Histories:
+        return Histories.from_pairs(data.user_rows[kept], rows[kept], len(data.users), len(items))
+
+    seen = of(rows >= 0)
+    return seen if data.liked is None else of((rows >= 0) & data.liked), seen

@@ -1,0 +1,315 @@
+"""From the cells of a table to labels, and the choices that shape them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from suffuse.errors import InputError, check_choice, show, show_some, warn
+from suffuse.graph.ids import Ids, join_series, series_of
+from suffuse.graph.numbering import encode
+from suffuse.read.columns import LABEL_NAMES, NODE_NAMES, Column, Position, is_saved_index, named
+from suffuse.read.headers import attribute_kind
+from suffuse.read.kinds import ColumnReader
+from suffuse.read.layout import Row, named_header
+from suffuse.read.parsers import as_text, where
+from suffuse.read.table import Batch, Table, table_of_frame
+from suffuse.read.times import Clock, TimeReader
+
+LABEL_FORMATS = ("pairs", "lists", "indicators")
+_LISTS = (list, set, np.ndarray)  # A cell of one of these types holds several labels.
+_LEAST_NAMES = 12  # Fewer distinct labels may be one for each class.
+VALUE_NAMES = ("value", "values", "y", "target", "label")
+_TRUTHS = {
+    "1": True,
+    "1.0": True,
+    "true": True,
+    "yes": True,
+    "x": True,
+    "0": False,
+    "0.0": False,
+    "false": False,
+    "no": False,
+}
+
+
+class NoLabelsError(InputError):
+    """A task that can start without labels catches it."""
+
+
+class Dates(NamedTuple):
+    """When each node's label became known."""
+
+    frame: pl.DataFrame  # node, time
+    clock: Clock
+    column: str
+
+
+@dataclass(frozen=True, eq=False)
+class LabelTable:
+    """A `frame` of nodes and labels, and where the labels stood, so that they are never taken for an attribute."""
+
+    frame: pl.DataFrame
+    origin: str
+    column: Column | None  # its name, or its position if there is no header
+    of_model: bool = False  # The labels are a saved model's, so the fit has warned of their faults.
+    dates: "Dates | None" = None
+
+    def items(self) -> Iterable[tuple[Any, ...]]:
+        return self.frame.iter_rows()
+
+    def joined(self, others: Sequence["LabelTable"]) -> "LabelTable":
+        """Text and integers are joined as text, since files give text."""
+        if not others:
+            return self
+        dates = self.dates
+        for other in others if dates else ():
+            if dates is None or other.dates is None:
+                raise InputError(f"{other.origin} has no times, and the labels of {self.origin} have.")
+            dates.clock.check_alike(other.dates.clock)
+            dates = dates._replace(frame=end_to_end([dates.frame, other.dates.frame]))
+        return replace(self, frame=end_to_end([each.frame for each in (self, *others)]), dates=dates)
+
+    def before(self, moment: float) -> "LabelTable":
+        """The labels that were known by then."""
+        assert self.dates is not None
+        early = self.dates.frame.filter(pl.col("time") < moment)
+        if early.is_empty():
+            raise NoLabelsError(f"{self.origin} has no label from before {self.dates.clock.spelled(moment)}.")
+        frame = self.frame.filter(encode(early["node"])[0].find(self.frame["node"]) >= 0)
+        return replace(self, frame=frame, dates=self.dates._replace(frame=early))
+
+
+def end_to_end(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    columns = {name: [each[name] for each in frames] for name in frames[0].columns}
+    for parts in columns.values():
+        if {part.dtype for part in parts} == {pl.String, pl.Int64}:
+            parts[:] = [part.cast(pl.String) for part in parts]
+    return pl.DataFrame({name: join_series(parts) for name, parts in columns.items()})
+
+
+@dataclass(frozen=True)
+class LabelChoices:
+    """How the cells of a table turn into labels."""
+
+    column: Column | None = None
+    unlabelled: Any = None  # a value that marks no label, or a list of them
+    split: str | None = None
+    format: str | None = None
+    time: Column | None = None
+    numbers: bool = False  # The labels are values to regress on.
+
+    def __post_init__(self) -> None:
+        if self.format in ("lists", "indicators") and self.time is not None:
+            raise InputError("`label_time` needs a row for each label, so it cannot go with `label_format`.")
+        if self.format is not None:
+            check_choice("label_format", self.format, LABEL_FORMATS)
+        if self.split is not None and not (isinstance(self.split, str) and self.split):
+            raise InputError(
+                f"`label_split` must be the text between two labels, such as ';'; got {show(self.split)}."
+            )
+        if self.format in ("lists", "indicators") and self.column is not None:
+            raise InputError(
+                f"With `label_format={show(self.format)}` all columns hold labels, so leave out `label_column`."
+            )
+
+    @property
+    def marks(self) -> list[Any]:
+        marks = self.unlabelled if isinstance(self.unlabelled, list | tuple | set) else [self.unlabelled]
+        return [mark for mark in marks if mark is not None]
+
+    def applied(self, table: LabelTable) -> LabelTable:
+        frame = table.frame
+        if self.split is not None and frame["label"].dtype == pl.String:
+            pairs = (
+                (row, piece.strip())
+                for row, label in enumerate(frame["label"])
+                for piece in label.split(self.split)
+            )
+            frame = frame_of_pairs(frame["node"], [pair for pair in pairs if pair[1]])
+        if (marks := self.marks) and not self.numbers:
+            classes, codes = encode(frame["label"])
+            found = classes.find_each(marks)
+            if found.min() < 0:
+                warn(f"{table.origin} has no label {show(marks[found.argmin()])} for `unlabelled` to drop.")
+            frame = frame.filter(~np.isin(codes, found))
+        if frame.is_empty():
+            raise NoLabelsError(f"{table.origin} holds no labels.")
+        return replace(table, frame=frame)
+
+
+def frame_of_pairs(nodes: pl.Series, pairs: list[tuple[int, Any]]) -> pl.DataFrame:
+    """From positions among the nodes, and labels."""
+    positions = np.array([position for position, _ in pairs], np.int64)
+    return pl.DataFrame({"node": nodes.gather(positions), "label": series_of([label for _, label in pairs])})
+
+
+def _choose_columns(table: Table, node_column: Column | None, choices: LabelChoices) -> list[int]:
+    option, names = ("value_column", VALUE_NAMES) if choices.numbers else ("label_column", LABEL_NAMES)
+    node, label = table.locate(node_column, "node_column"), table.locate(choices.column, option)
+    time = table.locate(choices.time, "label_time")
+    if table.width < 2:
+        raise InputError(
+            f"{table.origin} needs a column of nodes and a column of labels. "
+            "If it has both, name the separator with `delimiter`."
+        )
+    node = named(table.header, NODE_NAMES, [label]) if node is None else node
+    if label is None:
+        label = named(table.header, names, [node, time])
+        rival = named(table.header, (*names, "modularityclass"), [node, label, time])
+        if label is not None and rival is not None:
+            warn(
+                f"{table.origin}: took the labels from {table.describe(label)}, not from "
+                f"{table.describe(rival)}. `{option}` picks another."
+            )
+    free = [index for index in range(table.width) if index not in (node, label, time)]
+    saved = [index for index in free if table.header and is_saved_index(table.header[index])]
+    if table.width > 2 and saved:
+        free.remove(saved[0])
+    if len(free) < (node is None) + (label is None):
+        raise InputError(
+            f"{table.origin} needs a column of nodes, one of labels, and another for `label_time`."
+        )
+    node = free.pop(0) if node is None else node
+    if label is None and len(free) > 1:
+        columns = show_some(table.header or range(1, table.width + 1), 20)
+        formats = (
+            " If the cells of a row are all labels, pass `label_format='lists'`; if each column is a class, with 0 or "
+            "1 in its cells, `label_format='indicators'`."
+        )
+        advice = "" if choices.numbers else formats
+        raise InputError(
+            f"{table.origin}: choose the labels with `{option}`, from columns {columns}.{advice}"
+        )
+    if node == (label := free[0] if label is None else label):
+        raise InputError(f"{table.origin}: `node_column` and `label_column` must differ.")
+    return [node, label] if time is None else [node, label, time]
+
+
+def _are_names(labels: pl.Series) -> bool:
+    if labels.dtype != pl.String or len(labels) < _LEAST_NAMES or labels.n_unique() < 0.9 * len(labels):
+        return False
+    return 2 * labels.cast(pl.Float64, strict=False).count() < len(labels)
+
+
+def _one_a_row(batch: Batch) -> Batch:
+    """A cell that holds a list of labels gives a row for each."""
+    node, label, *others = series_of(batch.columns[0]), series_of(batch.columns[1]), *batch.columns[2:]
+    if label.dtype != pl.Object or not any(isinstance(each, _LISTS) for each in label):
+        return Batch(batch.lines, [node, label, *others])
+    pairs = [
+        (row, each)
+        for row, cell in enumerate(label)
+        for each in (cell if isinstance(cell, _LISTS) else [cell])
+    ]
+    rows = np.array([row for row, _ in pairs], np.int64)
+    return Batch(
+        batch.lines.gather(rows), [*frame_of_pairs(node, pairs), *(each.gather(rows) for each in others)]
+    )
+
+
+def _dates(table: Table, position: int, batches: list[Batch]) -> Dates:
+    reader, parts = TimeReader(table, position), []
+    for batch in batches:
+        times = reader.read(table.require(batch, 2, "time"), batch.lines)
+        reader.report(strict=True)
+        if np.isnan(times).any():
+            raise InputError(f"{table.place(batch, int(np.isnan(times).argmax()))}: the time is missing.")
+        parts.append(pl.DataFrame({"node": batch.columns[0], "time": times}))
+    assert reader.clock is not None
+    return Dates(end_to_end(parts), reader.clock, table.name_of(position))
+
+
+def labels_of_table(
+    table: Table, node_column: Column | None = None, choices: LabelChoices | None = None
+) -> LabelTable:
+    """Rows with a blank label are left out."""
+    choices, batches = choices or LabelChoices(), []
+    columns = _choose_columns(table, node_column, choices)
+    numbers = ColumnReader(table, columns[1], "number")
+    for batch in table.read(columns):
+        if choices.numbers:
+            cells = batch.columns[1]
+            marks = [str(each) for each in choices.marks]
+            cells = where(~as_text(cells).is_in(marks), cells) if marks else cells
+            batch = Batch(
+                batch.lines,
+                [series_of(batch.columns[0]), numbers.read(cells, batch.lines), *batch.columns[2:]],
+            )
+            numbers.report(strict=True)
+            if len(endless := batch.columns[1].is_infinite().arg_true()):
+                raise InputError(f"{table.place(batch, endless[0])}: the value is infinite.")
+        else:
+            batch = _one_a_row(batch)
+        label = batch.columns[1]
+        given = (
+            label.is_not_null() if label.dtype != pl.String else label.str.strip_chars().fill_null("") != ""
+        )
+        table.require(kept := batch.filter(given), 0, "node")
+        batches += [kept] * bool(len(kept.lines))
+    nodes, labels = ([each.columns[at] for each in batches] for at in (0, 1))
+    if not sum(map(len, labels)):
+        raise NoLabelsError(f"{table.origin} holds no labels.")
+    frame = pl.DataFrame({"node": join_series(nodes), "label": join_series(labels)})
+    if choices.column is None and table.width > 2 and _are_names(frame["label"]):
+        raise InputError(
+            f"{table.origin}: {table.describe(columns[1])} has another value for each node, so it holds names and no "
+            f"classes. Choose the labels with `label_column`, from columns {show_some(table.header or (), 20)}."
+        )
+    column = table.name_of(columns[1]) if table.header else Position(columns[1])
+    return LabelTable(
+        frame, table.origin, column, dates=_dates(table, columns[2], batches) if columns[2:] else None
+    )
+
+
+def retyped(labels: LabelTable, choices: LabelChoices) -> LabelTable:
+    """Labels that came from something other than a table, as the `choices` want them."""
+    if choices.time is not None:
+        raise InputError(
+            f"`label_time` names a column, and {labels.origin} has none. Give a table of nodes, labels and times."
+        )
+    if not choices.numbers:
+        return labels
+    found = labels_of_table(table_of_frame(labels.frame, labels.origin), None, replace(choices, column=None))
+    return replace(found, column=labels.column)
+
+
+def labels_of_indicators(
+    table: Table, node_column: Column | None, index: pl.Series | None = None
+) -> LabelTable:
+    """A column for each class. A pandas `index` gives the nodes, if no column is named for them."""
+    if table.header is None:
+        raise InputError(
+            f"{table.origin} needs a header that names the classes. If it has one, pass `header=True`."
+        )
+    cells, position = table.read_all(), table.locate(node_column, "node_column")
+    position = named(table.header, NODE_NAMES) if position is None else position
+    if position is None and index is not None:
+        nodes = index
+    else:
+        nodes = series_of(table.require(cells, position := position or 0, "node"))
+    pairs = []
+    for at, name in ((at, name) for at, name in enumerate(table.header) if at != position and name):
+        values = [str(each).lower() for each in cells.columns[at]]
+        if (
+            row := next((row for row, each in enumerate(values) if each not in (*_TRUTHS, "none")), None)
+        ) is not None:
+            raise InputError(
+                f"{table.place(cells, row)}: {show(cells.columns[at][row])} in {table.describe(at)} is not 0 or 1."
+            )
+        pairs += [(row, name) for row, each in enumerate(values) if _TRUTHS.get(each)]
+    return LabelTable(frame_of_pairs(nodes, pairs), table.origin, None)
+
+
+def labels_of_lists(rows: list[Row], origin: str, header: bool | None, ids: Ids | None) -> LabelTable:
+    """Each row is a node and then its labels."""
+    kind = attribute_kind(is_node=None if ids is None else ids.has)
+    position = None if header is False else named_header(rows, kind, "\t")
+    rows = rows[int(bool(header)) if position is None else position + 1 :]
+    rows = [row for row in rows if not row.marked or (ids is not None and ids.has(row.cells[0]))]
+    if blank := next((row for row in rows if not row.cells[0]), None):
+        raise InputError(f"{origin}, line {blank.line}: the node is missing.")
+    pairs = [(at, label) for at, row in enumerate(rows) for label in row.cells[1:] if label]
+    return LabelTable(frame_of_pairs(series_of([row.cells[0] for row in rows]), pairs), origin, None)

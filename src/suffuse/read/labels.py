@@ -1,0 +1,261 @@
+"""Whatever users pass for labels, as one table of nodes and labels."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffuse.errors import InputError, read_by, show, show_some, type_name, warn
+from suffuse.graph.ids import Ids, plain, series_of
+from suffuse.read.attributes import AttributeTable
+from suffuse.read.columns import LABEL_NAMES, Column, Position, matching, named
+from suffuse.read.containers import open_table, read_rows, rows_of_table
+from suffuse.read.files import PathLike, extension_of, files_of, origin_of
+from suffuse.read.graphs import ATTRIBUTE_FORMATS, format_of, read_node_labels
+from suffuse.read.headers import attribute_kind, label_kind
+from suffuse.read.id_columns import id_column, pandas_index, share_known, with_kinds
+from suffuse.read.label_table import (
+    LabelChoices,
+    LabelTable,
+    labels_of_indicators,
+    labels_of_lists,
+    labels_of_table,
+    retyped,
+)
+from suffuse.read.layout import Cells, TextOptions
+from suffuse.read.objects import as_array, is_networkx, is_tensor
+from suffuse.read.table import Batch, Table, is_frame, is_pandas_frame, table_of_frame
+from suffuse.write.tables import TABLE_EXTENSIONS
+
+_FRAME = "The frame of labels"
+
+
+def read_gene_sets(path: PathLike, options: TextOptions) -> pl.DataFrame:
+    """GMT: each row is a set's name, a description and then its members, between tabs."""
+    rows = read_rows(path, replace(options, delimiter=options.delimiter or "\t"))
+    if short := next((row for row in rows if len(row.cells) < 2 or not row.cells[0]), None):
+        raise InputError(
+            f"{origin_of(path)}, line {short.line}: a gene set needs a name, a description and members, between tabs."
+        )
+    pairs = [(member, row.cells[0]) for row in rows for member in row.cells[2:] if member]
+    return pl.DataFrame(pairs, {"node": pl.String, "label": pl.String}, orient="row")
+
+
+def _column_of_ids(table: Table, label_column: Column | None, ids: Ids | None) -> Position | None:
+    """Where the graph's ids show it: a wide table may have a row number, a name and a customer id."""
+    if ids is None or table.width < 3:
+        return None
+
+    def cells_of(position: int) -> pl.Series:
+        return pl.Series([row[position] for row in table.sample if len(row) > position], dtype=pl.String)
+
+    label = next(iter(matching(table.header or (), str(label_column))), None)
+    label = int(label_column) - 1 if label is None and str(label_column).isdigit() else label  # type: ignore[arg-type]
+    position = (
+        id_column(table, cells_of, None, ids, named(table.header, LABEL_NAMES) if label is None else label)
+        or 0
+    )
+    return Position(position) if share_known(cells_of(position), ids) else None
+
+
+def _read_pairs(
+    path: PathLike,
+    options: TextOptions,
+    node_column: Column | None,
+    choices: LabelChoices,
+    format: str,
+    ids: Ids | None,
+) -> LabelTable:
+    doubts: list[Cells] = []
+    kind = label_kind(
+        node_column,
+        choices.column,
+        choices.time,
+        *(ids.kinds if ids else ()),
+        is_node=None if ids is None else ids.has,
+        doubt=doubts.append,
+    )
+    with open_table(path, options, kind, format) as table:
+        table = with_kinds(table, ids)
+        node_column = _column_of_ids(table, choices.column, ids) if node_column is None else node_column
+        found = labels_of_table(table, node_column, choices)
+        labels = found.frame
+        if doubts and (
+            table.header
+            or (labels["label"] == doubts[0][1]).sum() == 1 < len(labels) - labels["label"].n_unique()
+        ):
+            warn(
+                f"{table.origin}: the first row ({show_some(doubts[0])}) was read as "
+                f"{'a header' if table.header else 'a label'}, but could be either. "
+                "Pass `header=True` or `header=False` to settle it."
+            )
+    return found
+
+
+def read_label_file(
+    path: PathLike,
+    options: TextOptions,
+    choices: LabelChoices,
+    *,
+    node_column: Column | None = None,
+    attribute: str | None = None,
+    format: str | None = None,
+    ids: Ids | None = None,
+) -> LabelTable:
+    """A folder or a pattern gives the labels of all its files, each with its own layout.
+
+    The graph's `ids`, where they are known, help to tell a header from a first row.
+    """
+
+    def read(path: PathLike) -> LabelTable:
+        origin, own_format = origin_of(path), format_of(path, format)
+        if own_format in ATTRIBUTE_FORMATS:
+            found = LabelTable(read_node_labels(path, own_format, attribute, options), origin, attribute)
+            return retyped(found, choices)
+        if attribute is not None:
+            raise InputError(
+                f"`attribute` needs a file with node attributes ({', '.join(ATTRIBUTE_FORMATS)}), which "
+                f"{origin} is not. For a table, use `label_column`."
+            )
+        if extension_of(path) == "gmt" and choices.format is None:
+            return LabelTable(read_gene_sets(path, options), origin, None)
+        if choices.format == "lists":
+            return labels_of_lists(read_rows(path, options, own_format), origin, options.header, ids)
+        if choices.format == "indicators":
+            kind = attribute_kind(node_column, is_node=None if ids is None else ids.has)
+            with open_table(path, options, kind, own_format) as table:
+                return labels_of_indicators(table, node_column)
+        return _read_pairs(path, options, node_column, choices, own_format, ids)
+
+    found, *further = map(read, files_of(path))
+    return choices.applied(replace(found.joined(further), origin=origin_of(path)))
+
+
+def _of_mapping(labels: Any, name: Column | None) -> LabelTable:
+    several = (list, tuple, set, frozenset, np.ndarray)
+    nodes, values = [], []
+    for node, value in labels.items():
+        if type(value) in (int, str):  # the usual case, and much the quickest
+            own = [value]
+        else:
+            value = as_array(value)
+            own = list(value) if isinstance(value, several) and getattr(value, "ndim", None) != 0 else [value]
+        nodes += [node if type(node) in (int, str) else plain(node)] * len(own)
+        values += own
+    frame = pl.DataFrame({"node": series_of(nodes), "label": series_of(values)})
+    found = labels_of_table(table_of_frame(frame, "The mapping of labels"))
+    return replace(found, column=name if isinstance(name, str) else None)
+
+
+def _of_frame(frame: Any, choices: LabelChoices, ids: Ids) -> LabelTable:
+    table = with_kinds(table_of_frame(frame, _FRAME), ids)
+    position = table.locate(choices.column, "value_column" if choices.numbers else "label_column")
+    if position is None and table.width < 3:
+        return labels_of_table(table, None, choices)
+    taken, index = (
+        (named(table.header, LABEL_NAMES), None) if position is None else (position, pandas_index(frame))
+    )
+    nodes = id_column(table, lambda at: next(table.read([at])).columns[0], index, ids, taken)
+    if nodes is None:
+        return _of_attribute_table(replace(AttributeTable.of(table, index), by_index=True), choices, ids)
+    return labels_of_table(table, Position(nodes), choices)
+
+
+def _of_attribute_table(source: AttributeTable, choices: LabelChoices, ids: Ids) -> LabelTable:
+    table, option = source.table, "value_column" if choices.numbers else "label_column"
+    if (position := table.locate(choices.column, option)) is None:
+        raise InputError(f"Name the table's column of labels with `{option}`.")
+    source = (
+        source if source.pieces is None else replace(source, cells=source.pieces.rows_filled_in(position))
+    )
+    cells = [*source.cells.columns, source.nodes(ids, [Position(position)])[1]]
+
+    def read(columns: Sequence[int]) -> Iterator[Batch]:
+        yield Batch(source.cells.lines, [cells[at] for at in columns])
+
+    header = table.header and [*table.header, ""]
+    return labels_of_table(
+        replace(table, header=header, width=len(cells), read=read), Position(table.width), choices
+    )
+
+
+def _of_network(network: Any, name: Column) -> LabelTable:
+    values = network.nodes(data=name, default=network.graph.get("node_default", {}).get(name))
+    if not (found := {node: value for node, value in values if value is not None}):
+        raise InputError(
+            f"No node of the NetworkX graph has the attribute {show(name)}. Name one with `label_column`."
+        )
+    return _of_mapping(found, name)
+
+
+def _of_tensor(values: Any, ids: Ids) -> LabelTable:
+    """As PyTorch Geometric's `y`: a value for each node, with a negative class or NaN for none."""
+    if values.size != len(ids):
+        raise InputError(
+            f"A tensor of labels needs one value for each of the {len(ids):,} nodes; its shape is {values.shape}."
+        )
+    values = values.ravel()
+    rows = np.flatnonzero(~np.isnan(values) if values.dtype.kind == "f" else values >= 0)
+    return labels_of_table(
+        table_of_frame(pl.DataFrame({"node": ids.take(rows), "label": values[rows]}), "The tensor of labels")
+    )
+
+
+def _in_memory(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
+    if isinstance(labels, LabelTable):
+        return labels
+    if isinstance(labels, AttributeTable):
+        return _of_attribute_table(labels, choices, ids)
+    if is_tensor(labels):
+        return retyped(_of_tensor(as_array(labels), ids), choices)
+    if is_networkx(labels):
+        return retyped(_of_network(labels, "label" if choices.column is None else choices.column), choices)
+    if is_frame(labels) and choices.format == "indicators":
+        return labels_of_indicators(
+            table_of_frame(labels, _FRAME), None, pandas_index(labels) if _has_no_ids(labels) else None
+        )
+    if is_frame(labels) and choices.format == "lists":
+        return labels_of_lists(
+            rows_of_table(replace(table_of_frame(labels, _FRAME), header=None)), _FRAME, False, ids
+        )
+    if is_pandas_frame(labels) and labels.shape[1] == 1:
+        labels = labels.iloc[:, 0]  # Its index holds the nodes.
+    if is_frame(labels):
+        return _of_frame(labels, choices, ids)
+    if not hasattr(labels, "items"):
+        raise InputError(
+            "labels must be a mapping from node to label, a frame of nodes and labels, or a path; "
+            f"got a {type_name(labels)}. Leave unlabelled nodes out."
+        )
+    return retyped(_of_mapping(labels, choices.column or getattr(labels, "name", None)), choices)
+
+
+def _has_no_ids(frame: Any) -> bool:
+    return is_pandas_frame(frame) and frame.iloc[:, 0].dropna().isin([0, 1]).all()
+
+
+def _is_source(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(glob.glob(value)) or os.path.exists(value) or extension_of(value) in TABLE_EXTENSIONS
+    return isinstance(value, os.PathLike | AttributeTable) or is_frame(value) or hasattr(value, "items")
+
+
+def label_table(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
+    if isinstance(labels, list | tuple) and labels and all(map(_is_source, labels)):
+        first, *others = labels
+        return label_table(first, ids, choices).joined(
+            [
+                label_table(each, ids, LabelChoices(time=choices.time, numbers=choices.numbers))
+                for each in others
+            ]
+        )
+    if not isinstance(labels, str | os.PathLike):
+        return choices.applied(_in_memory(labels, ids, choices))
+    if format_of(labels) in ATTRIBUTE_FORMATS and choices.column is not None:
+        return read_label_file(labels, TextOptions(), choices, attribute=str(choices.column))
+    with read_by("read_labels"):
+        return read_label_file(labels, TextOptions(), choices, ids=ids)

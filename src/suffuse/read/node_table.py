@@ -1,0 +1,155 @@
+"""Typed columns with a value for each node of a graph."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.dense import row_chunks, serial_blas
+from suffuse.engine.threads import run_tasks
+from suffuse.engine.walk import AnyBlock, Walk
+from suffuse.errors import show, warn
+from suffuse.read.columns import unused_name
+from suffuse.read.kinds import Parsed
+
+MATRIX = "matrix"  # the kind, and the name, of attributes that came as one
+SUMMARY = "edge summary"  # stands for the parser of a column that was worked out from the edges
+_MOST_COMPARED = 256  # columns of a matrix; a wider one is no table with the label left in
+_LEAST_ROWS_AT_ONCE, _MOST_CHUNKS = 2**12, 64  # Smaller runs of rows pay Python's overhead too often.
+
+
+def _padded(values: Any, count: int) -> Any:
+    if isinstance(values, pl.Series):
+        return pl.concat([values, values.clear(count)])
+    if values.ndim == 1:
+        return np.pad(values, (0, count))
+    if isinstance(values, np.ndarray):
+        return np.vstack([values, np.full((count, values.shape[1]), np.nan, np.float32)])
+    (values := values.copy()).resize(values.shape[0] + count, values.shape[1])
+    return values
+
+
+def _changed(column: Parsed, change: Callable[[Any], Any]) -> Parsed:
+    return replace(
+        column, values=change(column.values), listed=None if column.listed is None else change(column.listed)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class NodeTable:
+    """`described` marks the nodes that the user's table has a row for."""
+
+    columns: dict[str, Parsed]
+    described: Mask
+
+    @classmethod
+    def of_matrix(cls, matrix: Any) -> "NodeTable":
+        return cls({MATRIX: Parsed(MATRIX, MATRIX, matrix, MATRIX)}, np.ones(matrix.shape[0], bool))
+
+    @classmethod
+    def end_to_end(cls, tables: Sequence["NodeTable"]) -> "NodeTable":
+        columns = {}
+        for name, first in tables[0].columns.items():
+            parts = [each.columns[name] for each in tables]
+            listed = (
+                None if first.listed is None else np.concatenate([np.asarray(each.listed) for each in parts])
+            )
+            columns[name] = replace(first, values=pl.concat([each.values for each in parts]), listed=listed)
+        return cls(columns, np.concatenate([each.described for each in tables]))
+
+    def __sizeof__(self) -> int:
+        """For a cluster's workers, which hold no matrices."""
+        sizes = (
+            each.values.estimated_size()
+            for each in self.columns.values()
+            if isinstance(each.values, pl.Series)
+        )
+        return int(sum(sizes)) + len(self.described)
+
+    def __len__(self) -> int:
+        return len(self.described)
+
+    def padded(self, count: int) -> "NodeTable":
+        """With so many further nodes, which it does not describe."""
+        columns = {name: _changed(each, partial(_padded, count=count)) for name, each in self.columns.items()}
+        return NodeTable(columns, np.pad(self.described, (0, count)))
+
+    def without(self, names: Collection[str]) -> "NodeTable | None":
+        kept = {name: each for name, each in self.columns.items() if name not in names}
+        return replace(self, columns=kept) if kept else None
+
+    def take(self, rows: Ints | slice) -> "NodeTable":
+        columns = {name: _changed(each, lambda values: values[rows]) for name, each in self.columns.items()}
+        return NodeTable(columns, self.described[rows])
+
+    def sample(self, most: int) -> "NodeTable":
+        """Of the described nodes. It is random, since the kinds of node may take turns in the order of ids."""
+        rows = np.flatnonzero(self.described)
+        if len(rows) > most:
+            rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+        return self if len(rows) == len(self) else self.take(rows)
+
+    def encoded(self, walk: Walk, encode: Callable[["NodeTable"], Floats], width: int) -> AnyBlock:
+        """A block with a vector for each node."""
+        block = walk.empty(width)
+
+        def fill(rows: slice) -> None:
+            block[rows, :width], block[rows, width:] = encode(self.take(rows)), 0
+
+        with serial_blas():
+            run_tasks(fill, row_chunks(len(self), max(_LEAST_ROWS_AT_ONCE, len(self) // _MOST_CHUNKS)))
+        return block
+
+    def as_numbers(self) -> Iterator[tuple[str, Floats]]:
+        """Each plain column, with a number for each distinct value and NaN for a gap."""
+        for name, column in self.columns.items():
+            values = column.values
+            if not isinstance(values, pl.Series):
+                if values.shape[1] <= _MOST_COMPARED:
+                    dense = values.toarray() if hasattr(values, "toarray") else values
+                    yield from ((f"column {at}", each) for at, each in enumerate(dense.T))
+            elif column.kind != "vector":
+                numbers = values if values.dtype.is_float() else values.hash() % 2**32
+                yield name, np.where(values.is_null(), np.nan, numbers)
+
+
+def with_summaries(table: NodeTable | None, summaries: Mapping[str, Floats]) -> NodeTable | None:
+    """Every node has summaries, if only counts of 0."""
+    if not summaries:
+        return table
+    columns = {
+        name: Parsed(name, "number", pl.Series(each, nan_to_null=True), SUMMARY)
+        for name, each in summaries.items()
+    }
+    own = {} if table is None else table.columns
+    return NodeTable(own | columns, np.ones(len(next(iter(summaries.values()))), bool))
+
+
+def merged(table: NodeTable | None, columns: Sequence[Parsed], listed: Mask) -> NodeTable | None:
+    """With the columns of a further table. One fills the gaps of an earlier one of its name, unless they disagree."""
+    kept = {} if table is None else dict(table.columns)
+    for column in (each for each in columns if each.kind != "ignore"):
+        earlier = kept.get(column.name)
+        if (
+            earlier
+            and earlier.values.dtype == column.values.dtype
+            and not (earlier.values != column.values).any()
+        ):
+            kept[column.name] = replace(
+                earlier,
+                values=earlier.values.fill_null(column.values),
+                listed=listed | np.asarray(earlier.listed),
+            )
+        else:
+            name = unused_name(column.name, kept)
+            if earlier and (listed & np.asarray(earlier.listed)).any():
+                warn(
+                    f"Two tables of `attributes` disagree on the column {show(column.name)}, so the later one "
+                    f"counts as {show(name)}. Rename it, or always give the tables in this order."
+                )
+            kept[name] = replace(column, name=name, listed=listed)
+    return NodeTable(kept, listed if table is None else listed | table.described) if kept else None

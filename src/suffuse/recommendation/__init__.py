@@ -1,1 +1,0 @@
-"""Top-N recommendation by walks on an item graph."""

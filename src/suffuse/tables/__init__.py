@@ -1,1 +1,0 @@
-"""Columns, headers and ids, wherever a table comes from."""

@@ -1,1 +1,0 @@
-"""What is to be predicted: classes, sets of classes or numbers, each with its loss and its calibration."""

@@ -1,0 +1,1 @@
+"""Each public job: its call, its own algorithm and its result."""

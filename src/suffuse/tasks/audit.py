@@ -1,0 +1,160 @@
+"""`audit`, and its result."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from suffuse.assess.prediction import Prediction
+from suffuse.dataset.building import pose
+from suffuse.dataset.classes import Classes
+from suffuse.dataset.graphs import as_graph
+from suffuse.dataset.labels import Labels
+from suffuse.engine.threads import using_threads
+from suffuse.errors import InputError, check_choice, check_count, check_range, counted, warn
+from suffuse.graph.graph import Graph
+from suffuse.graph.ids import join_series
+from suffuse.learn.adadif import AdaDif
+from suffuse.learn.audit import Verdicts, audit_left_out, audit_sampled, audit_shares
+from suffuse.learn.auto import Auto
+from suffuse.learn.settings import Settings
+from suffuse.read.columns import Column
+from suffuse.read.label_table import LabelChoices
+from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike
+from suffuse.write import charts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STATUSES = ("suspect", "plausible", "unassessed")
+_TOO_MANY_DISPUTED = 0.5  # Past this share, the graph is likelier at fault than the labels.
+
+
+class Audit:
+    """Every given label, with what the other labels say against it.
+
+    Examples:
+        >>> graph, labels, _ = suffuse.example()
+        >>> len(suffuse.audit(graph, labels).to_frame())
+        50
+    """
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self._table = table
+
+    @property
+    def suspects(self) -> list[Any]:
+        """The nodes that have a suspect label, most suspect first."""
+        return self._table.filter(status="suspect")["node"].to_list()
+
+    def to_frame(self) -> pl.DataFrame:
+        """node, label, suggested, suspicion, status: most suspect first, and the unassessed last."""
+        return self._table.clone()
+
+    def plot(self) -> "Figure":
+        """The suspicions, by falling size."""
+        suspicion = self._table["suspicion"].drop_nulls().to_numpy()
+        return charts.page(
+            lambda axes: charts.falling(axes, suspicion, "suspicion", among="label", log=False)
+        )
+
+    def __repr__(self) -> str:
+        counts = (f"{(self._table['status'] == status).sum():,} {status}" for status in _STATUSES)
+        return f"Audit({counted(len(self._table), 'label')}: {', '.join(counts)})"
+
+
+def audit_table(graph: Graph, labels: Labels, labelled: Classes, verdicts: Verdicts) -> pl.DataFrame:
+    suspicion, suggested = np.full(len(labels.rows), np.nan), np.full(len(labels.rows), -1)
+    statuses, judged = np.full(len(labels.rows), 2), np.isin(labels.rows, labelled.rows)
+    suspicion[judged], suggested[judged] = verdicts.suspicion, verdicts.suggested
+    statuses[judged] = np.select([verdicts.suspect, verdicts.suggested >= 0], [0, 1], 2)
+    columns = {
+        "node": join_series([graph.ids.series, labels.isolated.series]).gather(labels.rows),
+        "label": labels.classes.take(labels.codes),
+        "suggested": labels.classes.take_or_null(suggested),
+        "suspicion": pl.Series(suspicion.round(6), nan_to_null=True),
+        "status": pl.Series(_STATUSES).gather(statuses),
+    }
+    return pl.DataFrame(columns)[np.argsort(-suspicion.round(6), kind="stable")]
+
+
+def audit(
+    graph: GraphLike,
+    labels: LabelsLike,
+    *,
+    attributes: AttributesLike | None = None,
+    label_column: Column | None = None,
+    label_format: str | None = None,
+    label_split: str | None = None,
+    unlabelled: MarksLike = None,
+    method: str = "left-out",
+    draws: int | None = None,
+    fraction: float | None = None,
+    min_accuracy: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Audit:
+    """Rank the labels by how strongly the others speak against them.
+
+    Args:
+        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
+            graph.
+        labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
+            A list of these adds them up; `label_column` and its kin then apply to the first.
+        attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
+            matrix with rows in the order of `graph.nodes`.
+        label_column: The column of `labels` that holds them. It is never used as an attribute.
+        label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
+            column for each class.
+        label_split: A mark, such as ";", that splits a cell into several labels.
+        unlabelled: A label that means no label, or a list of them.
+        method: "left-out" finds scattered errors: the suspicion is one minus a label's share of what reaches its
+            node from the others. "sampled" finds errors that come in patches: it averages minus the log of that
+            share over draws.
+        draws: How many draws of labels sampled makes (50).
+        fraction: The share of the labels in each draw (0.1).
+        min_accuracy: Keep only the draws that reach this accuracy on the other labels (0).
+        seed: The random seed.
+        threads: The thread count; by default, all cores.
+
+    Returns:
+        Every label, most suspect first.
+
+    Examples:
+        >>> graph, labels, _ = suffuse.example()
+        >>> suffuse.audit(graph, labels).to_frame().columns
+        ['node', 'label', 'suggested', 'suspicion', 'status']
+    """
+    check_choice("method", method, ("left-out", "sampled"))
+    if method != "sampled" and (draws, fraction, min_accuracy) != (None, None, None):
+        raise InputError("`draws`, `fraction` and `min_accuracy` apply only to method sampled.")
+    if method == "sampled" and attributes is not None:
+        raise InputError("Method sampled cannot use `attributes`. Leave them out, or choose: left-out.")
+    check_count("draws", draws := 50 if draws is None else draws, most=100_000)
+    check_range("fraction", fraction := 0.1 if fraction is None else fraction, 0, 1)
+    check_range("min_accuracy", min_accuracy := min_accuracy or 0.0, 0, 1, ends="[]")
+    check_count("seed", seed, least=0)
+    with using_threads(threads):
+        problem = pose(
+            as_graph(graph),
+            labels,
+            attributes,
+            LabelChoices(label_column, unlabelled, label_split, label_format),
+            Settings(AdaDif if method == "sampled" else Auto, {"steps": 4}),
+            seed,
+        )
+        data = problem.data.usable()
+        if method == "sampled":
+            verdicts = audit_sampled(data, draws, fraction, min_accuracy)
+        elif data.nodes is not None or data.events is not None:
+            verdicts = audit_shares(data.labelled, Prediction.fitted(data, Settings(Auto)).left_out_scores)
+        else:
+            verdicts = audit_left_out(data)
+    assessed = verdicts.suggested >= 0
+    disputed = (verdicts.suggested != np.nonzero(data.labelled.indicator)[1])[assessed]
+    if len(disputed) >= 20 and disputed.mean() > _TOO_MANY_DISPUTED:
+        warn(
+            f"The other labels disagree with {disputed.mean():.0%} of the labels. Neighbours in this graph may "
+            "simply differ, in which case suspicion says little about errors."
+        )
+    return Audit(audit_table(problem.graph, problem.labels, data.labelled, verdicts))

@@ -1,0 +1,264 @@
+"""`backtest`. No boundary between its periods depends on a label that comes after it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from suffuse.assess.prediction import NumberRun, Prediction
+from suffuse.dataset.building import Problem, pose, read_labels_of
+from suffuse.dataset.graphs import as_graph
+from suffuse.dataset.numbers import Numbers
+from suffuse.engine.arrays import Floats, Ints, nonzero_rows
+from suffuse.engine.memory import limit_of, using_memory
+from suffuse.engine.threads import using_threads
+from suffuse.errors import InputError, check_count, check_range, collecting_warnings, counted
+from suffuse.features.degrees import DEGREE, DegreeFeature
+from suffuse.graph.graph import Graph
+from suffuse.graph.ids import AppendedIds, Ids
+from suffuse.learn.auto import Auto, Numeric
+from suffuse.learn.confidence import Confidence, Places
+from suffuse.learn.model_file import Saved
+from suffuse.learn.settings import Settings
+from suffuse.learn.stacking import rows_as_of
+from suffuse.progress import track
+from suffuse.read.attributes import is_matrix
+from suffuse.read.columns import Column
+from suffuse.read.edges import Edges
+from suffuse.read.label_table import LabelChoices, LabelTable
+from suffuse.read.times import moment_of
+from suffuse.tasks.backtest_result import Backtest, Period
+from suffuse.tasks.files import as_table, with_columns
+from suffuse.tasks.results import as_saved, fitted_on
+from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike, OnlyLike
+
+MOST_PERIODS = 20
+_LEAST_LABELS = 15  # in a period, but for the last
+# A period ends once the labels have grown by this share. It rises, so that a long test needs few fits.
+_FIRST_GROWTH, _RISE = 0.02, 1.15
+_SNAPSHOTS = 4  # in a period, about
+_TESTED = 0.4  # the share of the labels after the start, unless one is given
+_LEAST_TO_FIT = 10
+
+
+def _starts(times: Floats, needed: float) -> Iterator[float]:
+    """Among rising times: the first, and then each that has `needed` others between the last start and itself."""
+    first = 0
+    while first < len(times):
+        yield float(times[first])
+        first = int(np.searchsorted(times, times[min(len(times), first + max(1, int(needed))) - 1], "right"))
+
+
+def periods(times: Floats, start: float) -> Iterator[tuple[float, float, Floats]]:
+    """Each period's start and end, and the moments of its snapshots."""
+    ordered = np.sort(times)
+    for number in range(MOST_PERIODS):
+        known = int(np.searchsorted(ordered, start))
+        needed = max(_LEAST_LABELS, known * _FIRST_GROWTH * _RISE**number)
+        starts = _starts(ordered[known:], needed)
+        if (first := next(starts, None)) is None:
+            return
+        end = next(starts, np.inf) if number < MOST_PERIODS - 1 else np.inf
+        own = ordered[known : np.searchsorted(ordered, end)]
+        # Labels often come in batches, and the first few batches are worth a snapshot each.
+        distinct, counts = (each[: _SNAPSHOTS + 2] for each in np.unique(own, return_counts=True))
+        yield first, end, np.union1d(list(_starts(own, needed / _SNAPSHOTS)), distinct[1:][counts[:-1] > 1])
+        start = end
+
+
+@dataclass(frozen=True)
+class _Job:
+    graph: Graph
+    labels: LabelTable
+    attributes: list[Any]
+    choices: LabelChoices
+    settings: Settings
+    coverage: float
+    only: Any
+    seed: int
+
+    def _pose(self, graph: Graph, moment: float, **options: Any) -> Problem:
+        """The whole job has given its warnings once already."""
+        with collecting_warnings():
+            return pose(
+                graph,
+                self.labels.before(moment),
+                self.attributes,
+                self.choices,
+                self.settings,
+                self.seed,
+                **options,
+            )
+
+    def fit_before(self, moment: float) -> Saved:
+        graph, dates = self.graph, self.labels.dates
+        assert dates is not None
+        if isinstance(graph, Edges) and graph._events.schema.clock is not None:
+            graph = graph._before(moment)
+        problem = self._pose(graph, moment, only=self.only, due=dates.frame["node"].clear())
+        if self.choices.numbers:
+            numbers = NumberRun.fitted(problem.data, Numeric(**self.settings.given), self.coverage)
+            return as_saved(problem, numbers.learnt, numbers.known, np.empty(0, np.int64))
+        prediction = Prediction.fitted(problem.data, self.settings)
+        return as_saved(problem, prediction.learnt, prediction.labelled, np.empty(0, np.int64))
+
+    def scores(
+        self, saved: Saved, start: float, nodes: Any, times: Floats, moments: Floats
+    ) -> tuple[Floats, Floats]:
+        """What the saved model says of each node as of its time; and the node's degree then."""
+        problem = self._pose(self.graph, start, fitted=fitted_on(saved), due=nodes)
+        data, stack = saved.learnt.prepared(problem.data), saved.learnt.stack
+        assert stack is not None
+        features = [*stack.features, DegreeFeature((), np.zeros(0), np.zeros(0))]
+        rows = rows_as_of(
+            data,
+            features,
+            problem.graph.ids.find(nodes),
+            times,
+            moments[np.searchsorted(moments, times, "right") - 1],
+        )
+        return stack.scores(rows), rows[DEGREE][:, 0]
+
+
+def _outcomes(saved: Saved, scores: Floats, degrees: Floats, classes: Ids) -> tuple[Floats, Floats]:
+    """Each class's chance, or a value with its range; and what one would guess without the model."""
+    target, confidence = saved.target, saved.learnt.confidence
+    if isinstance(confidence, Confidence):
+        shares, found = target.values.mean(axis=0), np.zeros((len(scores) + 1, len(classes)))
+        chances = np.where(
+            nonzero_rows(scores)[:, None], confidence.of_classes(scores, Places.held_out(degrees)), shares
+        )
+        found[:, classes.find_each(saved.classes)] = np.vstack([chances, shares])
+        return found[:-1], found[-1]
+    assert isinstance(target, Numbers)
+    halves = confidence.half_widths(scores[:, 0], degrees)
+    return target.scale.restored(scores + np.outer(halves, [0, -1, 1])), target.given.mean(keepdims=True)
+
+
+def _walk_forward(job: _Job, whole: Problem, ids: Ids, tested: Ints, start: float) -> Iterator[Period]:
+    times = np.asarray(whole.labels.times)
+    for first, end, moments in track(list(periods(times, start)), "Walking forward"):
+        if len(own := tested[(times[tested] >= first) & (times[tested] < end)]):
+            saved, own = job.fit_before(first), own[np.argsort(times[own], kind="stable")]
+            scores, degrees = job.scores(saved, first, ids.take(whole.labels.rows[own]), times[own], moments)
+            yield Period(
+                first,
+                int((times < first).sum()),
+                own,
+                *_outcomes(saved, scores, degrees, whole.labels.classes),
+            )
+
+
+def _start_of(whole: Problem, start: Any) -> float:
+    labels, clock = whole.labels, whole.clock
+    assert clock is not None
+    ordered = np.sort(times := np.asarray(labels.times))
+    moment = (
+        float(ordered[int((1 - _TESTED) * len(ordered))])
+        if start is None
+        else moment_of(start, clock, "start")
+    )
+    if start is None and moment == ordered[0] < ordered[-1]:
+        moment = float(ordered[ordered > moment][0])
+    early = times < moment
+    lacks_classes = labels.values is None and len(set(labels.codes[early])) < 2
+    if early.sum() < _LEAST_TO_FIT or lacks_classes or early.all():
+        kinds = (
+            ""
+            if labels.values is not None
+            else f" of {counted(len(set(labels.codes[early])), 'class', 'classes')}"
+        )
+        raise InputError(
+            f"Before {clock.spelled(moment)} there are {counted(early.sum(), 'label')}{kinds}, and from then on "
+            f"{(~early).sum():,}. "
+            f"A backtest needs at least {_LEAST_TO_FIT} that differ before its `start`, and some after."
+        )
+    return moment
+
+
+def backtest(
+    edges: GraphLike,
+    labels: LabelsLike | None = None,
+    label_time: Column = "time",
+    start: date | str | float | None = None,
+    *,
+    attributes: AttributesLike | None = None,
+    label_column: Column | None = None,
+    value_column: Column | None = None,
+    coverage: float = 0.9,
+    unlabelled: MarksLike = None,
+    only: OnlyLike | None = None,
+    quick: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: int | str | None = None,
+) -> Backtest:
+    """Walk forward in time: fit on what came before each period, and score the labels that fall due in it.
+
+    Each node is scored by the model as it would have been saved, from the edges before the node's own time. There are
+    at most 20 periods.
+
+    Args:
+        edges: `Edges` with times, or a path or a frame to read them from. A graph without times is the same in every
+            period, and gets a warning.
+        labels: A frame or a path with a row for each labelled node, and its time.
+        label_time: The column that says when each label became known.
+        start: When the test begins. By default, it covers the last 40% of the labels.
+        attributes: Tables about the nodes, as `classify` takes them. They have no dates, so must hold nothing that
+            was learnt later.
+        label_column: The column that holds the labels.
+        value_column: A column of numbers, to test `regress` instead.
+        coverage: With `value_column`, the share of true values that the ranges are to hold.
+        unlabelled: A label that means no label, or a list of them.
+        only: The nodes that matter, as ids, a path or a frame. Only they are scored.
+        quick: Use only short walks and the attributes: the least work that is still good.
+        seed: The random seed.
+        threads: The thread count; by default, all cores.
+        memory: A limit for the whole process, such as "6GB".
+
+    Returns:
+        Each node's score, and the figures of each period and of all together.
+
+    Examples:
+        >>> payments, cases = suffuse.example_payments()
+        >>> test = suffuse.backtest(suffuse.read_edges(payments), cases, "decided", "2024-04-10", quick=True)
+        >>> test.estimate.auc > 0.8
+        True
+    """
+    if label_column is not None and value_column is not None:
+        raise InputError(
+            "Give `label_column` to test classes, or `value_column` to test numbers, and not both."
+        )
+    check_range("coverage", coverage, 0, 1)
+    check_count("seed", seed, least=0)
+    numbers = value_column is not None
+    choices = LabelChoices(
+        value_column if numbers else label_column, unlabelled, time=label_time, numbers=numbers
+    )
+    settings = Settings(Numeric if numbers else Auto, {"quick": True} if quick else {})
+    with using_threads(threads), using_memory(limit_of(memory)):
+        table, sources, _ = read_labels_of(
+            graph := as_graph(with_columns(edges)), labels, attributes, choices
+        )
+        if any(map(is_matrix, sources)):
+            raise InputError(
+                "A backtest needs `attributes` with ids, since the nodes change from period to period."
+            )
+        sources = [as_table(each, graph) for each in sources]
+        whole = pose(
+            graph, table, sources, choices := replace(choices, unlabelled=None), settings, seed, only=only
+        )
+        if whole.labels.multi_label:
+            raise InputError("A backtest needs one label a node, and some of these nodes have several.")
+        ids, rows = AppendedIds(whole.graph.ids, whole.labels.isolated), whole.labels.rows
+        job = _Job(graph, table, sources, choices, settings, coverage, only, seed)
+        found = list(
+            _walk_forward(
+                job, whole, ids, np.flatnonzero(whole.data.is_wanted(rows)), _start_of(whole, start)
+            )
+        )
+        if not found:
+            raise InputError("None of the nodes of `only` has a label after the `start`.")
+        return Backtest(whole, ids, found)

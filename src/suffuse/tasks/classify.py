@@ -1,0 +1,230 @@
+"""`classify`."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack, overload
+
+from suffuse.assess.prediction import Prediction, Run
+from suffuse.dask.graph import PartitionedGraph
+from suffuse.dataset.building import Problem, pose
+from suffuse.dataset.graphs import as_graph, as_partitioned
+from suffuse.engine.arrays import Floats
+from suffuse.engine.memory import limit_of
+from suffuse.errors import InputError, check_count, check_range, show, show_some, type_name, warn
+from suffuse.learn.settings import Settings, check_for_cluster, method_named
+from suffuse.read.columns import Column
+from suffuse.read.files import PathLike
+from suffuse.read.label_table import LabelChoices
+from suffuse.tasks.classification import Classification, PartitionedClassification
+from suffuse.tasks.files import with_columns
+from suffuse.tasks.results import Options
+from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike, Resources
+
+
+def _check_base_rates(base_rates: Any, balanced: bool) -> None:
+    if base_rates is None:
+        return
+    if not hasattr(base_rates, "items"):
+        raise InputError(f"`base_rates` must map classes to their shares; got a {type_name(base_rates)}.")
+    if balanced:
+        raise InputError(
+            "`balanced` treats the classes as equally common, so it cannot go with `base_rates`."
+        )
+    for label, share in base_rates.items():
+        check_range(f"The base rate of {show(label)}", share, 0, 1)
+
+
+def _rate_factors(base_rates: Mapping[Any, float] | None, problem: Problem) -> Floats | None:
+    if base_rates is None or not (pairs := list(base_rates.items())):
+        return None
+    classes = problem.labels.classes
+    codes = classes.find_each(label for label, _ in pairs)
+    if codes.min() < 0:
+        unknown = show(pairs[int(codes.argmin())][0])
+        raise InputError(
+            f"`base_rates` name the unknown class {unknown}. The classes are {show_some(classes.series, 20)}."
+        )
+    return problem.data.labelled.rate_factors(
+        {int(code): share for code, (_, share) in zip(codes, pairs, strict=True)}
+    )
+
+
+class ClassifyOptions(Resources, total=False):
+    attributes: AttributesLike | None
+    label_column: Column | None
+    label_format: str | None
+    label_split: str | None
+    unlabelled: MarksLike
+    label_time: Column | None
+    only: OnlyLike | None
+    base_rates: Mapping[Any, float] | None
+    method: str | None
+    steps: int | None
+    smoothness: float | None
+    mode: str | None
+    ridge: float | None
+    damping: float | None
+    time: float | None
+    balanced: bool
+    quick: bool
+    quantile: float | None
+    rounding: str | None
+    tau: float | None
+    tune: bool
+    drop_suspects: bool
+    min_confidence: float
+    seed: int
+
+
+@overload
+def classify(
+    graph: GraphLike,
+    labels: LabelsLike | None = None,
+    *,
+    client: None = None,
+    **options: Unpack[ClassifyOptions],
+) -> Classification: ...
+@overload
+def classify(
+    graph: PathLike, labels: LabelsLike | None = None, *, client: Client, **options: Unpack[ClassifyOptions]
+) -> PartitionedClassification: ...
+@overload
+def classify(
+    graph: PartitionedGraph,
+    labels: LabelsLike | None = None,
+    *,
+    client: Client | None = None,
+    **options: Unpack[ClassifyOptions],
+) -> PartitionedClassification: ...
+def classify(
+    graph: GraphLike | PartitionedGraph,
+    labels: LabelsLike | None = None,
+    *,
+    attributes: AttributesLike | None = None,
+    label_column: Column | None = None,
+    label_format: str | None = None,
+    label_split: str | None = None,
+    unlabelled: MarksLike = None,
+    label_time: Column | None = None,
+    only: OnlyLike | None = None,
+    base_rates: Mapping[Any, float] | None = None,
+    method: str | None = None,
+    steps: int | None = None,
+    smoothness: float | None = None,
+    mode: str | None = None,
+    ridge: float | None = None,
+    damping: float | None = None,
+    time: float | None = None,
+    balanced: bool = False,
+    quick: bool = False,
+    quantile: float | None = None,
+    rounding: str | None = None,
+    tau: float | None = None,
+    tune: bool = False,
+    drop_suspects: bool = False,
+    min_confidence: float = 0.0,
+    seed: int = 0,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    client: Client | None = None,
+) -> Classification | PartitionedClassification:
+    """Label every node from a few labels, and from any attributes.
+
+    Args:
+        graph: A `Graph`, `Edges`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or
+            PyTorch Geometric graph.
+        labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
+            A list of these adds them up; `label_column` and its kin then apply to the first. Leave it out if
+            `label_column` names a column of the `attributes`.
+        attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
+            matrix with rows in the order of `graph.nodes`. Several, in a list, are merged by id.
+        label_column: The column that holds the labels. It is never used as an attribute.
+        label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
+            column for each class.
+        label_split: A mark, such as ";", that splits a cell into several labels.
+        unlabelled: A label that means no label, or a list of them.
+        label_time: The column that says when each label became known. A label then learns only from what came
+            before it, and the stated figures come from the newest labels.
+        only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
+        base_rates: The true shares of some classes, where the labels' shares differ. The other classes share the
+            rest.
+        method: "auto" (the default), "adadif", "robust", "ppr", "heat", "harmonic", "joachims", "andersen-lang" or
+            "zhou". Only auto uses attributes. A cluster runs auto, adadif, ppr and heat.
+        steps: The walk's length: for auto and adadif 20, or 10 with several labels a node; for robust 50. It cuts
+            the series of ppr and heat short.
+        smoothness: For auto and adadif; more favours longer walks. It is 15, or 5 with several labels a node.
+        mode: The step weights of auto and adadif: "simplex", "dictionary" or "unconstrained".
+        ridge: Evens out the step weights; for robust, 1000.
+        damping: The chance of walking on: for ppr 0.98; for zhou and andersen-lang 0.99.
+        time: The mean walk length of heat (5).
+        balanced: With auto, favour rare classes.
+        quick: With auto, use only short walks and the attributes: the least work that is still good.
+        quantile: The quantile of the residuals that sets robust's penalty (0.5).
+        rounding: How harmonic, joachims, andersen-lang and zhou pick a class: "value" or "rank".
+        tau: Solve zhou by push, to this residual for each unit of degree.
+        tune: Pick the smoothness, mode, damping or time, unless given, by cross-validation.
+        drop_suspects: Do not learn from the labels that `audit` calls suspect. Their nodes keep them.
+        min_confidence: A node with a lower confidence gets no label.
+        seed: The random seed.
+        threads: The thread count; by default, all cores.
+        memory: A limit for the whole process, such as "6GB".
+        client: A Dask client, to work on its cluster.
+
+    Returns:
+        The labels, confidences and estimate. With a `client`, or a graph read with one, they stay on the cluster.
+
+    Examples:
+        >>> graph, labels, attributes = suffuse.example()
+        >>> result = suffuse.classify(graph, labels, attributes=attributes)
+        >>> result.to_frame().columns
+        ['node', 'label', 'confidence', 'status']
+        >>> result.estimate.expected_accuracy > 0.8
+        True
+    """
+    on_cluster = client is not None or isinstance(graph, PartitionedGraph)
+    parameters = {
+        "steps": steps,
+        "smoothness": smoothness,
+        "mode": mode,
+        "ridge": ridge,
+        "damping": damping,
+        "time": time,
+        "balanced": balanced or None,
+        "quick": quick or None,
+        "quantile": quantile,
+        "rounding": rounding,
+        "tau": tau,
+    }
+    kind = method_named("auto" if method is None else method)
+    settings = Settings(
+        kind, {name: value for name, value in parameters.items() if value is not None}, tune, drop_suspects
+    )
+    if on_cluster:
+        check_for_cluster(kind.name, attributes, label_time=label_time, drop_suspects=drop_suspects)
+    if attributes is not None:
+        settings.check_for_attributes()
+    _check_base_rates(base_rates, balanced)
+    check_range("min_confidence", min_confidence, 0, 1, ends="[]")
+    check_count("seed", seed, least=0)
+    options = Options(min_confidence, threads, limit_of(memory))
+    with options.applied():
+        graph = graph if label_time is None else with_columns(graph)
+        graph = as_partitioned(graph, client) if on_cluster else as_graph(graph)
+        problem = pose(
+            graph,
+            labels,
+            attributes,
+            LabelChoices(label_column, unlabelled, label_split, label_format, label_time),
+            settings,
+            seed,
+            only=only,
+        )
+        given = problem.labels
+        if len(given.classes) == 1:
+            warn(
+                f"There is only one class, {show(given.classes.series[0])}, so every node that it reaches gets it, "
+                "with no confidence. To rank nodes by their likeness to these, use find."
+            )
+        factors = _rate_factors(base_rates, problem)
+        if isinstance(graph, PartitionedGraph):
+            return PartitionedClassification(problem, Run.fitted(problem.data, settings, factors), options)
+        return Classification(problem, Prediction.fitted(problem.data, settings, factors), options)

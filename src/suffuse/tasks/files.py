@@ -1,0 +1,501 @@
+"""The public readers and writers."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any, TypedDict, Unpack, overload
+
+import numpy as np
+import polars as pl
+
+from suffuse.dask.graph import PartitionedEdges, PartitionedGraph, read_events_in_parts, read_in_parts
+from suffuse.dask.numbering import Request
+from suffuse.dataset.graphs import as_graph
+from suffuse.engine.memory import limit_of, using_memory
+from suffuse.errors import InputError, check_choice, read_by, show_some, type_name, warn
+from suffuse.graph.edges import EdgeRules
+from suffuse.graph.graph import Graph
+from suffuse.read.attributes import AttributeTable, network_table, read_attribute_table
+from suffuse.read.columns import Column
+from suffuse.read.containers import open_table
+from suffuse.read.edge_columns import EdgeColumns
+from suffuse.read.edge_tables import read_edge_tables, reading_options
+from suffuse.read.edges import Edges, Events
+from suffuse.read.events import EventColumns, EventReader
+from suffuse.read.files import PathLike, files_of, origin_of
+from suffuse.read.graphs import TABLE_FORMATS, format_of, read_graph_file
+from suffuse.read.headers import edge_kind
+from suffuse.read.id_columns import pandas_index
+from suffuse.read.kinds import describe_kinds
+from suffuse.read.label_table import LabelChoices
+from suffuse.read.labels import read_label_file
+from suffuse.read.layout import TextOptions
+from suffuse.read.objects import as_array, edge_frame, is_networkx
+from suffuse.read.table import FRAME, Frame, Table, is_frame, table_of_frame
+from suffuse.typing import Client, GraphLike, MarksLike, Network
+from suffuse.write.graphs import write_graph_file
+
+
+class FileOptions(TypedDict, total=False):
+    format: str | None
+    delimiter: str | None
+    header: bool | None
+    encoding: str | None
+    decimal: str | None
+    sheet: str | int | None
+    id_attribute: str | None
+    bipartite: bool
+    weight: Column | None
+    directed: bool
+    unweighted: bool
+    duplicates: str | None
+    memory: int | str | None
+
+
+class GraphFileOptions(FileOptions, total=False):
+    source: Column | None
+    target: Column | None
+
+
+@overload
+def read_graph(path: PathLike, *, client: None = None, **options: Unpack[GraphFileOptions]) -> Graph: ...
+@overload
+def read_graph(
+    path: PathLike, *, client: Client, **options: Unpack[GraphFileOptions]
+) -> PartitionedGraph: ...
+def read_graph(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    id_attribute: str | None = None,
+    bipartite: bool = False,
+    source: Column | None = None,
+    target: Column | None = None,
+    weight: Column | None = None,
+    directed: bool = False,
+    unweighted: bool = False,
+    duplicates: str | None = None,
+    memory: int | str | None = None,
+    client: Client | None = None,
+) -> Graph | PartitionedGraph:
+    r"""Read a graph from a file. `graph.notes` says how it was read.
+
+    The layout of a table is worked out from its first lines, and the options settle it. Columns go by name, or by
+    number from 1.
+
+    Args:
+        path: A file; "-" for stdin; or a folder or a pattern, such as "edges/*.parquet", for the parts of one
+            table.
+        format: The format, if the extension does not say. "matrix" is a square table, and "adjlist" a node and its
+            neighbours on each line.
+        delimiter: A character, "::", or "tab", "space", "comma", "semicolon" or "pipe".
+        header: Whether the first row names the columns.
+        encoding: The text encoding; by default, UTF-8.
+        decimal: The decimal mark, "." or ",".
+        sheet: A workbook's sheet, by name or by number from 1.
+        id_attribute: In GraphML, GEXF, GML or JSON, the node attribute that holds the ids.
+        bipartite: The ends are two kinds of node. Each id gets its column's name before it, as in user:1.
+        source: The column of one end of the edges.
+        target: The column of the other end.
+        weight: The column or attribute of weights.
+        directed: Keep arcs, which only `rank` follows.
+        unweighted: Ignore any weights.
+        duplicates: How a pair's two directions merge: "max" (the default), "sum", "mean" or "min".
+        memory: A limit for the whole process, such as "6GB".
+        client: A Dask client, to work on its cluster.
+
+    Returns:
+        The graph. With a `client`, it stays on the cluster.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("edges.csv").write_text("source,target\na,b\nb,c\n")
+        >>> suffuse.read_graph("edges.csv")
+        Graph(3 nodes, 2 edges, unweighted)
+    """
+    options = TextOptions(
+        delimiter=delimiter,
+        header=header,
+        encoding=encoding,
+        decimal=decimal,
+        sheet=sheet,
+        id_attribute=id_attribute,
+    )
+    rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
+    columns = EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite)
+    with using_memory(limit_of(memory)):
+        graph = (
+            read_graph_file(path, format, options, columns, rules)
+            if client is None
+            else read_in_parts(client, path, Request(format, options, columns, rules))[0]
+        )
+    graph._read_with.update(reading_options(columns, rules))
+    return graph
+
+
+def read_labels(
+    path: PathLike,
+    *,
+    graph: Graph | PartitionedGraph | None = None,
+    format: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    node_column: Column | None = None,
+    label_column: Column | None = None,
+    attribute: str | None = None,
+    label_format: str | None = None,
+    label_split: str | None = None,
+    unlabelled: MarksLike = None,
+    sheet: str | int | None = None,
+    id_attribute: str | None = None,
+) -> pl.DataFrame:
+    r"""Read labels from a table, from gene sets (`.gmt`), or from the nodes of a graph file.
+
+    Args:
+        path: A file, or a folder or a pattern for several.
+        graph: The graph that the labels belong to, which helps to tell a header from a first row.
+        format: The format, if the extension does not say.
+        delimiter: A character, "::", or "tab", "space", "comma", "semicolon" or "pipe".
+        header: Whether the first row names the columns.
+        encoding: The text encoding; by default, UTF-8.
+        node_column: The column of ids.
+        label_column: The column of labels.
+        attribute: In a graph file, the node attribute that holds the labels.
+        label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
+            column for each class.
+        label_split: A mark, such as ";", that splits a cell into several labels.
+        unlabelled: A label that means no label, or a list of them.
+        sheet: A workbook's sheet, by name or by number from 1.
+        id_attribute: In GraphML, GEXF, GML or JSON, the node attribute that holds the ids.
+
+    Returns:
+        node, label: a row for each label.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("labels.csv").write_text("node,label\na,X;Y\nb,?\n")
+        >>> suffuse.read_labels("labels.csv", label_split=";", unlabelled="?").rows()
+        [('a', 'X'), ('a', 'Y')]
+    """
+    options = TextOptions(
+        delimiter=delimiter, header=header, encoding=encoding, sheet=sheet, id_attribute=id_attribute
+    )
+    ids = None if graph is None else graph.ids
+    return read_label_file(
+        path,
+        options,
+        LabelChoices(label_column, unlabelled, label_split, label_format),
+        node_column=node_column,
+        attribute=attribute,
+        format=format,
+        ids=ids,
+    ).frame
+
+
+def write_graph(graph: Graph, path: PathLike) -> None:
+    """Write a graph in the format of the extension.
+
+    Args:
+        graph: A `Graph`.
+        path: The file. `.suffuse` is the memory-mapped store.
+
+    Examples:
+        >>> graph = suffuse.example()[0]
+        >>> suffuse.write_graph(graph, "graph.suffuse")
+        >>> suffuse.read_graph("graph.suffuse").n_nodes
+        1797
+    """
+    if isinstance(graph, Edges) and graph.column_kinds:
+        warn(
+            f"Dropped the columns {show_some(graph.column_kinds)}. A stored graph keeps only ends and weights."
+        )
+    write_graph_file(graph, path)
+
+
+def _opened(
+    part: Any, format: str | None, options: TextOptions, names: Sequence[Column | None]
+) -> AbstractContextManager[Table]:
+    if isinstance(part, str | os.PathLike):
+        if (format := format_of(part, format)) not in TABLE_FORMATS or options.id_attribute is not None:
+            raise InputError(
+                f"{origin_of(part)} is read as {format}, and only tables of edges have further columns."
+            )
+        return open_table(part, options, edge_kind(*names), format)
+    if not is_frame(part) and (part := edge_frame(as_array(part))) is None:
+        raise InputError(f"Edges must be a path, a frame, or a list of these; got a {type_name(part)}.")
+    return nullcontext(replace(table_of_frame(part), decimal=options.decimal))
+
+
+def is_edge_table(graph: Any, format: str | None = None) -> bool:
+    if isinstance(graph, str | os.PathLike):
+        return format_of(files_of(graph)[0], format) in TABLE_FORMATS
+    return is_frame(graph)
+
+
+def with_columns(graph: Any) -> Any:
+    """A table of edges, as `Edges`; any other graph as it is. Dated labels need the times that a plain read drops."""
+    return read_edges(graph) if is_edge_table(graph) else graph
+
+
+@overload
+def read_edges(
+    edges: PathLike | Frame | Sequence[PathLike | Frame],
+    source: Column | None = None,
+    target: Column | None = None,
+    time: Column | None = None,
+    relation: Column | None = None,
+    columns: Sequence[Column] | None = None,
+    *,
+    client: None = None,
+    **options: Unpack[FileOptions],
+) -> Edges: ...
+@overload
+def read_edges(
+    edges: PathLike,
+    source: Column | None = None,
+    target: Column | None = None,
+    time: Column | None = None,
+    relation: Column | None = None,
+    columns: Sequence[Column] | None = None,
+    *,
+    client: Client,
+    **options: Unpack[FileOptions],
+) -> PartitionedEdges: ...
+def read_edges(
+    edges: PathLike | Frame | Sequence[PathLike | Frame],
+    source: Column | None = None,
+    target: Column | None = None,
+    time: Column | None = None,
+    relation: Column | None = None,
+    columns: Sequence[Column] | None = None,
+    *,
+    format: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    id_attribute: str | None = None,
+    bipartite: bool = False,
+    weight: Column | None = None,
+    directed: bool = False,
+    unweighted: bool = False,
+    duplicates: str | None = None,
+    memory: int | str | None = None,
+    client: Client | None = None,
+) -> Edges | PartitionedEdges:
+    """Read a table of edges with its other columns, such as amounts and dates, to learn from those too.
+
+    Args:
+        edges: A path, a folder, a pattern or a frame; or a list of these. Tables whose ends have different names
+            are different relations.
+        source: The column that an edge comes from.
+        target: The column that it goes to.
+        time: The column of times. By default, the first that holds dates, or that has a name such as time or day.
+        relation: The column that says what kind of edge a row is. Each kind gets a weight of its own in the walk.
+        columns: Use only these of the other columns.
+        format: The format, if the extension does not say: "text", "parquet" or "xlsx".
+        delimiter: A character, "::", or "tab", "space", "comma", "semicolon" or "pipe".
+        header: Whether the first row names the columns.
+        encoding: The text encoding; by default, UTF-8.
+        decimal: The decimal mark, "." or ",".
+        sheet: A workbook's sheet, by name or by number from 1.
+        id_attribute: It applies only to graph files, which are refused here.
+        bipartite: Each id gets its column's name before it, as in user:1.
+        weight: The column whose sizes weigh the edges of the walk; by default, one named weight.
+        directed: Keep arcs for `rank`. Summaries keep the directions in any case.
+        unweighted: Let no column weigh the edges of the walk.
+        duplicates: How a pair's two directions merge: "max" (the default), "sum", "mean" or "min".
+        memory: A limit for the whole process, such as "6GB".
+        client: A Dask client, to work on its cluster. `edges` must then be a path, a folder or a pattern.
+
+    Returns:
+        The edges, which go wherever a graph does.
+
+    Examples:
+        >>> import polars as pl
+        >>> frame = pl.DataFrame({"payer": ["a", "b"], "payee": ["b", "c"], "amount": [5.5, -9], "day": [1, 2]})
+        >>> suffuse.read_edges(frame).column_kinds
+        {'day': 'time', 'amount': 'number'}
+    """
+    options = TextOptions(
+        delimiter=delimiter,
+        header=header,
+        encoding=encoding,
+        decimal=decimal,
+        sheet=sheet,
+        id_attribute=id_attribute,
+    )
+    rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
+    ends = EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite)
+    wanted = EventColumns(
+        time=time, relation=relation, columns=[columns] if isinstance(columns, str | int) else columns
+    )
+    if client is not None:
+        if not isinstance(edges, str | os.PathLike):
+            raise InputError(
+                f"A cluster reads its edges from a path, a folder or a pattern; got a {type_name(edges)}."
+            )
+        reader = EventReader(wanted, several=len(files_of(edges)) > 1)
+        return read_events_in_parts(client, edges, Request(format, options, ends, rules, reader))
+    given = list(edges) if isinstance(edges, list | tuple) else [edges]
+    paths = [each for each in given if isinstance(each, str | os.PathLike)]
+    origin = ", ".join(map(origin_of, paths)) or FRAME
+    with using_memory(limit_of(memory)):
+        parts = [
+            part
+            for each in given
+            for part in (files_of(each) if isinstance(each, str | os.PathLike) else [each])
+        ]
+        reader, names = EventReader(wanted, several=len(parts) > 1), [source, target, weight, time, relation]
+        tables = (_opened(part, format, options, names) for part in parts)
+        ids, adjacency, notes = read_edge_tables(tables, origin, ends, rules, sink=reader)
+    events = Events(reader.batches, len(ids), reader.schema(ends, rules), replace(rules, directed=False))
+    return Edges(
+        ids,
+        adjacency,
+        events,
+        directed=directed,
+        notes=[*notes, *filter(None, [describe_kinds(reader.kinds)])],
+    )
+
+
+def read_attributes(
+    source: PathLike | Frame | Network,
+    *,
+    graph: Graph | PartitionedGraph | None = None,
+    node_column: Column | None = None,
+    columns: Sequence[Column] | None = None,
+    kinds: Mapping[Column, str] | None = None,
+    format: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    id_attribute: str | None = None,
+) -> AttributeTable:
+    """Read a table about the nodes, and choose among its columns. Pass the result as `attributes`.
+
+    Args:
+        source: A path, a frame or a NetworkX graph.
+        graph: The graph that the table is about, which helps to find its header. If the graph is on a cluster,
+            so is the table.
+        node_column: The column of ids.
+        columns: Use only these columns.
+        kinds: Overrule how columns are read: as "number", "date", "boolean", "category", "text" or "vector"; or
+            "ignore".
+        format: The format, if the extension does not say.
+        delimiter: A character, "::", or "tab", "space", "comma", "semicolon" or "pipe".
+        header: Whether the first row names the columns.
+        encoding: The text encoding; by default, UTF-8.
+        decimal: The decimal mark, "." or ",".
+        sheet: A workbook's sheet, by name or by number from 1.
+        id_attribute: In GraphML, GEXF, GML or JSON, the node attribute that holds the ids.
+
+    Returns:
+        The table.
+
+    Examples:
+        >>> graph, labels, attributes = suffuse.example()
+        >>> table = suffuse.read_attributes(attributes, columns=["ink_4e", "ink_5e"], kinds={"ink_5e": "category"})
+        >>> suffuse.classify(graph, labels, attributes=table).attribute_kinds
+        {'ink_4e': 'number', 'ink_5e': 'category'}
+    """
+    if decimal is not None:
+        check_choice("decimal", decimal, (".", ","))
+    columns = [columns] if isinstance(columns, str | int) else columns
+    if isinstance(source, str | os.PathLike):
+        options = TextOptions(
+            delimiter=delimiter,
+            header=header,
+            encoding=encoding,
+            decimal=decimal,
+            sheet=sheet,
+            id_attribute=id_attribute,
+        )
+        wanted = [node_column, *(columns or ()), *(kinds or ())]
+        if isinstance(graph, PartitionedGraph):
+            from suffuse.dask.nodes import read_in_pieces
+
+            table = read_in_pieces(graph, source, format, options, wanted)
+        else:
+            table = read_attribute_table(
+                source, format, options, wanted, None if graph is None else graph.ids
+            )
+    elif is_networkx(source):
+        table = network_table(source, "The NetworkX graph")
+    elif is_frame(source):
+        table = AttributeTable.of(
+            replace(table_of_frame(source, "The frame of attributes"), decimal=decimal), pandas_index(source)
+        )
+    else:
+        raise InputError(
+            f"`attributes` must be a path, a frame, a matrix or a NetworkX graph; got a {type_name(source)}."
+        )
+    return table.choosing(table.node_column if node_column is None else node_column, columns, kinds or {})
+
+
+def as_table(attributes: Any, graph: Graph) -> AttributeTable:
+    if isinstance(attributes, AttributeTable):
+        return attributes
+    if hasattr(attributes, "iloc") and hasattr(attributes, "to_frame"):  # a pandas series
+        attributes = attributes.to_frame()
+    with read_by("read_attributes"):
+        return read_attributes(attributes, graph=graph)
+
+
+class GraphFacts(TypedDict):
+    nodes: int
+    edges: int
+    components: int
+    largest_component: int
+    isolated_nodes: int
+    self_loops: int
+    weighted: bool
+    min_degree: int
+    median_degree: float
+    mean_degree: float
+    max_degree: int
+    read_as: list[str]
+
+
+def info(graph: GraphLike) -> GraphFacts:
+    """Describe a graph.
+
+    Args:
+        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
+            graph.
+
+    Returns:
+        Counts, components, degrees (as counts of neighbours), and how the graph was read.
+
+    Examples:
+        >>> graph = suffuse.example()[0]
+        >>> suffuse.info(graph)["nodes"]
+        1797
+    """
+    graph = as_graph(graph)
+    adjacency = graph.adjacency
+    sizes, degrees = np.bincount(adjacency.components), np.diff(adjacency.indptr)
+    return {
+        "nodes": graph.n_nodes,
+        "edges": graph.n_edges,
+        "components": len(sizes),
+        "largest_component": int(sizes.max()),
+        "isolated_nodes": int((degrees == 0).sum()),
+        "self_loops": adjacency.n_loops,
+        "weighted": graph.weighted,
+        "min_degree": int(degrees.min()),
+        "median_degree": float(np.median(degrees)),
+        "mean_degree": round(float(degrees.mean()), 3),
+        "max_degree": int(degrees.max()),
+        "read_as": list(graph.notes),
+    }

@@ -1,0 +1,1 @@
+"""Tables, graph files, archives, pages and figures."""

@@ -1,0 +1,62 @@
+"""Fitted results as versioned `.npz` archives: plain arrays, and one JSON description. Nothing is pickled."""
+
+import io
+import json
+import zipfile
+from typing import Any
+
+import numpy as np
+
+from suffuse.engine.arrays import Array
+from suffuse.errors import InputError
+from suffuse.graph.ids import Ids, canonical_order, series_of
+from suffuse.read.files import PathLike, content_of, origin_of, parsing
+from suffuse.write.files import replacing
+
+VERSION = 1
+_DESCRIPTION = "suffuse"
+
+
+def ids_as_array(ids: Ids, path: PathLike) -> Array:
+    """UTF-8 JSON, since NumPy's own strings drop trailing NULs and pad every id to the longest."""
+    values = ids.series.to_list()
+    if not all(isinstance(value, str | int) for value in values):
+        raise InputError(f"Cannot write {path}: it can hold only ids that are strings or integers.")
+    return np.frombuffer(json.dumps(values).encode(), np.uint8)
+
+
+def ids_of_array(array: Array) -> Ids:
+    series = series_of(json.loads(array.tobytes()))
+    if not np.array_equal(canonical_order(series), np.arange(len(series))):
+        raise ValueError("its ids are out of order")
+    return Ids(series)
+
+
+def write_archive(path: PathLike, kind: str, description: dict[str, Any], arrays: dict[str, Any]) -> None:
+    text = json.dumps({"kind": kind, "version": VERSION} | description)
+    present: dict[str, Any] = {_DESCRIPTION: np.array(text)} | {
+        name: array for name, array in arrays.items() if array is not None
+    }
+    with replacing(path) as stream:
+        np.savez(stream, **present)
+
+
+def is_archive(path: PathLike) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return f"{_DESCRIPTION}.npy" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    with parsing(path, f"Suffuse {kind}"):
+        arrays = dict(np.load(io.BytesIO(content_of(path)), allow_pickle=False))
+        description = json.loads(arrays.pop(_DESCRIPTION).item())
+        found = description.pop("kind"), description.pop("version")
+    if found != (kind, VERSION):
+        raise InputError(
+            f"{origin_of(path)} holds a saved {found[0]} of version {found[1]}, not a {kind} of version {VERSION}."
+            + " A newer release of Suffuse wrote it, and is needed to read it." * (found[0] == kind)
+        )
+    return description, arrays

@@ -1,0 +1,202 @@
+"""Writing tables: CSV, TSV, Parquet and xlsx."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+from datetime import date, datetime
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from suffuse.engine.memory import require_memory
+from suffuse.errors import InputError, import_extra, show, warn
+from suffuse.read.files import STDIO, PathLike, extension_of, files_of
+from suffuse.write.files import check_writable, replacing
+
+TABLE_EXTENSIONS = ("csv", "tsv", "parquet", "xlsx")
+XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's limits, less a header
+_XLSX_CELL_BYTES = 400  # in XlsxWriter's tables, and then as XML
+_WIDEST_COLUMN, _MEASURED_ROWS = 70, 1000  # characters; and the rows that set a width
+_FORMULA = r"^[=+\-@\t\r]"
+_NUMBER = r"^[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?$"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+_CELLS_AT_ONCE = 2**20  # bounds the text that is held before it is written
+
+
+def check_output(
+    path: PathLike | None, other_extensions: tuple[str, ...] = (), inputs: Sequence[PathLike] = ()
+) -> None:
+    """Find out now, not after the work, that an output cannot be written."""
+    if path is None or str(path) == STDIO:
+        return
+    extension, allowed = extension_of(path), (*TABLE_EXTENSIONS, *other_extensions)
+    if extension not in (*allowed, "", "txt"):
+        raise InputError(f"Cannot write {path}: its extension must be one of .{', .'.join(allowed)}.")
+    if extension == "xlsx":
+        import_extra("xlsxwriter", "excel")
+    check_not_input(path, inputs)
+    check_writable(path)
+
+
+def check_not_input(path: PathLike, inputs: Sequence[PathLike]) -> None:
+    files = [Path(file).resolve() for each in inputs for file in files_of(each)]
+    if any(Path(path).resolve() in (file, *file.parents) for file in files):
+        verb = "holds" if os.path.isdir(path) else "is"
+        raise InputError(f"Cannot write {path}: it {verb} an input of this job. Choose another name.")
+
+
+def spelled(frame: pl.DataFrame) -> pl.DataFrame:
+    """Python objects, such as NetworkX's tuple ids, as text."""
+    objects = (column for column in frame if column.dtype == pl.Object)
+    return frame.with_columns(
+        pl.Series(column.name, [None if value is None else str(value) for value in column], pl.String)
+        for column in objects
+    )
+
+
+def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """For formats of plain cells: lists and structs as JSON, durations as in ISO 8601, and bytes in hexadecimal."""
+    nested = (column for column in frame if column.dtype.is_nested())
+    return frame.with_columns(
+        pl.col(pl.Duration).dt.to_string("iso"),
+        pl.col(pl.Binary).bin.encode("hex"),
+        *(pl.Series(each.name, [_as_json(cell) for cell in each.to_list()], pl.String) for each in nested),
+    )
+
+
+def _as_json(cell: Any) -> str | None:
+    return None if cell is None else json.dumps(cell, default=str, ensure_ascii=False)
+
+
+def check_rows(path: PathLike | None, count: int) -> None:
+    """As soon as the count is known."""
+    if path is not None and extension_of(path) == "xlsx" and count > XLSX_ROWS:
+        raise InputError(
+            f"Cannot write {path}: a sheet holds {XLSX_ROWS:,} rows at most, and this table has {count:,}. "
+            "Write .csv or .parquet."
+        )
+
+
+def _first_match(frame: pl.DataFrame, pattern: str, unless: str | None = None) -> str | None:
+    """Among the header and the cells."""
+    for column in (pl.Series(frame.columns, dtype=pl.String), *frame.select(pl.col(pl.String))):
+        found = column.filter(column.str.contains(pattern))
+        if len(found := found if unless is None else found.filter(~found.str.contains(unless))):
+            return found[0]
+    return None
+
+
+def _write_text(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
+    if (formula := _first_match(frame, _FORMULA, unless=_NUMBER)) is not None:
+        warn(
+            f"A spreadsheet would take {show(formula)} for a formula. To open the table in one, write .xlsx."
+        )
+    # Unquoted, a leading # or % could be taken for a comment.
+    style: Any = "necessary" if _first_match(frame, r"^[#%\x{feff}]") is None else "non_numeric"
+    size = _CELLS_AT_ONCE // frame.width
+    for start in range(0, max(len(frame), 1), size):
+        part = frame.slice(start, size)
+        text = part.write_csv(separator=separator, include_header=not start, quote_style=style)
+        waiting = memoryview(text.encode())
+        while waiting:  # An unbuffered stdout may take only a part.
+            waiting = waiting[stream.write(waiting) :]
+
+
+class _Exact(float):
+    """XlsxWriter spells a number with 16 digits, and some need 17."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(float(self))
+
+
+def _write_cell(sheet: Any, place: tuple[int, int], value: Any, formats: dict[Any, Any]) -> None:
+    """In its own type where a sheet can hold that exactly, and else as text."""
+    if isinstance(value, bool):
+        sheet.write_boolean(*place, value)
+    elif isinstance(value, float) and abs(value) < float("inf"):
+        sheet.write_number(*place, _Exact(value))
+    elif isinstance(value, int) and abs(value) < 10**15:
+        sheet.write_number(*place, value)
+    elif type(value) in formats and value.year > 1900 and getattr(value, "tzinfo", None) is None:
+        sheet.write_datetime(*place, value, formats[type(value)])
+    elif value is not None:
+        sheet.write_string(*place, str(value))
+
+
+def _write_sheet(frame: pl.DataFrame, stream: IO[bytes], path: PathLike) -> None:
+    overlong = any(
+        (column.str.len_chars() > XLSX_CHARACTERS).any() for column in frame.select(pl.col(pl.String))
+    )
+    if len(frame) > XLSX_ROWS or frame.width > XLSX_COLUMNS or overlong:
+        raise InputError(
+            f"Cannot write {path}: a sheet holds {XLSX_ROWS:,} rows of {XLSX_COLUMNS:,} cells of "
+            f"{XLSX_CHARACTERS:,} characters at most. Write .csv or .parquet."
+        )
+    require_memory(_XLSX_CELL_BYTES * len(frame) * frame.width, f"Writing {path}", "Write .csv or .parquet.")
+    buffer = io.BytesIO()
+    with import_extra("xlsxwriter", "excel").Workbook(buffer, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # The same table gives the same bytes.
+        sheet = book.add_worksheet()
+        formats = {
+            date: book.add_format({"num_format": "yyyy-mm-dd"}),
+            datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+        }
+        bold = book.add_format({"bold": True})
+        sheet.freeze_panes(1, 0)
+        for index, column in enumerate(frame):
+            texts = [column.name, *(str(each) for each in column.head(_MEASURED_ROWS) if each is not None)]
+            sheet.set_column(index, index, min(_WIDEST_COLUMN, 2 + max(map(len, texts))))
+            sheet.write_string(0, index, column.name, bold)
+            for row, value in enumerate(column, 1):
+                _write_cell(sheet, (row, index), value, formats)
+    stream.write(buffer.getbuffer())
+
+
+def _write_parquet(frame: pl.DataFrame, stream: IO[bytes]) -> None:
+    try:
+        frame.write_parquet(stream)
+    except pl.exceptions.ComputeError as error:  # So Polars reports a full disk.
+        raise OSError(str(error).splitlines()[0]) from error
+
+
+def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
+    controls = [chr(code) for code in (*range(9), *range(11, 32), *range(127, 160))]
+    escapes = [f"\\x{ord(control):02x}" for control in controls]
+    names = pl.Series(frame.columns).str.replace_many(controls, escapes)
+    escaped = frame.with_columns(pl.col(pl.String).str.replace_many(controls, escapes))
+    return escaped.rename(dict(zip(frame.columns, names, strict=True)))
+
+
+def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
+    """To stdout as CSV, or to a file by its extension."""
+    extension = "csv" if path is None else extension_of(path)
+    frame = frame if extension == "xlsx" else spelled(frame)
+    frame = frame if extension == "parquet" else _flattened(frame)
+    if path is None or str(path) == STDIO:
+        hazardous = sys.stdout.isatty() and _first_match(frame, _CONTROL) is not None
+        _write_text(_escape_controls(frame) if hazardous else frame, sys.stdout.buffer, ",")
+        sys.stdout.buffer.flush()
+        return
+    with replacing(path) as stream:
+        if extension == "parquet":
+            _write_parquet(frame, stream)
+        elif extension == "xlsx":
+            _write_sheet(frame, stream, path)
+        else:
+            _write_text(frame, stream, "\t" if extension == "tsv" else ",")
+
+
+def write_word2vec(frame: pl.DataFrame, path: PathLike) -> None:
+    """A frame of ids and coordinates, in the text format that gensim loads."""
+    frame = spelled(frame)
+    if (spaced := _first_match(frame, r"\s|^$")) is not None:
+        raise InputError(
+            f"Cannot write {path}: word2vec text cannot hold the id {show(spaced)}. Write .npz or .csv."
+        )
+    with replacing(path) as stream:
+        stream.write(f"{len(frame)} {frame.width - 1}\n".encode())
+        for part in frame.iter_slices(_CELLS_AT_ONCE // frame.width):
+            stream.write(part.write_csv(separator=" ", include_header=False, quote_style="never").encode())
