@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import suffuse
-from suffuse.tasks.examples import digits_job
 from suffuse.tasks.maps import flatten
 
 
 def demo():
-    graph, given, attributes, digits = digits_job(0)
+    graph, given, attributes = suffuse.example()
+    digits = load_digits().target
     shown = given["node"].to_numpy()
     labels = suffuse.classify(graph, given, attributes=attributes).to_frame()["label"].to_numpy()
     points = flatten(load_digits().data)

@@ -54,7 +54,7 @@ def _amlsim():
 def faithfulness():
     """On amlsim, each node's columns are put to their medians, and the whole model is applied again."""
     result = suffuse.classify(*_amlsim())
-    run, listed, rng = result._run, result.review(0), np.random.default_rng(0)
+    run, listed, rng = result._prediction, result.review(0), np.random.default_rng(0)
     table, stack = run.data.nodes, run.fit.stack
     encoding = next(each for each in stack.features if isinstance(each, AttributeFeature)).encoding
     groups = [each.columns for each in Ordinary(encoding, table).inputs]

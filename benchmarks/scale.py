@@ -9,7 +9,6 @@ from pathlib import Path
 import polars as pl
 
 import suffuse
-from suffuse.dask.workers import connected
 
 
 def classify_files(edges, labels, output, *options):
@@ -116,7 +115,10 @@ def past_one_worker(n=5_000_000, m=50_000_000, workers=4, limit=1.2e9):
     """Dask restarts a worker that reaches 95% of its limit."""
     edges, labels, truth = harness.planted_files(n, m)
     parts = parquet_parts(edges, 40)
-    with tempfile.TemporaryDirectory() as folder, connected(None, workers, 1, int(limit)) as client:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        suffuse.connect(workers=workers, threads=1, memory=int(limit)) as client,
+    ):
 
         def job():
             result = suffuse.classify(parts, labels, client=client)

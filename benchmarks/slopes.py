@@ -19,8 +19,8 @@ NODES = 1000  # of each run, so that every run counts alike
 def examples(graph, classes, draw, count, trial):
     """Of a run whose labels were judged biased: the terms, the log odds before them, and which nodes are right."""
     rng = np.random.default_rng(100 + trial)
-    run = suffuse.classify(graph, bias.labels_at(classes, draw(graph, classes, count, rng)))._run
-    if run.coverage.representative:
+    run = suffuse.classify(graph, bias.labels_at(classes, draw(graph, classes, count, rng)))._prediction
+    if run.bias.representative:
         return None
     rows = rng.choice(run.sample[run.origins[run.sample] == run.sample], NODES)
     scores, places = run.scores_at(rows), run.places(rows)

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import suffuse
 from suffuse.cli.main import main
-from suffuse.dask.workers import connected
 
 settings.register_profile(
     "quick",
@@ -66,5 +66,5 @@ def shared():
 
 @pytest.fixture(scope="module")
 def client():
-    with connected(None, 2, 1, None) as client:
+    with suffuse.connect(workers=2, threads=1) as client:
         yield client

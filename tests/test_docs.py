@@ -9,14 +9,12 @@ from manual import PAGES, ROOT, WITH_EXAMPLES, make_demo, run_page
 
 import suffuse
 import suffuse.estimators
-from suffuse.assess.estimate import Estimate
 
 PUBLIC = {
     **{name: getattr(suffuse, name) for name in suffuse.__all__},
     **{f"estimators.{name}": getattr(suffuse.estimators, name) for name in suffuse.estimators.__all__},
-    "classification.estimate.Estimate": Estimate,
 }
-UNDOCUMENTED = {"of", "choosing", "place", "operator"}  # They belong to the layers below.
+UNDOCUMENTED = {"of", "choosing", "place", "operator", "rows_of"}  # They belong to the layers below.
 
 
 @pytest.fixture(scope="module")

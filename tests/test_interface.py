@@ -1,4 +1,4 @@
-"""What users' programs rely on. `interface.txt` only grows: run this file to add what is new."""
+"""What users' programs rely on. A change to `interface.txt` is deliberate: run this file to write it again."""
 
 import dataclasses
 import inspect
@@ -12,11 +12,8 @@ import suffuse.estimators
 from suffuse.cli.main import app
 
 PINNED, FIXTURES = Path(__file__).with_name("interface.txt"), Path(__file__).with_name("fixtures")
-INTERNAL = {"adjacency", "ids", "operator", "place", "item_rows", "user_rows"}
+INTERNAL = {"adjacency", "ids", "operator", "place", "rows_of", "item_rows", "user_rows"}
 OPAQUE = {"AttributeTable"}  # Users only pass these on.
-
-
-ONCE_REQUIRED = {"classify(labels)"}  # Giving them still works.
 
 
 def parameters(name, function):
@@ -26,14 +23,13 @@ def parameters(name, function):
         default = "" if each.default is each.empty else f" = {each.default!r}"
         if each.name != "self":
             yield f"{name}({'**' * (each.kind == each.VAR_KEYWORD)}{each.name}{position}{default})"
-        if each.name != "self" and default and f"{name}({each.name})" in ONCE_REQUIRED:
-            yield f"{name}({each.name}{position})"
 
 
 def members(name, kind):
     yield name
     own = [base for base in kind.__mro__ if base.__module__.startswith("suffuse")]
     fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    fields = [] if kind is suffuse.Model else fields  # They belong to the layers below.
     for member in {*fields, *(member for base in own for member in vars(base))} - INTERNAL:
         if not member.startswith("_") and not member.endswith("_request"):
             value = getattr(kind, member, None)
@@ -54,12 +50,8 @@ def interface():
                 yield f"suffuse {name} {flag}" + ("" if flag.startswith("-") else f" at {place}")
 
 
-def test_nothing_released_has_changed():
-    assert not set(PINNED.read_text().splitlines()) - set(interface())
-
-
-def test_everything_public_is_pinned():
-    assert not set(interface()) - set(PINNED.read_text().splitlines())
+def test_the_interface_is_as_pinned():
+    assert set(interface()) == set(PINNED.read_text().splitlines())
 
 
 def test_results_keep_their_plain_attributes():
@@ -94,5 +86,4 @@ def test_a_recommender_of_version_1_opens():
 
 
 if __name__ == "__main__":
-    PINNED.touch()
-    PINNED.write_text("\n".join(sorted({*PINNED.read_text().splitlines(), *interface()})) + "\n")
+    PINNED.write_text("\n".join(sorted(set(interface()))) + "\n")

@@ -1,13 +1,17 @@
 from . import errors as errors
 from . import estimators as estimators
 from . import typing as typing
+from .assess.estimate import Estimate as Estimate
 from .dask.graph import PartitionedEdges as PartitionedEdges
 from .dask.graph import PartitionedGraph as PartitionedGraph
+from .dask.workers import connect as connect
 from .errors import InputError as InputError
 from .errors import SuffuseWarning as SuffuseWarning
 from .graph.graph import Graph as Graph
+from .learn.model import Model as Model
 from .read.attributes import AttributeTable as AttributeTable
 from .read.edges import Edges as Edges
+from .read.files import File as File
 from .read.interactions import Interactions as Interactions
 from .read.interactions import read_interactions as read_interactions
 from .read.points import Points as Points
@@ -43,7 +47,6 @@ from .tasks.find import Candidates as Candidates
 from .tasks.find import find as find
 from .tasks.links import evaluate_links as evaluate_links
 from .tasks.links import links as links
-from .tasks.model import Model as Model
 from .tasks.model import load_model as load_model
 from .tasks.points import NeighbourGraph as NeighbourGraph
 from .tasks.points import densify as densify
@@ -69,5 +72,8 @@ from .tasks.regress import Regression as Regression
 from .tasks.regress import regress as regress
 from .tasks.suggest import Suggestions as Suggestions
 from .tasks.suggest import suggest as suggest
+from .write.files import check_output as check_output
+from .write.files import write_figure as write_figure
+from .write.tables import write_table as write_table
 
 __version__: str

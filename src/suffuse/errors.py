@@ -5,21 +5,27 @@ The command spells it as a flag.
 """
 
 import importlib
+import inspect
 import math
 import os
 import re
 import sys
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from itertools import islice
 from numbers import Integral, Real
 from types import FrameType, ModuleType
+from typing import Any, TypeVar
 
+Group = TypeVar("Group")
 _PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+_reader: ContextVar[str | None] = ContextVar("reader", default=None)
 
 
 class _Message(Exception):
@@ -27,6 +33,7 @@ class _Message(Exception):
         # As a sentence's subject, an argument needs no marks.
         super().__init__(re.sub(r"^`(\w+)` ", r"\1 ", template))
         self.template = template
+        self.reader = _reader.get()  # the function whose options it names, if not the one that was called
 
 
 class InputError(_Message, ValueError):
@@ -39,6 +46,10 @@ class InputError(_Message, ValueError):
         ...     print(error)
         duplicates must be one of max, sum, mean, min; got 'maxx'. Did you mean 'max'?
     """
+
+
+class NotSavedError(InputError):
+    """The file holds nothing that Suffuse saved."""
 
 
 class SuffuseWarning(_Message, UserWarning):
@@ -85,12 +96,15 @@ def collecting_warnings() -> Iterator[list[str]]:
 @contextmanager
 def read_by(reader: str) -> Iterator[None]:
     """For a call that takes a file but none of its reader's options, which an error may name."""
+    token = _reader.set(reader)
     try:
         yield
     except InputError as error:
-        if "`" in error.template:
+        if "`" in error.template and reader.startswith("read_") and not hasattr(error, "__notes__"):
             error.add_note(f"Options for reading belong to suffuse.{reader}, whose result this call takes.")
         raise
+    finally:
+        _reader.reset(token)
 
 
 def show(value: object) -> str:
@@ -160,3 +174,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs the {extra} extra ({module} is missing). In the project's folder, run: "
             f'pip install ".[{extra}]"'
         ) from error
+
+
+def gathered(kind: type[Group], options: Mapping[str, Any]) -> Group:
+    """A dataclass of options, from those of a call that it has a field for."""
+    return kind(**{name: options[name] for name in inspect.signature(kind).parameters if name in options})

@@ -50,7 +50,7 @@ def test_a_full_disk_is_one_message(tmp_path, line):
 @pytest.mark.slow
 def test_sigterm_leaves_no_partial_file(write, tmp_path):
     code = (
-        "import os, signal; from suffuse.cli.main import main; from suffuse.io import writers;"
+        "import os, signal; from suffuse.cli.main import main; from suffuse.write import tables as writers;"
         "writers._write_text = lambda *_: os.kill(os.getpid(), signal.SIGTERM); main()"
     )
     done = subprocess.run(

@@ -119,7 +119,7 @@ def test_stripes_change_no_bit(monkeypatch, weighted, columns):
     arcs = np.triu(arcs * (rng.uniform(1, 9, arcs.shape) if weighted else 1.0))
     operator = suffuse.Graph.from_scipy(sp.csr_array(arcs + np.triu(arcs, 1).T)).operator
     source = operator.block_of(rng.normal(size=(600, columns)))
-    monkeypatch.setattr("suffuse.engine.walk.stripes.STRIPE_BYTES", 150 * 4 * operator.lanes_of(source))
+    monkeypatch.setattr("suffuse.engine.stripes.STRIPE_BYTES", 150 * 4 * operator.lanes_of(source))
     results = []
     for _ in range(3):
         target, total = operator.empty(source.shape[1]), source.copy()

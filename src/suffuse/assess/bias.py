@@ -25,7 +25,7 @@ _LONG_STEPS = 20  # Where so long a walk is still thin, a bottleneck keeps the l
 # densities, so that gap varies more. See `bias.py honesty`.
 _LEAST_GAP, _DEGREE_ERRORS, _DENSITY_ERRORS = 0.06, 3.0, 4.0
 _LEAST_NODES = 20  # on each side; a rank test on fewer shows nothing
-_NOT_COMPARED = LabelBias(np.empty((0, 2)), np.empty((0, 2)))
+NOT_COMPARED = LabelBias(np.empty((0, 2)), np.empty((0, 2)))
 
 
 def _bias(labelled: Floats, weights: Floats, others: Floats, errors: float) -> Bias:
@@ -71,12 +71,12 @@ def measure_bias(data: Dataset, weights: Floats, sample: Ints) -> LabelBias:
     """`weights` say how many nodes each known row stands for."""
     walk, rows, rng = data.walk, data.target.rows, data.random()
     if min(len(rows), len(sample)) < _LEAST_NODES:
-        return _NOT_COMPARED
+        return NOT_COMPARED
     components, places, counts = np.unique(walk.components_of(rows), return_inverse=True, return_counts=True)
     # Only a label with another in its component is in the place of a node that gets a prediction.
     compared, reachable = counts[places] > 1, sample[np.isin(walk.components_of(sample), components)]
     if min(compared.sum(), len(reachable)) < _LEAST_NODES:
-        return _NOT_COMPARED
+        return NOT_COMPARED
     traits = np.column_stack(
         [walk.degrees_of(np.append(rows, reachable)), _densities(data, weights, reachable, rng)]
     )

@@ -1,36 +1,28 @@
 """How a model does on its held-out labels: class by class, by confidence, and by the length of the walk."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from suffuse.assess.estimate import trial_of
 from suffuse.assess.prediction import Prediction
 from suffuse.dataset.classes import Classes
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, nonzero_rows
 from suffuse.engine.walk import Walk
-from suffuse.learn.confidence import Places
+from suffuse.learn.calibration import fit_confidence
 from suffuse.learn.folds import Folds
 from suffuse.learn.landings import Landings
 from suffuse.learn.metrics import hits_by_row, ranking_curves, top_classes
 from suffuse.learn.plan import ENOUGH_HELD_OUT, fold_count
+from suffuse.write.charts import Reliability
 
 _FOLDS, _MOST_BINS, _LEAST_IN_BIN = 5, 10, 20  # Smaller bins would show only noise.
 _MOST_POINTS = 200  # on a curve; more would only swell the page
 
 
-class Reliability(NamedTuple):
-    """For groups of held-out nodes, by rising confidence."""
-
-    confidence: Floats
-    accuracy: Floats
-    sizes: Floats
-
-
 def confusion(prediction: Prediction) -> Floats:
     """Given by predicted class. A missed label of a node with several is split over the node's wrong ones."""
-    truth = prediction.trial.truth
-    predicted = top_classes(prediction.trial.deciding, truth.sum(axis=1))
+    truth, _, deciding, *_ = trial_of(prediction)
+    predicted = top_classes(deciding, truth.sum(axis=1))
     wrong = predicted & ~truth
     return np.diag((truth & predicted).sum(axis=0)) + (truth & ~predicted).T @ (
         wrong / wrong.sum(axis=1, keepdims=True).clip(1)
@@ -39,13 +31,12 @@ def confusion(prediction: Prediction) -> Floats:
 
 def reliability(prediction: Prediction) -> Reliability:
     """Of each node's best class. Its confidence comes from a calibration that did not see it."""
-    scored = nonzero_rows(prediction.learnt.held_out.scores)
-    held_out = prediction.learnt.held_out.take(scored)
-    degrees = np.asarray(held_out.degrees)
+    scored = nonzero_rows(prediction.calibrated.held_out.scores)
+    held_out = prediction.calibrated.held_out.take(scored)
     best, chances = held_out.scores.argmax(axis=1), np.empty(len(held_out.scores))
     for own in Folds.deal(held_out.target.strata, _FOLDS, prediction.data.random()):
-        confidence = prediction.calibrated(held_out.take(~own), degrees[~own])
-        found = confidence.of_classes(held_out.scores[own], Places.held_out(degrees[own]))
+        confidence = fit_confidence(prediction.data, prediction.method, held_out.take(~own))
+        found = confidence.of_classes(held_out.scores[own], held_out.take(own).places)
         chances[own] = found[np.arange(len(found)), best[own]]
     right = held_out.target.values[np.arange(len(best)), best]
     bins = np.array_split(
@@ -64,7 +55,7 @@ def step_signature(prediction: Prediction, steps: int) -> Floats:
 
 def precision_recall(prediction: Prediction, codes: Ints) -> list[tuple[Floats, Floats]]:
     """For each of these classes, the recall and the precision down the held-out nodes."""
-    trial = prediction.trial
+    trial = trial_of(prediction)
     curves: list[tuple[Floats, Floats]] = []
     for code in codes:
         hits, misses = ranking_curves(trial.ranking[:, code], trial.truth[:, code], trial.weights)

@@ -1,15 +1,22 @@
 """How well a fit does on the labels that it did not see, and how well it can be expected to do elsewhere."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from suffuse.engine.arrays import Floats, Mask
+from suffuse.assess.answers import PREDICTED
+from suffuse.assess.prediction import Prediction
+from suffuse.dataset.classes import Classes
+from suffuse.dataset.labels import Labels
+from suffuse.dataset.numbers import Numbers
+from suffuse.engine.arrays import Array, Floats, Mask, nonzero_rows, row_shares, run_starts
 from suffuse.errors import counted, show
+from suffuse.learn.calibration import covered_by_ranges
 from suffuse.learn.corrections import LabelBias
 from suffuse.learn.metrics import ClassFigures, hits_by_row, top_classes
+from suffuse.learn.weighing import significance
 
 _LEAST_HELD_OUT = 20  # Fewer cannot show that a graph says little.
 # A gain in AUC or in accuracy counts if it passes this size and this many standard errors. See `find.py rare`.
@@ -17,6 +24,8 @@ _LEAST_AUC_GAIN, _LEAST_ACCURACY_GAIN, _ERRORS = 0.05, 0.02, 2.0
 _DISPUTING_ODDS, _MANY_DISPUTED = 2, 0.12
 _CLASSES_NAMED = 12  # More would push the rest of the summary off the screen.
 _MOST_CELLS = 2**21  # of rows by classes, to sort; more would change no figure
+
+_LEAST_R2 = 0.03  # A gain over guessing the mean counts if it passes this.
 
 
 class Trial(NamedTuple):
@@ -104,16 +113,11 @@ class Estimate:
     margin: float
     _disputed: float = field(repr=False, compare=False)
     _figures: ClassFigures = field(repr=False, compare=False)
-    _classes: pl.Series | None = field(default=None, repr=False, compare=False)
+    _classes: pl.Series = field(repr=False, compare=False)
 
     @classmethod
     def of(
-        cls,
-        trial: Trial,
-        multi_label: bool,
-        expected: float,
-        bias: LabelBias,
-        graph_alone: Floats | None,
+        cls, trial: Trial, labels: Labels, expected: float, bias: LabelBias, graph_alone: Floats | None = None
     ) -> "Estimate":
         figures, silent = trial.class_figures(), np.zeros(trial.truth.shape)
         accuracy, baseline = trial.accuracy_of(trial.deciding), trial.accuracy_of(silent)
@@ -121,7 +125,7 @@ class Estimate:
         error = float(gains.std() * np.sqrt(len(gains)) / (trial.weights @ trial.truth.sum(axis=1)))
         informative = accuracy - baseline > max(_LEAST_ACCURACY_GAIN, (_ERRORS + 1) * error)
         informative |= _ranks_better_than_chance(
-            figures, len(trial.truth[:: 1 + trial.truth.size // _MOST_CELLS]), multi_label
+            figures, len(trial.truth[:: 1 + trial.truth.size // _MOST_CELLS]), labels.multi_label
         )
         return cls(
             accuracy=accuracy,
@@ -138,6 +142,7 @@ class Estimate:
             margin=float(np.hypot(_sampling_margin(expected, len(gains)), bias.doubt)),
             _disputed=_disputed_share(trial),
             _figures=figures,
+            _classes=labels.classes.series,
         )
 
     @property
@@ -168,6 +173,12 @@ class Estimate:
             )
         return lines
 
+    def _ranking_lines(self) -> list[str]:
+        if np.isnan(self.auc):
+            return []
+        whose = "of the rarer class" if len(self._figures.counts) == 2 else "as means over the classes"
+        return [f"Held-out AUC: {self.auc:.3f}; average precision: {self.average_precision:.3f}, {whose}"]
+
     def sentences(self, multi_label: bool) -> list[str]:
         """The whole estimate in words, as the command's summary gives it."""
         measure = "micro-F1" if multi_label else "accuracy"
@@ -179,11 +190,7 @@ class Estimate:
             + f". The other labels dispute {self._disputed:.0%} of them: audit lists those"
             * (self._disputed > _MANY_DISPUTED),
         ]
-        if not np.isnan(self.auc):
-            whose = "of the rarer class" if len(self._figures.counts) == 2 else "as means over the classes"
-            found.append(
-                f"Held-out AUC: {self.auc:.3f}; average precision: {self.average_precision:.3f}, {whose}"
-            )
+        found += self._ranking_lines()
         if self.without_attributes is not None:
             gain = 100 * (self.accuracy - self.without_attributes)
             found.append(
@@ -191,3 +198,112 @@ class Estimate:
                 "of the held-out labels right"
             )
         return found
+
+
+@dataclass(frozen=True)
+class NumberEstimate:
+    """What held-out values say of a regression, in the user's units.
+
+    Attributes:
+        r2: One less the squared error over the variance. Guessing the mean gets 0.
+        mean_absolute_error: Of the predictions.
+        baseline_error: The mean absolute error of guessing the mean.
+        coverage: The share of held-out values that lay within their ranges.
+        n_held_out: Their count.
+        uninformative: True if the predictions are not clearly better than that guess.
+        differences: How the known nodes are unlike the others, as phrases.
+
+    Examples:
+        >>> graph, _, table = suffuse.example()
+        >>> estimate = suffuse.regress(graph, table.select("node", "ink_3e")[::5]).estimate
+        >>> estimate.mean_absolute_error < estimate.baseline_error
+        True
+    """
+
+    r2: float
+    mean_absolute_error: float
+    baseline_error: float
+    coverage: float
+    n_held_out: int
+    uninformative: bool
+    differences: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, truth: Floats, predicted: Floats, covered: Array, guess: float | Floats) -> "NumberEstimate":
+        unit = np.abs(truth - truth.mean()).max() or 1
+        errors, misses = np.abs(truth - predicted), np.abs(truth - guess)
+        r2 = float(1 - np.mean((errors / unit) ** 2) / (np.var(truth / unit) or np.nan))
+        is_better = (
+            significance((misses - errors) / unit) > _ERRORS
+            and errors.mean() < (1 - _LEAST_R2 / 2) * misses.mean()
+        )
+        return cls(
+            r2, float(errors.mean()), float(misses.mean()), float(covered.mean()), len(truth), not is_better
+        )
+
+    @property
+    def representative(self) -> bool:
+        """False if the known nodes are unlike the others."""
+        return not self.differences
+
+    def sentences(self) -> list[str]:
+        """The estimate in words, as the command's summary gives it."""
+        return [
+            f"Held-out R²: {self.r2:.3f} on {counted(self.n_held_out, 'node')}; guessing the mean: 0",
+            f"Held-out mean absolute error: {self.mean_absolute_error:,.4g}; "
+            f"guessing the mean: {self.baseline_error:,.4g}",
+            f"The ranges covered {self.coverage:.1%} of the held-out values",
+        ]
+
+
+def trial_of(prediction: Prediction) -> Trial:
+    held, commonness = prediction.calibrated.held_out, prediction.commonness
+    assert isinstance(held.target, Classes)
+    scored = nonzero_rows(held.scores)[:, None]
+    deciding = (
+        held.scores
+        if prediction.factors is None
+        else prediction.confidence.of_classes(held.scores, held.places)
+    )
+    ranking = np.where(scored, row_shares(held.scores), row_shares(commonness))
+    weights = held.target.row_weights(prediction.factors)
+    return Trial(held.target.indicator, ranking, np.where(scored, deciding, commonness), commonness, weights)
+
+
+def _expected_accuracy(prediction: Prediction, accuracy: float) -> float:
+    """By the mean confidence of a sample's predictions."""
+    made = prediction.answers(prediction.sample)
+    firsts = run_starts(made.rows) & (made.statuses == PREDICTED)
+    if not firsts.any():
+        return accuracy
+    held = prediction.calibrated.held_out
+    return prediction.confidence.expected(
+        float(made.figures[firsts, 0].mean()), accuracy, (held.scores, held.places)
+    )
+
+
+def estimate_classes(prediction: Prediction) -> Estimate | None:
+    held, labels = prediction.calibrated.held_out, prediction.given.labels
+    if len(labels.classes) < 2 or not held.scores.any():
+        return None
+    alone = held.graph_alone
+    alone = alone if alone is None or prediction.factors is None else alone * prediction.factors
+    trial = trial_of(prediction)
+    accuracy = trial.accuracy_of(trial.deciding)
+    expected = _expected_accuracy(prediction, accuracy) if len(prediction.sample) else accuracy
+    return Estimate.of(trial, labels, expected, prediction.bias, alone)
+
+
+def held_out_values(prediction: Prediction) -> tuple[Floats, Floats]:
+    """Given and predicted, in the user's units."""
+    held = prediction.calibrated.held_out
+    assert isinstance(held.target, Numbers)
+    return held.target.given, held.target.scale.restored(held.scores[:, 0])
+
+
+def estimate_numbers(prediction: Prediction) -> NumberEstimate:
+    ranges, held = prediction.calibrated
+    truth, predicted = held_out_values(prediction)
+    covered = covered_by_ranges(held, ranges.coverage, prediction.data.random())
+    estimate = NumberEstimate.of(truth, predicted, covered, float(truth.mean()))
+    return replace(estimate, differences=tuple(prediction.bias.differences()))

@@ -159,7 +159,7 @@ class Explainer:
         if origin != row or row in prediction.labelled.rows:
             source = "given" if origin == row else "nearest scored node"
             return [
-                Part(source, int(code), 1.0, origin) for code in prediction.predict(np.array([row])).classes
+                Part(source, int(code), 1.0, origin) for code in prediction.answers(np.array([row])).classes
             ]
         with serial_blas():
             return [part for part in self._of_stack(stack, row) if part.share]

@@ -6,6 +6,7 @@ from typer import Option
 
 import suffuse
 from suffuse.cli import options
+from suffuse.errors import InputError
 
 _WANTED, _EXAMPLES, _LISTED = 7, 10, 100  # the digit to find, from so many examples, in so long a list
 _REVIEWED = 5
@@ -15,9 +16,7 @@ def _make(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise suffuse.InputError(
-            f"Cannot make {folder}: {error.strerror}. Choose another with --folder."
-        ) from error
+        raise InputError(f"Cannot make {folder}: {error.strerror}. Choose another with --folder.") from error
 
 
 def _payments(folder: Path, seed: int, threads: int | None) -> None:
@@ -65,14 +64,14 @@ def demo(
     """Try classify, find and suggest on 1,797 handwritten digits, and leave their files."""
     import numpy as np
     import polars as pl
-
-    from suffuse.tasks.examples import digits_job
+    from sklearn.datasets import load_digits
 
     _make(folder)
     if payments:
         _payments(folder, seed, threads)
         return
-    graph, labels, attributes, digits = digits_job(seed)
+    graph, labels, attributes = suffuse.example(seed)
+    digits = load_digits().target
     examples = np.flatnonzero(digits == _WANTED)[:_EXAMPLES]
     tables = {
         "edges": graph.to_frame(),

@@ -10,16 +10,18 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import is_dataclass
 from functools import wraps
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 import suffuse
+from suffuse.cli import checking, demo, embedding, files, finding, labelling, local, recommend
 from suffuse.cli.help import TASKS, Command, Commands
 from suffuse.cli.terminal import TerminalReporter, say, show_warning, with_flags
+from suffuse.errors import InputError
 from suffuse.progress import reporter
 
+_MODULES = (labelling, finding, checking, local, embedding, recommend, files, demo)
 COMMANDS = tuple(name for names in TASKS.values() for name in names)
 
 app = typer.Typer(
@@ -80,7 +82,8 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _name in COMMANDS:
-    app.command(_name, cls=Command)(with_option_groups(getattr(import_module(f"suffuse.cli.{_name}"), _name)))
+    _module = next(each for each in _MODULES if inspect.isfunction(getattr(each, _name, None)))
+    app.command(_name, cls=Command)(with_option_groups(getattr(_module, _name)))
 
 
 def _limit_library_threads(arguments: Sequence[str]) -> None:
@@ -104,7 +107,7 @@ def _run(arguments: Sequence[str] | None) -> None:
         # What stdout still holds would fail again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         place = error.filename or "the output or a scratch file"
-        raise suffuse.InputError(f"Cannot write {place}: {error.strerror or error}.") from error
+        raise InputError(f"Cannot write {place}: {error.strerror or error}.") from error
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -126,7 +129,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
             warnings.showwarning = show_warning
             _run(arguments)
-    except suffuse.InputError as error:
+    except InputError as error:
         say(f"error: {with_flags(error)}")
         sys.exit(2)
     except MemoryError:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from suffuse.cli.terminal import say
+import suffuse
+from suffuse.cli.terminal import check_before_fit, say
 from suffuse.errors import InputError, counted, show
 
 if TYPE_CHECKING:
@@ -50,10 +51,7 @@ Only = Annotated[str | None, Option(metavar="FILE", help="The nodes that matter:
 LabelTime = Annotated[
     str | None, Option(metavar="COLUMN", help="When each label became known; only the past then teaches.")
 ]
-ValueColumn = Annotated[
-    str | None, Option(metavar="COLUMN", help="The column of values, in VALUES or --attributes.")
-]
-Coverage = Annotated[float, Option(help="The share of true values that the ranges are to hold.")]
+RangeCoverage = Annotated[float, Option(help="The share of true values that the ranges are to hold.")]
 Join = Annotated[bool, Option("--join", help="Write the nodes' table, with predictions added.")]
 Report = Annotated[str | None, Option(metavar="FILE", help="Also write a page on the job, as .html.")]
 Top = Annotated[int | None, Option(min=1, help="Write only this many rows.")]
@@ -65,7 +63,7 @@ Directed = Annotated[bool, Option("--directed", help="Keep each row as an arc fr
 
 
 @dataclass(frozen=True)
-class MethodOptions:
+class MethodFlags:
     method: Annotated[
         str | None,
         choice("auto adadif robust ppr heat harmonic zhou andersen-lang joachims", "[default: auto]"),
@@ -120,47 +118,47 @@ def base_rates_of(texts: list[str] | None) -> dict[str, float] | None:
     return rates or None
 
 
-def prepare_output(path: str | None, *inputs: str | None, other_extensions: tuple[str, ...] = ()) -> None:
-    from suffuse.write.tables import check_output
-
-    check_output(path, other_extensions, inputs=[each for each in inputs if each])
-
-
-def check_rows(path: str | None, count: int) -> None:
-
-    check_rows(path, count)
+Memory = Annotated[
+    str | None, Option(metavar="SIZE", help="The most memory that a process may take, such as 6GB.")
+]
 
 
-def prepare_report(path: str | None, *inputs: str | None, has_figures: bool = True) -> None:
-    if path is not None:
-        from suffuse.write.pages import check_report_path
-        from suffuse.write.tables import check_not_input
+@dataclass(frozen=True)
+class ScaleFlags:
+    memory: Memory = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster; -o then names a folder.")
+    ] = None
+    workers: Annotated[
+        int | None, Option(min=1, help="Run on this many new local Dask workers; -o then names a folder.")
+    ] = None
 
-        check_not_input(path, [each for each in inputs if each])
-        check_report_path(path, has_figures=has_figures)
+    @property
+    def on_cluster(self) -> bool:
+        return self.scheduler is not None or self.workers is not None
 
-
-def nodes_in(path: str | None) -> "Path | None":
-    """For --only. As text, a path could be taken for an id."""
-    from suffuse.read.files import check_readable
-
-    if path is None:
-        return None
-    check_readable(path)
-    return Path(path)
-
-
-def prepare_model_file(path: str | None, *inputs: str | None) -> None:
-    from suffuse.read.files import extension_of
-
-    if path is not None and extension_of(path) != "npz":
-        raise InputError(f"Cannot write {path}: a model's extension must be .npz.")
-    prepare_output(path, *inputs, other_extensions=("npz",))
+    def refuse(self, **flags: Any) -> None:
+        """Those that need the whole table in one place."""
+        for name, value in flags.items():
+            if value and self.on_cluster:
+                raise InputError(f"`{name}` does not run on a cluster. Leave it out, or run on one machine.")
 
 
 def write(frame: "pl.DataFrame", path: str | None) -> None:
-    from suffuse.write.tables import write_table
-
-    write_table(frame, path)
+    suffuse.write_table(frame, path)
     if path not in (None, "-"):
         say(f"Wrote {counted(len(frame), 'row')} to {path}")
+
+
+def limit_rows(path: str | None, top: int | None = None) -> None:
+    """Refuse a table of nodes that is too long for its format, as soon as they are counted."""
+    check_before_fit(
+        lambda data: suffuse.check_output(
+            path, "classification", rows=min(data.graph.n_nodes, top or data.graph.n_nodes)
+        )
+    )
+
+
+def as_path(text: str | None) -> Path | None:
+    """As text, a path could be taken for an id."""
+    return None if text is None else Path(text)

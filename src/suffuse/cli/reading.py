@@ -1,28 +1,41 @@
-"""Options that say how to read graphs, points and labels, and the reading itself."""
+"""Flags that say how to read each input. They become the options of a `File`, which the job then reads."""
 
-from dataclasses import asdict, dataclass, fields, replace
-from typing import TYPE_CHECKING, Annotated, Any
+from collections import ChainMap
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any
 
 from typer import Option
 
 import suffuse
 from suffuse.cli import options
-from suffuse.cli.terminal import flags_named, say
+from suffuse.cli.terminal import say
 from suffuse.errors import InputError, counted
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from suffuse.read import layout
-    from suffuse.read.label_table import LabelChoices, LabelTable
+_SHARED = ("node_column", "delimiter", "header", "encoding", "decimal", "sheet")
+_CHOICES = ("label_column", "label_format", "label_split", "unlabelled")
 
 
 def column_option(purpose: str) -> Any:
     return Option(metavar="COLUMN", help=f"The column of {purpose}, by name or by number from 1.")
 
 
+def _named_for(group: Any, prefix: str) -> dict[str, Any]:
+    """The flags of a group that were given, by the names of a reader's options."""
+    return {
+        name.removeprefix(prefix): value
+        for name, value in vars(group).items()
+        if value is not None and value != []
+    }
+
+
+def _refuse_unused(group: Any, needed: str) -> None:
+    for name, value in vars(group).items():
+        if value not in (None, False, []):
+            raise InputError(f"`{name}` applies only with --{needed}.")
+
+
 @dataclass(frozen=True)
-class TextOptions:
+class TextFlags:
     format: Annotated[
         str | None,
         Option(
@@ -43,20 +56,9 @@ class TextOptions:
         str | None, Option(metavar="NAME", help="A workbook's sheet.  [default: the first visible one]")
     ] = None
 
-    def layout(self) -> "layout.TextOptions":
-        from suffuse.read import layout
-
-        return layout.TextOptions(
-            delimiter=self.delimiter,
-            header=self.header,
-            encoding=self.encoding,
-            decimal=self.decimal,
-            sheet=self.sheet,
-        )
-
 
 @dataclass(frozen=True)
-class GraphOptions(TextOptions):
+class GraphFlags(TextFlags):
     source: Annotated[str | None, column_option("one end of the edges")] = None
     target: Annotated[str | None, column_option("the other end")] = None
     weight: Annotated[str | None, column_option("weights")] = None
@@ -74,19 +76,41 @@ class GraphOptions(TextOptions):
         Option(metavar="NAME", help="The node attribute that holds the ids, in GraphML, GEXF, GML or JSON."),
     ] = None
 
-    def read(self, path: str, *, directed: bool = False, client: Any = None) -> "suffuse.Graph":
-        graph = suffuse.read_graph(path, directed=directed, client=client, **asdict(self))
-        edges = (
-            counted(graph.n_edges, "arc")
-            if directed
-            else f"{counted(graph.n_edges, 'edge')}, read as undirected"
-        )
-        say(f"{path}: {counted(graph.n_nodes, 'node')}, {edges} ({'; '.join(graph.notes)})")
-        return graph
+    def file(self, path: str, **options: Any) -> "suffuse.File":
+        return suffuse.File(path, **vars(self), **options)
 
 
 @dataclass(frozen=True)
-class PointOptions:
+class EventFlags:
+    edge_attributes: Annotated[
+        bool, Option("--edge-attributes", help="Learn from the edges' other columns too.")
+    ] = False
+    edge_time: Annotated[
+        str | None, Option(metavar="COLUMN", help="The edges' times.  [default: the first column of dates]")
+    ] = None
+    relation: Annotated[
+        str | None, Option(metavar="COLUMN", help="The kind of each edge; each kind gets its own weight.")
+    ] = None
+    edge_column: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Use only this other column; repeat for several.")
+    ] = None
+    as_of: Annotated[
+        str | None, Option(metavar="DATE", help="Ignore edges, and dated labels, from this moment on.")
+    ] = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {
+            "edge_attributes": self.edge_attributes or None,
+            "time": self.edge_time,
+            "relation": self.relation,
+            "columns": self.edge_column or None,
+            "as_of": self.as_of,
+        }
+
+
+@dataclass(frozen=True)
+class PointFlags:
     k: Annotated[int | None, Option("--k", "-k", help="The neighbours of each point.  [default: 10]")] = None
     weighting: Annotated[
         str | None,
@@ -107,18 +131,17 @@ class PointOptions:
     id_column: Annotated[str | None, column_option("the points' ids")] = None
     ignore: Annotated[list[str] | None, column_option("something that is no feature")] = None
 
-    def read_points(
-        self, path: str, text: TextOptions, seed: int, threads: int | None, label_column: str | None = None
-    ) -> tuple["suffuse.Graph", "pl.DataFrame | None"]:
-        """The points' graph, and any labels that their file holds."""
+    def linked(
+        self, path: str, text: TextFlags, seed: int, threads: int | None, label_column: str | None = None
+    ) -> tuple["suffuse.Graph", "suffuse.Points"]:
         if self.keep is not None and self.densify is None:
             raise InputError("--keep applies only with --densify.")
-        layout = {each.name: getattr(text, each.name) for each in fields(TextOptions)}
+        layout = {each.name: getattr(text, each.name) for each in fields(TextFlags)}
         points = suffuse.read_points(
             path, id_column=self.id_column, label_column=label_column, ignore=self.ignore or (), **layout
         )
         names = ("k", "weighting", "width", "metric", "standardize", "search")
-        given = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        given = {name: value for name, value in _named_for(self, "").items() if name in names}
         if getattr(text, "unweighted", False):
             given["weighting"] = "none"
         graph: suffuse.Graph = suffuse.knn_graph(points, **given, seed=seed, threads=threads)
@@ -127,46 +150,85 @@ class PointOptions:
         say(
             f"{path}: {counted(graph.n_nodes, 'point')}, {counted(graph.n_edges, 'edge')} ({'; '.join(graph.notes)})"
         )
-        return graph, points.labels
+        return graph, points
 
 
-@dataclass(frozen=True)
-class SourceOptions(PointOptions):
+@dataclass(frozen=True, kw_only=True)
+class NetworkFlags:
     points: Annotated[
         bool,
         Option(
             "--points", help="EDGES is a table of feature vectors; link each to its nearest, as knn does."
         ),
     ] = False
+    point_flags: PointFlags
+    graph_flags: GraphFlags
+    seed: options.Seed = 0
+    threads: options.Threads = None
 
-    def read(
-        self,
-        path: str,
-        graph_options: GraphOptions,
-        seed: int,
-        threads: int | None,
-        label_column: str | None = None,
-        client: Any = None,
-    ) -> tuple["suffuse.Graph", "pl.DataFrame | None"]:
+    def graph(
+        self, path: str, label_column: str | None = None, **events: Any
+    ) -> tuple[Any, "suffuse.Points | None"]:
+        own = self.graph_flags
         if not self.points:
-            if given := [name for name, value in asdict(self).items() if value not in (None, False)]:
-                raise InputError(f"--{given[0].replace('_', '-')} applies only with --points.")
-            return graph_options.read(path, client=client), None
-        if (
-            graph_options.source
-            or graph_options.target
-            or graph_options.weight
-            or graph_options.duplicates
-            or graph_options.bipartite
-        ):
+            _refuse_unused(self.point_flags, "points")
+            return own.file(path, **events), None
+        if any(events.values()):
+            raise InputError("--edge-attributes and its kin apply to edges, not to --points.")
+        if own.source or own.target or own.weight or own.duplicates or own.bipartite:
             raise InputError(
                 "--source, --target, --weight, --duplicates and --bipartite apply to edges, not to --points."
             )
-        return self.read_points(path, graph_options, seed, threads, label_column)
+        return self.point_flags.linked(path, own, self.seed, self.threads, label_column)
 
 
 @dataclass(frozen=True)
-class LabelOptions:
+class AttributeFlags:
+    attributes: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="A table about the nodes, with a column of ids; repeat for several."),
+    ] = None
+    attribute_column: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Use only this column of --attributes; repeat for several."),
+    ] = None
+    attribute_kind: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN=KIND",
+            help="Read a column as number, date, boolean, category, text or vector; or ignore it.",
+        ),
+    ] = None
+    attribute_node_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of ids in --attributes.")
+    ] = None
+    attribute_delimiter: Annotated[str | None, Option(help="As --delimiter, for --attributes.")] = None
+    attribute_header: Annotated[
+        bool | None, Option("--attribute-header/--no-attribute-header", help="As --header, for --attributes.")
+    ] = None
+    attribute_encoding: Annotated[
+        str | None, Option(help="As --encoding, for --attributes.  [default: that of EDGES]")
+    ] = None
+    attribute_decimal: Annotated[
+        str | None, Option(metavar="MARK", help="As --decimal, for --attributes.")
+    ] = None
+    attribute_sheet: Annotated[str | None, Option(metavar="NAME", help="As --sheet, for --attributes.")] = (
+        None
+    )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        if not self.attributes:
+            _refuse_unused(self, "attributes")
+        kinds = options.pairs_of("attribute-kind", self.attribute_kind, "zip=category")
+        return _named_for(self, "attribute_") | {
+            "columns": self.attribute_column or None,
+            "kinds": kinds or None,
+        }
+
+
+@dataclass(frozen=True)
+class LabelFlags:
     node_column: Annotated[str | None, column_option("nodes in LABELS")] = None
     label_column: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of labels, in LABELS or --attributes.")
@@ -202,133 +264,9 @@ class LabelOptions:
         str | None, Option(help="As --encoding, for LABELS.  [default: that of EDGES]")
     ] = None
 
-    def check(self, edges: str, labels: str | None, source: SourceOptions) -> None:
-        """Before the graph is read, which may take long."""
-        from suffuse.read.files import check_readable
-
-        if not (labels or self.label_attribute or source.points or edges.lower().endswith(".mat")):
-            raise InputError(
-                "Give LABELS; or --label-column if --attributes holds them, or --label-attribute if EDGES does."
-            )
-        if edges == "-" == (labels or edges):
-            raise InputError("The graph and the labels cannot both come from stdin.")
-        if labels is not None:
-            check_readable(labels)
-
-    def read_for(
-        self,
-        graph: "suffuse.Graph",
-        inner: "pl.DataFrame | None",
-        edges: str,
-        labels: str | None,
-        graph_options: GraphOptions,
-        source: SourceOptions,
-        choices: "LabelChoices",
-    ) -> "LabelTable":
-        """`inner` are the labels that a file of points held."""
-        from suffuse.read.label_table import LabelTable, retyped
-
-        if labels is None and source.points:
-            if inner is None:
-                raise InputError(
-                    "Give a LABELS file, or --label-column if the points' file holds the labels."
-                )
-            found = choices.applied(
-                retyped(LabelTable(inner.drop_nulls(), edges, self.label_column), choices)
-            )
-        else:
-            own = ("attribute", "decimal", "delimiter", "encoding", "header", "sheet")
-            with flags_named(**{name: f"label_{name}" for name in own}):
-                found = self._read_file(edges, labels, graph, graph_options, choices)
-        return self._with_more(found, labels or edges, graph, graph_options, choices)
-
-    @property
-    def is_one_column(self) -> bool:
-        return self.label_column is not None and self.label_attribute is None
-
-    def of_tables(
-        self, tables: list[Any], graph: "suffuse.Graph", graph_options: GraphOptions, choices: "LabelChoices"
-    ) -> "LabelTable":
-        """From tables about the nodes that have been read already."""
-        from suffuse.dataset.building import read_labels_of
-
-        found = read_labels_of(graph, None, tables, choices)[0]
-        return self._with_more(found, found.origin, graph, graph_options, choices)
-
-    def _with_more(
-        self,
-        found: "LabelTable",
-        origin: str,
-        graph: "suffuse.Graph",
-        graph_options: GraphOptions,
-        choices: "LabelChoices",
-    ) -> "LabelTable":
-        from suffuse.read.label_table import LabelChoices
-        from suffuse.read.labels import read_label_file
-        from suffuse.write.tables import spelled
-
-        text = TextOptions(
-            encoding=self.label_encoding or graph_options.encoding, decimal=self.label_decimal
-        ).layout()
-        found = found.joined(
-            [
-                read_label_file(
-                    path, text, LabelChoices(time=choices.time, numbers=choices.numbers), ids=graph.ids
-                )
-                for path in self.more_labels or ()
-            ]
-        )
-        frame = spelled(found.frame)
-        nodes, classes = frame["node"].n_unique(), counted(frame["label"].n_unique(), "class", "classes")
-        kind = ", multi-label" if frame.n_unique() > nodes else ""
-        origins = ", ".join([origin, *(self.more_labels or ())])
-        known = (
-            counted(nodes, "known value")
-            if choices.numbers
-            else f"{counted(nodes, 'labelled node')}, {classes}{kind}"
-        )
-        say(f"{origins}: {known}")
-        return replace(found, frame=frame)
-
-    def _read_file(
-        self,
-        edges: str,
-        labels: str | None,
-        graph: "suffuse.Graph",
-        graph_options: GraphOptions,
-        choices: "LabelChoices",
-    ) -> "LabelTable":
-        from suffuse.read.labels import read_label_file
-
-        return read_label_file(
-            labels or edges,
-            self.layout(graph_options),
-            choices,
-            ids=graph.ids,
-            format=None if labels else graph_options.format,
-            node_column=self.node_column,
-            attribute=self.label_attribute,
-        )
-
-    def layout(self, graph_options: GraphOptions) -> "layout.TextOptions":
-        encoding = self.label_encoding or graph_options.encoding
-        text = TextOptions(
-            delimiter=self.label_delimiter,
-            header=self.label_header,
-            encoding=encoding,
-            decimal=self.label_decimal,
-            sheet=self.label_sheet,
-        )
-        return replace(text.layout(), id_attribute=graph_options.id_attribute)
-
-    def choices(self) -> "LabelChoices":
-        from suffuse.read.label_table import LabelChoices
-
-        return LabelChoices(self.label_column, self.unlabelled, self.label_split, self.label_format)
-
 
 @dataclass(frozen=True)
-class ExampleOptions:
+class ExampleFlags:
     set_column: Annotated[str | None, column_option("sets in EXAMPLES")] = None
     example_sheet: Annotated[str | None, Option(metavar="NAME", help="As --sheet, for EXAMPLES.")] = None
     example_delimiter: Annotated[str | None, Option(help="As --delimiter, for EXAMPLES.")] = None
@@ -336,13 +274,104 @@ class ExampleOptions:
         str | None, Option(help="As --encoding, for EXAMPLES.  [default: that of EDGES]")
     ] = None
 
-    def read(self, path: str, graph: "suffuse.Graph", encoding: str | None) -> "pl.DataFrame":
-        from suffuse.read.examples import read_examples
 
-        text = TextOptions(
-            delimiter=self.example_delimiter,
-            encoding=self.example_encoding or encoding,
-            sheet=self.example_sheet,
+@dataclass(frozen=True)
+class TableFlags:
+    """The graph, and the tables about its nodes."""
+
+    attribute_flags: AttributeFlags
+    event_flags: EventFlags
+    network: NetworkFlags
+
+    @property
+    def attributes(self) -> list[str]:
+        return self.attribute_flags.attributes or []
+
+    def file(self, path: str, *options: dict[str, Any]) -> "suffuse.File":
+        """Later options prevail. The encoding and the attribute of ids are the graph's, unless they are given."""
+        own = self.network.graph_flags
+        return suffuse.File(
+            path, **ChainMap(*options[::-1], {"encoding": own.encoding, "id_attribute": own.id_attribute})
         )
-        with flags_named(sheet="example_sheet", delimiter="example_delimiter", encoding="example_encoding"):
-            return read_examples(path, graph.ids, text.layout(), self.set_column)
+
+    def examples(self, edges: str, examples: str, flags: ExampleFlags) -> dict[str, Any]:
+        """The arguments of `find`."""
+        reading = self.attribute_flags.options
+        return {
+            "graph": self.network.graph(edges, **self.event_flags.options)[0],
+            "examples": self.file(examples, _named_for(flags, "example_")),
+            "attributes": [self.file(path, reading) for path in self.attributes] or None,
+            "set_column": flags.set_column,
+            "seed": self.network.seed,
+            "threads": self.network.threads,
+        }
+
+
+@dataclass(frozen=True)
+class JobFlags(TableFlags):
+    label_flags: LabelFlags
+
+    @property
+    def paths(self) -> list[str]:
+        """Of the inputs that flags name, so that no output takes their place."""
+        return [*self.attributes, *(self.label_flags.more_labels or ())]
+
+    def _labels(self, edges: str, labels: str | None, reading: dict[str, Any]) -> "suffuse.File | None":
+        """None where they are among the attributes or the points."""
+        own = self.label_flags
+        if labels is not None:
+            return self.file(
+                labels, self.attribute_flags.options if labels in self.attributes else {}, reading
+            )
+        if self.network.points or (self.attributes and own.label_column and not own.label_attribute):
+            return None
+        if own.label_attribute or edges.lower().endswith(".mat"):
+            return self.file(edges, reading, {"format": self.network.graph_flags.format})
+        raise InputError(
+            "Give LABELS; or --label-column if --attributes holds them, or --label-attribute if EDGES does."
+        )
+
+    def inputs(self, edges: str, labels: str | None, *, needs_labels: bool = True) -> dict[str, Any]:
+        """The arguments that `classify` and its kin share. A table of both labels and attributes takes both flags."""
+        own = self.label_flags
+        reading = {name: value for name, value in _named_for(own, "label_").items() if name != "format"}
+        has_labels = needs_labels or labels or _named_for(own, "")
+        known: Any = self._labels(edges, labels, reading) if has_labels else None
+        shared = {name: value for name, value in reading.items() if name in _SHARED}
+        of_tables = self.attribute_flags.options
+        attributes = [
+            self.file(path, shared if path == (labels or self.attributes[0]) else {}, of_tables)
+            for path in self.attributes
+        ]
+        graph, points = self.network.graph(
+            edges, None if labels else own.label_column, **self.event_flags.options
+        )
+        if points is not None and has_labels and not labels:
+            if points.labels is None:
+                raise InputError(
+                    "Give a LABELS file, or --label-column if the points' file holds the labels."
+                )
+            known = points
+        if own.more_labels:
+            text = {name: value for name, value in reading.items() if name in ("encoding", "decimal")}
+            known = [known, *(self.file(path, text) for path in own.more_labels)]
+        choices = {name: getattr(own, name) for name in _CHOICES if getattr(own, name)}
+        return choices | {
+            "graph": graph,
+            "labels": known,
+            "attributes": attributes or None,
+            "seed": self.network.seed,
+            "threads": self.network.threads,
+        }
+
+    def values(
+        self, edges: str, values: str | None, column: str | None, *, needs_labels: bool = True
+    ) -> dict[str, Any]:
+        """For numbers, --value-column stands where --label-column does."""
+        own = self.label_flags
+        if own.label_format or own.label_split or (column and own.label_column):
+            raise InputError(
+                "Values are one number a cell: name their column with --value-column, and no other label option."
+            )
+        job = replace(self, label_flags=replace(own, label_column=column or own.label_column))
+        return job.inputs(edges, values, needs_labels=needs_labels)

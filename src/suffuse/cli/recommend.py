@@ -4,14 +4,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 import suffuse
-from suffuse.cli import options, reading
-from suffuse.cli.reading import column_option
+from suffuse.cli import options
+from suffuse.cli.reading import TextFlags, column_option
 from suffuse.cli.terminal import say
-from suffuse.errors import counted
+from suffuse.errors import InputError, counted
 
 
 @dataclass(frozen=True)
-class InteractionOptions(reading.TextOptions):
+class InteractionFlags(TextFlags):
     user_column: Annotated[str | None, column_option("users")] = None
     item_column: Annotated[str | None, column_option("items")] = None
     rating_column: Annotated[str | None, column_option("ratings")] = None
@@ -32,7 +32,7 @@ class InteractionOptions(reading.TextOptions):
 
 
 @dataclass(frozen=True)
-class ModelOptions:
+class RecommenderFlags:
     item_model: Annotated[str, options.choice("regression cosine", "How items draw on each other.")] = (
         "regression"
     )
@@ -44,20 +44,6 @@ class ModelOptions:
     neighbours: Annotated[int, Option(help="The most items that one item draws on.")] = 100
     l1: Annotated[float | None, Option(help="The regression's sparsity penalty.  [default: chosen]")] = None
     l2: Annotated[float | None, Option(help="The regression's ridge.  [default: chosen]")] = None
-
-
-def _summarise(model: "suffuse.Recommender") -> None:
-    from suffuse.tasks.recommend_model import LEAST_USERS
-
-    chosen = ", ".join(f"{name} {value}" for name, value in model.parameters.items())
-    say(f"Chosen: {chosen}; shared step weights {model.step_weights.round(2).tolist()}")
-    if model.validation is None:
-        say(
-            f"Fewer than {LEAST_USERS} users have three items or more, too few to choose on, "
-            "so these are the defaults."
-        )
-    else:
-        say(f"NDCG at 10 on the held-out interactions that chose them: {model.validation:.4f}")
 
 
 def recommend(
@@ -78,10 +64,10 @@ def recommend(
     load: Annotated[
         str | None, Option(metavar="FILE", help="Use this saved model on INTERACTIONS' users, with no refit.")
     ] = None,
-    model_options: ModelOptions,
+    model_flags: RecommenderFlags,
     seed: options.Seed = 0,
     threads: options.Threads = None,
-    interaction_options: InteractionOptions,
+    interaction_flags: InteractionFlags,
 ) -> None:
     """Recommend unseen items to each user.
 
@@ -89,13 +75,13 @@ def recommend(
 
     Example: suffuse recommend interactions.csv --top 10
     """
-    if (evaluate and (save or load or users)) or (load and (save or model_options != ModelOptions())):
-        raise suffuse.InputError(
+    if (evaluate and (save or load or users)) or (load and (save or model_flags != RecommenderFlags())):
+        raise InputError(
             "--evaluate takes no --save, --load or --user, and --load takes no options for fitting."
         )
-    options.prepare_output(output, interactions, load)
-    options.prepare_model_file(save, interactions)
-    data, settings = interaction_options.read(interactions), asdict(model_options)
+    suffuse.check_output(output, "table", [interactions, load])
+    suffuse.check_output(save, "model", [interactions])
+    data, settings = interaction_flags.read(interactions), asdict(model_flags)
     if evaluate:
         options.write(
             suffuse.evaluate_recommender(
@@ -109,7 +95,7 @@ def recommend(
         if load
         else suffuse.fit_recommender(data, seed=seed, threads=threads, **settings)
     )
-    _summarise(model)
+    say(*model.summary())
     if save:
         model.save(save)
         say(f"Saved the model to {save}")

@@ -5,57 +5,65 @@ import shlex
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from suffuse.errors import InputError, printable
-from suffuse.progress import Item, Reporter
+from suffuse.errors import printable
+from suffuse.progress import Item, Reporter, reporter
 
 _PATIENCE = 0.5  # seconds before a loop earns a bar
 
 
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
-
-
-def summarise(result: Any, **options: Any) -> None:
-    for line in result._summary(**options):
-        say(line)
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr, flush=True)
 
 
 # A quoted value is the user's text, in which a backtick is only a backtick.
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _OPTION = r"`(?P<name>[a-z][a-z0-9_]*)(?:=(?P<value>[^`]+))?`"
-_FLAG_NAMES = {"seeds": "from", "sources": "from", "users": "user", "base_rates": "base_rate"}
-_renamed: ContextVar[Mapping[str, str]] = ContextVar("renamed", default=_FLAG_NAMES)
 
 
-def _as_flag(found: re.Match[str]) -> str:
-    if not (name := found["name"]):
-        return found[0]
-    flag, value = _renamed.get().get(name, name).replace("_", "-"), found["value"]
-    if value in (None, "True"):
-        return f"--{flag}"
-    return f"--no-{flag}" if value == "False" else f"--{flag} " + shlex.quote(value.strip("'"))
+_TEXT = ("delimiter", "header", "encoding", "decimal", "sheet")
+_FLAGS = {
+    "seeds": "from",
+    "sources": "from",
+    "users": "user",
+    "base_rates": "base_rate",
+    "columns": "edge_column",
+}
+# A second input has flags of its own. They go by the function that reads it.
+_FLAGS_BY_READER: dict[str | None, dict[str, str]] = {
+    "read_graph": {"time": "edge_time"},
+    "read_edges": {"time": "edge_time"},
+    "read_labels": {name: f"label_{name}" for name in (*_TEXT, "attribute")},
+    "read_attributes": {name: f"attribute_{name}" for name in (*_TEXT, "node_column")}
+    | {"columns": "attribute_column", "kinds": "attribute_kind"},
+    "find": {name: f"example_{name}" for name in _TEXT},
+}
 
 
 def with_flags(message: Exception | str) -> str:
     """An error or a warning, with the command's flags in place of Python's arguments."""
-    return re.sub(f"{_QUOTED}|{_OPTION}", _as_flag, getattr(message, "template", str(message)))
+    flags = _FLAGS | _FLAGS_BY_READER.get(getattr(message, "reader", None), {})
+
+    def as_flag(found: re.Match[str]) -> str:
+        name, value = found["name"], found["value"]
+        if not name:
+            return found[0]
+        flag = flags.get(name, name).replace("_", "-")
+        if value in (None, "True"):
+            return f"--{flag}"
+        return f"--no-{flag}" if value == "False" else f"--{flag} " + shlex.quote(value.strip("'"))
+
+    return re.sub(f"{_QUOTED}|{_OPTION}", as_flag, getattr(message, "template", str(message)))
 
 
-@contextmanager
-def flags_named(**names: str) -> Iterator[None]:
-    """For a second input, whose options have flags of their own."""
-    token = _renamed.set({**_renamed.get(), **names})
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(with_flags(error)) from error
-    finally:
-        _renamed.reset(token)
+def check_before_fit(check: Callable[[Any], object]) -> None:
+    """It gets the job's dataset, and may refuse it."""
+    terminal = reporter.get()
+    assert isinstance(terminal, TerminalReporter)
+    terminal.checks.append(check)
 
 
 def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -64,8 +72,16 @@ def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 class TerminalReporter(Reporter):
     def __init__(self) -> None:
+        self.checks: list[Callable[[Any], object]] = []
         self._announced = False
         self._tracking = threading.Lock()
+
+    def note(self, text: str) -> None:
+        say(text)
+
+    def before_fit(self, data: Any) -> None:
+        for check in self.checks:
+            check(data)
 
     def compiling(self) -> None:
         if not self._announced:

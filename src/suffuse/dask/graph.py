@@ -21,7 +21,7 @@ from suffuse.engine.search import join_block, join_forests
 from suffuse.errors import InputError, counted
 from suffuse.graph.edges import EdgeRules, warn_of_directions
 from suffuse.graph.events import EventBatch, EventCounts, Sorter, adjacencies, weighted_sum
-from suffuse.read.edge_tables import notes_of, warn_of_headers
+from suffuse.read.edge_tables import notes_of, reading_options, warn_of_headers
 from suffuse.read.edges import Schema, Summariser, cutoff_for
 from suffuse.read.events import EventReader
 from suffuse.read.files import STDIO, PathLike, check_readable, origin_of
@@ -49,6 +49,7 @@ class PartitionedGraph:
     directed: bool
     notes: tuple[str, ...]
     _read_with: dict[str, Any] = field(default_factory=dict, kw_only=True)  # as in `Graph`
+    _events: Any = field(default=None, kw_only=True)
 
     @property
     def n_nodes(self) -> int:
@@ -152,12 +153,9 @@ def read_in_parts(
         else (operator.n_entries + sum(each.loops for each in summaries)) // 2
     )
     weighted = any(each.weights[:2] != (1, 1) for each in summaries if any(each.entries))
-    return (
-        PartitionedGraph(ids, operator, n_edges, weighted, rules.directed, tuple(notes_of(readings))),
-        pieces,
-        touching,
-        events,
-    )
+    graph = PartitionedGraph(ids, operator, n_edges, weighted, rules.directed, tuple(notes_of(readings)))
+    graph._read_with.update(reading_options(request.columns, rules))
+    return graph, pieces, touching, events
 
 
 def _counted(batches: list[EventBatch]) -> tuple[EventCounts, int]:
@@ -228,7 +226,6 @@ class PartitionedEdges(PartitionedGraph):
     """
 
     n_events: int
-    _events: PartitionedEvents
     _source: tuple[PathLike, Request] = field(repr=False)
 
     @property
@@ -267,5 +264,5 @@ def read_events_in_parts(client: Any, path: PathLike, request: Request) -> Parti
     )
     notes = (*graph.notes, *filter(None, [describe_kinds(reader.kinds)]))
     return PartitionedEdges(
-        **vars(replace(graph, notes=notes)), n_events=sum(counts), _events=events, _source=(path, request)
+        **vars(replace(graph, notes=notes, _events=events)), n_events=sum(counts), _source=(path, request)
     )

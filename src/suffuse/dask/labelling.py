@@ -5,23 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse.assess.answers import scored_rows
-from suffuse.dask.operator import PartitionedOperator
 from suffuse.dask.shards import Mode, Shard
 from suffuse.dask.workers import Future
-from suffuse.dataset.dataset import Dataset
-from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.search import nearest_source
 from suffuse.graph.edges import adjacency_from_rows
-from suffuse.learn.confidence import Places
+from suffuse.graph.places import Places, scored_rows
 
 
-def _gap_edges(shard: Shard, scores: Floats, spans: list[range], labelled: Target, components: Ints) -> Ints:
+def _gap_edges(shard: Shard, scores: Floats, spans: list[range], known: Ints, components: Ints) -> Ints:
     """Row and neighbour, as two rows, for each node that has a path to a label but no score."""
     start = spans[shard.part].start
     gaps = np.flatnonzero(~scored_rows(scores) & np.isin(shard.components, components))
-    gaps = np.setdiff1d(gaps, labelled.rows - start, assume_unique=True)
+    gaps = np.setdiff1d(gaps, known - start, assume_unique=True)
     edges = []
     for block, span in zip(shard.blocks, spans, strict=True):
         counts = block.indptr[gaps + 1] - block.indptr[gaps]
@@ -49,16 +45,13 @@ def _lend(scores: Floats, span: range, borrowing: Ints) -> Floats:
     return scores[origins[(origins >= span.start) & (origins < span.stop)] - span.start]
 
 
-Predictor = Callable[
-    [Callable[[Ints], Floats]], Any
-]  # from a way to the scores, to a `Labeller` or a `Valuer`
+Predictor = Callable[[Callable[[Ints], Floats]], Any]  # from a way to the scores, to an `Answerer`
 
 
 class _Task(NamedTuple):
     mode: Mode
     components: Ints  # those that hold a label
     predictor: Predictor
-    min_confidence: float
 
 
 def _predict(
@@ -84,37 +77,24 @@ def _predict(
         return found
 
     places = Places(rows, origins, shard.degrees / task.mode.unit, label_density)
-    return task.predictor(scores_at).predict(
-        places if wanted is None else places.take(wanted), task.min_confidence
-    )
+    return task.predictor(scores_at).answers(places if wanted is None else places.take(wanted))
 
 
 def predict_parts(
-    data: Dataset,
-    known: Target,
-    scores: Any,
-    predictor: Predictor,
-    label_density: Any = None,
-    least: float = 0.0,
+    operator: Any, known: Ints, rows: Ints | None, scores: Any, label_density: Any, predictor: Predictor
 ) -> list[Future]:
-    """`scores` and `label_density` are `PartitionedScores`, and `least` is the confidence below which no label is given."""
-    operator = data.walk
-    assert isinstance(operator, PartitionedOperator)
-    workers, spans, components = (
-        operator.workers,
-        operator.partition.spans,
-        np.unique(operator.components_of(known.rows)),
-    )
+    """The answers at the `rows` that matter, or at all. `scores` and `label_density` are `PartitionedScores`."""
+    workers, spans = operator.workers, operator.partition.spans
+    components = np.unique(operator.components_of(known))
     edges = workers.each(_gap_edges, operator.shards, scores.parts, shared=[spans, known, components])
     borrowing = workers.submit(0, _nearest_scored, edges)
     lent = workers.each(_lend, scores.parts, spans, shared=[borrowing])
-    exposed = [None] * len(spans) if label_density is None else label_density.parts
-    rows = data.wanted
+    densities = [None] * len(spans) if label_density is None else label_density.parts
     wanted = [
         None if rows is None else rows[slice(*np.searchsorted(rows, [span.start, span.stop]))] - span.start
         for span in spans
     ]
-    task = _Task(operator.mode, components, predictor, least)
+    task = _Task(operator.mode, components, predictor)
     return workers.each(
-        _predict, operator.shards, scores.parts, exposed, spans, wanted, shared=[borrowing, lent, task]
+        _predict, operator.shards, scores.parts, densities, spans, wanted, shared=[borrowing, lent, task]
     )

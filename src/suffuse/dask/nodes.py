@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.operator import PartitionedBlock
 from suffuse.dask.partition import Partition
 from suffuse.dask.shards import Mode, Shard, State
@@ -68,7 +67,7 @@ class TablePieces:
 
 
 def read_in_pieces(
-    graph: PartitionedGraph,
+    graph: Any,
     path: PathLike,
     format: str | None,
     options: TextOptions,
@@ -197,7 +196,7 @@ class PartitionedNodes(NodeTable):
 
 def match_in_parts(
     source: AttributeTable,
-    graph: PartitionedGraph,
+    graph: Any,
     earlier: Any,
     reserved: Sequence[Column],
     fitted: Readings | None,

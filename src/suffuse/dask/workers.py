@@ -14,6 +14,7 @@ from uuid import uuid4
 
 import psutil
 
+from suffuse.engine.memory import limit_of, using_memory
 from suffuse.engine.threads import thread_count, using_threads
 from suffuse.errors import (
     InputError,
@@ -49,7 +50,7 @@ def _deaf_to_interrupts() -> Iterator[None]:
 
 
 @contextmanager
-def connected(
+def _connected(
     scheduler: str | None, workers: int | None, threads: int | None, memory: int | None
 ) -> Iterator[Any]:
     """A client of the scheduler, or of new workers on the loopback address, each with these threads and memory."""
@@ -161,3 +162,40 @@ def voiced(workers: Workers, pairs: list[Future]) -> list[Future]:
     """The results of tasks `with_warnings`, once the client has given those."""
     voice([message for each in workers.gather(workers.each(getitem, pairs, shared=[1])) for message in each])
     return workers.each(getitem, pairs, shared=[0])
+
+
+@contextmanager
+def connect(
+    scheduler: str | None = None,
+    *,
+    workers: int | None = None,
+    threads: int | None = None,
+    memory: int | str | None = None,
+) -> Iterator[Any]:
+    """Choose where the jobs in a `with` block run.
+
+    Args:
+        scheduler: The address of a Dask cluster.
+        workers: Or start this many workers on this machine. With neither, jobs run in this process.
+        threads: The thread count of each new worker.
+        memory: A limit for each process, such as "6GB".
+
+    Returns:
+        A context that gives the client, or None.
+
+    Examples:
+        >>> with suffuse.connect(memory="60GB") as client:
+        ...     print(client)
+        None
+    """
+    if scheduler is not None and (workers, memory, threads) != (None, None, None):
+        raise InputError(
+            "The cluster at `scheduler` has its own workers: leave out `workers`, `memory` and `threads`."
+        )
+    limit = limit_of(memory)
+    with (
+        using_memory(limit)
+        if scheduler is None and workers is None
+        else _connected(scheduler, workers, threads, limit) as client
+    ):
+        yield client

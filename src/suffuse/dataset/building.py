@@ -1,79 +1,177 @@
-"""A graph, its labels and its attributes, matched to each other."""
+"""The one way from what a user passes to the `Dataset` of any task."""
 
 import os
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
+import numpy as np
 import polars as pl
 
-from suffuse.dataset.attributes import Described, FittedOn, describe_nodes
+from suffuse.dask.graph import PartitionedGraph
+from suffuse.dataset.attributes import as_table, open_attributes, with_attributes
 from suffuse.dataset.dataset import Dataset
-from suffuse.dataset.labels import Labels, as_labels, as_values, known_numbers, labelled_rows
+from suffuse.dataset.graphs import as_graph_anywhere
+from suffuse.dataset.labels import match_labels, match_values
+from suffuse.dataset.leaks import without_leaks
+from suffuse.dataset.nodes import example_frame, listed_nodes, match_examples
 from suffuse.dataset.target import Target
-from suffuse.errors import InputError, show_some, warn
+from suffuse.dataset.training import TrainingSet
+from suffuse.errors import InputError, check_count, counted, show_some, warn
 from suffuse.graph.graph import Graph
-from suffuse.learn.settings import Settings
-from suffuse.read.attributes import AttributeTable, is_matrix, listed
-from suffuse.read.columns import Column, matching
-from suffuse.read.label_table import LabelChoices, LabelTable
+from suffuse.graph.spelling import mismatch
+from suffuse.progress import note, reporter
+from suffuse.read.attributes import AttributeTable, is_matrix
+from suffuse.read.columns import Column
+from suffuse.read.files import STDIO, File, check_readable, is_path, listed, options_of
+from suffuse.read.label_table import LabelChoices, LabelTable, NoLabelsError
 from suffuse.read.labels import label_table
-from suffuse.read.times import Clock
-from suffuse.tasks.files import as_table
-from suffuse.typing import AttributesLike, LabelsLike
+from suffuse.write.tables import spelled
+
+
+class Learner(Protocol):
+    """What the `Settings` of a fit ask of its dataset."""
+
+    @property
+    def method_name(self) -> str: ...
+
+    @property
+    def reads_attributes(self) -> bool: ...
+
+    def check_size(self, n_nodes: int, n_labelled: int, n_classes: int) -> None: ...
+
+    def check_for_cluster(self) -> None: ...
 
 
 @dataclass(frozen=True)
-class Problem:
-    graph: Any  # a `Graph` or a `PartitionedGraph`, with any nodes that only the attributes name
-    labels: Labels
-    data: Dataset
-    kinds: dict[str, str]  # how each column of attributes was read
-    notes: tuple[str, ...] = ()  # on the tables of attributes
-    clock: Clock | None = None  # of the labels' times
-    read_with: dict[str, Any] = field(default_factory=dict)  # the options that a plain graph was read with
+class Inputs(LabelChoices):
+    """A call's arguments that say what the job is about, as the user gave them."""
+
+    graph: Any = None
+    labels: Any = None
+    attributes: Any = None
+    examples: Any = None
+    set_column: Column | None = None
+    only: Any = None
+    client: Any = None
+    seed: int = 0
+    needs_labels: bool = True
+    reading: Mapping[str, Any] = field(default_factory=dict)  # options for a table of edges
+    tables: tuple[Any, ...] | None = None  # as in `Dataset`, once the inputs are open
+
+    @property
+    def on_cluster(self) -> bool:
+        return self.client is not None or isinstance(self.graph, PartitionedGraph)
 
 
-def _label_column(table: LabelTable, labels: Any, sources: list[Any]) -> Column | None:
-    """A name marks the labels in any table, but a position only in their own."""
-    if isinstance(table.column, str) or len(sources) != 1:
-        return table.column if isinstance(table.column, str) else None
-    origin = sources[0].table.origin if isinstance(sources[0], AttributeTable) else sources[0]
-    same = sources[0] is listed(labels)[0] or (not hasattr(origin, "shape") and str(origin) == table.origin)
-    return table.column if same else None
+def _check_inputs(inputs: Inputs, learner: Learner) -> None:
+    """Before the graph is read, which may take long."""
+    check_count("seed", inputs.seed, least=0)
+    if inputs.on_cluster:
+        learner.check_for_cluster()
+        if any(map(is_matrix, listed(inputs.attributes))):
+            raise InputError("On a cluster, `attributes` must be tables with a column of ids, and no matrix.")
+        if inputs.label_time is not None:
+            raise InputError("`label_time` does not run on a cluster. Leave it out, or run on one machine.")
+    others = [*listed(inputs.labels), *listed(inputs.attributes), inputs.examples, inputs.only]
+    for path in (each for each in others if isinstance(each, os.PathLike)):
+        check_readable(path)
+        if str(path) == STDIO and is_path(inputs.graph) and str(inputs.graph) == STDIO:
+            raise InputError("The graph and another input cannot both come from stdin.")
 
 
-def _holder(sources: list[Any], graph: Any, column: Column) -> int:
-    """Which of the sources has the column of labels. Those that it looks into are replaced by their tables."""
-    for at, source in enumerate(sources):
-        if len(sources) == 1 or not is_matrix(source):
-            sources[at] = table = as_table(source, graph)
-            if matching(table.table.header or (), str(column)):
-                return at
-    return 0
+def _labels_among(tables: list[Any], asked: Inputs, graph: Any) -> Any:
+    """Labels that stand in one of the tables about the nodes are not read twice."""
+    first, *further = asked.labels if isinstance(asked.labels, list) and asked.labels else [asked.labels]
+    holders = [
+        table
+        for source, table in zip(listed(asked.attributes), tables, strict=True)
+        if first is None
+        or source is first
+        or (is_path(first) and is_path(source) and str(source) == str(first))
+    ]
+    if not holders or asked.label_column is None or "attribute" in options_of(first):
+        return asked.labels
+    holders = [each for each in holders if isinstance(each, AttributeTable)] or [as_table(holders[0], graph)]
+    return [next((each for each in holders if each._has(asked.label_column)), holders[0]), *further]
 
 
-def read_labels_of(
-    graph: Any, labels: Any, attributes: Any, choices: LabelChoices
-) -> tuple[LabelTable, Any, list[Column]]:
-    """Also the attributes, and their columns of labels and times. A table that holds the labels too is read once."""
-    sources = listed(attributes)
-    is_path = isinstance(labels, str | os.PathLike) and isinstance(attributes, str | os.PathLike)
-    if choices.column is not None and sources and (labels is None or (is_path and labels == attributes)):
-        labels = sources[_holder(sources, graph, choices.column)]
-    if labels is None:
-        what = "`values`; or `value_column`" if choices.numbers else "`labels`; or `label_column`"
-        raise InputError(f"Give {what}, if the `attributes` hold them.")
-    table = label_table(labels, graph.ids, choices)
-    reserved = [_label_column(table, labels, sources), table.dates and table.dates.column]
-    return table, sources, [each for each in reserved if each is not None]
+def _read_known(inputs: Inputs, training: TrainingSet | None = None) -> LabelTable | None:
+    """The labels or values of inputs that are open."""
+    is_empty = (hasattr(inputs.labels, "shape") or isinstance(inputs.labels, dict)) and not len(inputs.labels)
+    if inputs.labels is None and training is not None and inputs.label_column is None:
+        return training.own_labels(inputs.graph)
+    if not inputs.needs_labels and (inputs.labels is None or is_empty):
+        return None
+    if inputs.labels is None:
+        what = "values" if inputs.numbers else "labels"
+        raise InputError(f"Give `{what}`; or `{inputs.column_option}`, if the `attributes` hold them.")
+    try:
+        return label_table(inputs.labels, inputs.graph.ids, inputs)
+    except NoLabelsError:
+        if inputs.needs_labels and training is None:
+            raise
+        return None if training is None else training.own_labels(inputs.graph)
 
 
-def _known_by_then(table: LabelTable, graph: Any, settings: Settings, *, fitting: bool) -> LabelTable:
+def _as_text(table: LabelTable, sources: list[Any], numbers: bool) -> LabelTable:
+    """Also says what was read."""
+    frame = spelled(table.frame)
+    nodes = frame["node"].n_unique()
+    known = counted(nodes, "known value")
+    if not numbers:
+        known = f"{counted(nodes, 'labelled node')}, {counted(frame['label'].n_unique(), 'class', 'classes')}"
+        known += ", multi-label" if frame.n_unique() > nodes else ""
+    note(f"{', '.join([table.origin, *map(str, sources[1:])])}: {known}")
+    return replace(table, frame=frame)
+
+
+def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = None) -> Inputs:
+    """With the graph, the tables and the labels read. Inputs that are open already stay as they are."""
+    if asked.tables is not None:
+        return asked
+    _check_inputs(asked, learner)
+    reading = dict(asked.reading) | ({} if asked.label_time is None else {"edge_attributes": True})
+    graph = as_graph_anywhere(asked.graph, asked.client, **reading)
+    if getattr(graph, "_unused", None):
+        note("To learn from the unused columns, add --edge-attributes.")
+    sources, label_sources = listed(asked.attributes), listed(asked.labels)
+    opened = open_attributes(sources, graph)
+    inputs = replace(asked, graph=graph, attributes=opened, labels=_labels_among(opened, asked, graph))
+    labels = _read_known(inputs, training)
+    if (
+        labels
+        and not labels.of_model
+        and any(isinstance(each, File) for each in (asked.graph, *label_sources, *sources))
+    ):
+        labels = _as_text(labels, label_sources, asked.numbers)
+    # The cells of a file are kept only for the command, which may join its results to them.
+    tables = [
+        own if isinstance(source, File) else source for source, own in zip(sources, opened, strict=True)
+    ]
+    tables = [each for each in tables if not is_matrix(each)] or label_sources[:1]
+    return replace(inputs, labels=labels, tables=tuple(tables))
+
+
+def _reserved_columns(inputs: Inputs, table: LabelTable | None) -> list[Column]:
+    """Those of the labels and their times. A name marks them in any table, but a position only in their own."""
+    if table is None:
+        return [
+            each
+            for each in (inputs.label_column, inputs.set_column)
+            if isinstance(each, str) and not each.isdigit()
+        ]
+    origins = [each.table.origin for each in inputs.attributes if isinstance(each, AttributeTable)]
+    column = table.column if isinstance(table.column, str) or origins == [table.origin] else None
+    return [each for each in (column, table.dates and table.dates.column) if each is not None]
+
+
+def _known_by_then(table: LabelTable, graph: Any, learner: Learner, *, fitting: bool) -> LabelTable:
     """Without the labels that the edges' cutoff rules out."""
-    schema = graph._events.schema if hasattr(graph, "_events") else None
-    if table.dates is not None and fitting and not settings.kind.reads_attributes:
+    schema = graph._events and graph._events.schema
+    if table.dates is not None and fitting and not learner.reads_attributes:
         raise InputError(
-            f"Method {settings.kind.name} cannot use `label_time`. Leave it out, or choose: auto."
+            f"Method {learner.method_name} cannot use `label_time`. Leave it out, or choose: auto."
         )
     if table.dates is not None and fitting and (schema is None or schema.clock is None):
         warn(
@@ -82,10 +180,11 @@ def _known_by_then(table: LabelTable, graph: Any, settings: Settings, *, fitting
         )
     if schema is None:
         return table
-    if fitting and not settings.kind.reads_attributes:
+    if fitting and not learner.reads_attributes:
         if schema.kinds:
             warn(
-                f"Method {settings.kind.name} reads only the ends of the edges, so {show_some(schema.kinds)} went unused."
+                f"Method {learner.method_name} reads only the ends of the edges, "
+                f"so {show_some(schema.kinds)} went unused."
             )
     elif schema.clock is not None and table.dates is None and fitting:
         warn(
@@ -107,46 +206,73 @@ def _known_by_then(table: LabelTable, graph: Any, settings: Settings, *, fitting
     return table if schema.cutoff is None else table.before(schema.cutoff)
 
 
-def _with_dated_nodes(described: Described, table: LabelTable, due: pl.Series | None) -> Described:
+def _limited_to(data: Dataset, only: Any) -> Dataset:
+    nodes = listed_nodes(only, data.graph.ids)
+    if (data.graph.ids.find(nodes) < 0).all():
+        raise InputError(
+            f"None of the nodes of `only` is in the graph. It has {mismatch(nodes, data.graph.ids)}"
+        )
+    data = data.including(nodes) if isinstance(data.graph, Graph) else data
+    rows = data.graph.ids.find(nodes)
+    if len(absent := nodes.filter(rows < 0)):
+        warn(f"On a cluster, the nodes of `only` that are in no edge are left out: {show_some(absent)}.")
+    return replace(data, wanted=np.unique(rows[rows >= 0]))
+
+
+def _with_dated_nodes(data: Dataset, nodes: pl.Series, due: pl.Series | None) -> Dataset:
     """Once edges are cut, a labelled node may have none yet. It still teaches what such nodes are like."""
-    events, nodes = getattr(described.graph, "_events", None), table.frame["node"]
     if due is not None:
-        return described.including(nodes).including(due)
-    is_cut = events is not None and events.schema.cutoff is not None
-    return (
-        described.including(nodes) if is_cut and (described.graph.ids.find(nodes) >= 0).any() else described
-    )
+        return data.including(nodes).including(due)
+    is_cut = data.events is not None and data.events.schema.cutoff is not None
+    return data.including(nodes) if is_cut and (data.graph.ids.find(nodes) >= 0).any() else data
 
 
-def pose(
-    graph: Any,
-    labels: LabelsLike | LabelTable | None,
-    attributes: AttributesLike | None,
-    choices: LabelChoices,
-    settings: Settings,
-    seed: int,
-    fitted: FittedOn | None = None,
-    only: Any = None,
-    due: pl.Series | None = None,
-) -> Problem:
-    """With what a model was `fitted` on, the columns and the classes are read as they were then.
+def _with_labels(
+    data: Dataset, table: LabelTable, numbers: bool, learner: Learner, training: TrainingSet | None
+) -> Dataset:
+    graph = data.graph
+    target: Target
+    if numbers:
+        labels = match_values(table, graph)
+        target = labels.as_numbers(graph, getattr(training and training.target, "scale", None))
+    else:
+        labels = match_labels(table, graph)
+        if training is not None:
+            labels = labels.among(training.classes, multi_label=not training.target.exclusive)
+        learner.check_size(
+            graph.n_nodes if isinstance(graph, Graph) else 0, labels.n_labelled, len(labels.classes)
+        )
+        target = labels.as_classes()
+    clock = table.dates and table.dates.clock
+    return replace(data, labels=labels, target=target.take(target.rows < graph.n_nodes), clock=clock)
+
+
+def build_dataset(
+    asked: Inputs, learner: Learner, training: TrainingSet | None = None, due: pl.Series | None = None
+) -> Dataset:
+    """With a model's `training` set, the columns and the classes are read as they were then.
 
     The nodes that are `due` to be scored get rows even if they are in no edge.
     """
-    table, attributes, reserved = read_labels_of(graph, labels, attributes, choices)
-    table = _known_by_then(table, graph, settings, fitting=fitted is None)
-    described = describe_nodes(graph, attributes, reserved, fitted).limited_to(only)
-    if table.dates is not None and isinstance(graph, Graph):
-        described = _with_dated_nodes(described, table, due)
-    target: Target
-    if choices.numbers:
-        given = as_values(table, described.graph)
-        target = known_numbers(described.graph, given, fitted and fitted.scale)
-    else:
-        given = as_labels(table, described.graph)
-        given = given if fitted is None else given.among(fitted.classes, multi_label=fitted.multi_label)
-        target = labelled_rows(described.graph, given, settings)
-    described = described if fitted else described.trusted(target, None if choices.numbers else target)
-    data = described.dataset(target, seed)
-    clock = table.dates and table.dates.clock
-    return Problem(described.graph, given, data, described.kinds, described.notes, clock, graph._read_with)
+    inputs = open_inputs(asked, learner, training)
+    table = inputs.labels and _known_by_then(inputs.labels, inputs.graph, learner, fitting=training is None)
+    examples = (
+        None
+        if inputs.examples is None
+        else example_frame(inputs.examples, inputs.graph.ids, inputs.set_column)
+    )
+    data = replace(Dataset.of_graph(inputs.graph, inputs.seed), tables=inputs.tables or ())
+    reserved = _reserved_columns(inputs, table)
+    fitted = None if training is None else training.columns
+    data = with_attributes(data, inputs.attributes, reserved, fitted, keep_blanks=examples is None)
+    if inputs.only is not None:
+        data = _limited_to(data, inputs.only)
+    if examples is not None:
+        data = replace(data, examples=match_examples(examples, data.graph.ids, data.operator.degrees))
+    if table is not None:
+        if table.dates is not None:
+            data = _with_dated_nodes(data, table.frame["node"], due)
+        data = _with_labels(data, table, inputs.numbers, learner, training)
+    data = data if training else without_leaks(data)
+    reporter.get().before_fit(data)
+    return data

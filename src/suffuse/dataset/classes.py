@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.logistic import fit_softmax, softmax
 from suffuse.engine.rowwise import weighted_shares
 from suffuse.errors import InputError
-from suffuse.learn.confidence import Confidence, OneClass, SeveralClasses
 
 _SHARE_FLOOR = 1e-3  # of an even share; it bounds what a class that was not reached can lose
 _ROUNDING = 0.011  # Three shares of 0.33 are meant to sum to 1.
@@ -61,8 +60,6 @@ class SoftmaxLoss(Loss):
 @dataclass(frozen=True, eq=False)
 class Classes(Target):
     """One class a node. `values` marks it, among a column for each class."""
-
-    confidence: ClassVar[type[Confidence]] = OneClass
 
     @classmethod
     def from_pairs(cls, rows: Ints, classes: Ints, n_classes: int) -> Self:
@@ -143,7 +140,6 @@ class ClassSets(Classes):
     """Several classes a node."""
 
     exclusive = False
-    confidence = SeveralClasses
 
     def rate_factors(self, rates: Mapping[int, float]) -> Floats:
         """What each class's odds are multiplied by."""

@@ -5,15 +5,23 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+import polars as pl
 
 from suffuse.dataset.classes import Classes
+from suffuse.dataset.labels import NO_LABELS, Labels
+from suffuse.dataset.nodes import Examples
+from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly
 from suffuse.engine.dense import row_chunks
 from suffuse.engine.operator import Operator
 from suffuse.engine.walk import Walk
-from suffuse.read.edges import EventSource
+from suffuse.graph.graph import with_isolated
+from suffuse.graph.ids import AppendedIds, Ids
+from suffuse.graph.numbering import encode
+from suffuse.read.edges import Events, EventSource
 from suffuse.read.node_table import NodeTable
+from suffuse.read.times import Clock
 
 Value = TypeVar("Value")
 
@@ -33,13 +41,47 @@ class Dataset:
     target: Target
     seed: int = 0
     nodes: NodeTable | None = None
-    events: EventSource | None = (
-        None  # until a feature turns them into columns of `nodes` and weights of the walk
-    )
+    events: EventSource | None = None  # until they become columns of `nodes` and weights of the walk
     history: Past | None = None  # from then on, if they have times
     wanted: Ints | None = None  # the nodes that matter, if not all; rising
     # What depends on no label. Copies with other labels share it, so that folds do not work it out again.
     cache: dict[Hashable, Any] = field(default_factory=dict)
+
+    # The user's names for all this.
+    graph: Any = None  # a `Graph` or a `PartitionedGraph`, with any nodes that only other inputs name
+    labels: Labels = NO_LABELS
+    examples: Examples | None = None
+    clock: Clock | None = None  # of the labels' times
+    kinds: dict[str, str] = field(default_factory=dict)  # how each column of attributes was read
+    notes: tuple[str, ...] = ()  # on the tables of attributes
+    tables: tuple[Any, ...] = ()  # about the nodes, which results can be joined to
+
+    @classmethod
+    def of_graph(cls, graph: Any, seed: int = 0) -> "Dataset":
+        unknown = Classes(np.empty(0, np.int64), np.empty((0, 0), bool))
+        return cls(graph.operator, unknown, seed, events=graph._events, graph=graph)
+
+    def extended(self, further: Ids) -> "Dataset":
+        """With these nodes after the graph's own, in no edge."""
+        if not len(further):
+            return self
+        graph = with_isolated(self.graph, further)
+        events = replace(self.events, n_nodes=graph.n_nodes) if isinstance(self.events, Events) else None
+        nodes = self.nodes and self.nodes.padded(len(further))
+        return replace(self, graph=graph, walk=graph.operator, events=events, nodes=nodes)
+
+    def including(self, nodes: pl.Series) -> "Dataset":
+        return self.extended(encode(nodes.filter(self.graph.ids.find(nodes) < 0))[0])
+
+    @property
+    def all_ids(self) -> Ids:
+        """The graph's, and then the labelled nodes that it lacks."""
+        isolated = self.labels.isolated
+        return AppendedIds(self.graph.ids, isolated) if len(isolated) else self.graph.ids
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.walk, Operator)
 
     @property
     def operator(self) -> Operator:
@@ -51,6 +93,12 @@ class Dataset:
     def labelled(self) -> Classes:
         """The target, for what can only classify."""
         assert isinstance(self.target, Classes)
+        return self.target
+
+    @property
+    def known_values(self) -> Numbers:
+        """The target, for what can only regress."""
+        assert isinstance(self.target, Numbers)
         return self.target
 
     @property

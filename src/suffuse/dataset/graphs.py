@@ -1,107 +1,96 @@
-"""Whatever users pass for a graph or for nodes, as rows and arrays."""
+"""Whatever users pass for a graph, as a graph here or on a cluster."""
 
-import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import polars as pl
-
-from suffuse.dask.graph import PartitionedGraph
+from suffuse.dask.graph import PartitionedGraph, read_events_in_parts, read_in_parts
+from suffuse.dask.numbering import Request
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Ints
-from suffuse.errors import InputError, check_count, read_by, show_some, type_name, warn
+from suffuse.engine.arrays import Ints, as_array
+from suffuse.errors import InputError, counted, gathered, read_by, type_name, warn
+from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
-from suffuse.graph.ids import Ids, plain, series_of
-from suffuse.graph.spelling import near_miss
-from suffuse.learn.settings import task_refusal
-from suffuse.read.objects import (
-    as_array,
-    edge_frame,
-    is_geometric,
-    is_igraph,
-    is_networkx,
-    read_geometric,
-    read_igraph,
-)
-from suffuse.read.table import is_frame
-from suffuse.tasks.files import read_graph
-from suffuse.typing import GraphLike
+from suffuse.progress import note
+from suffuse.read.edge_columns import EdgeColumns
+from suffuse.read.events import EventColumns, EventReader, read_events
+from suffuse.read.files import File, files_of, given, is_path, options_of
+from suffuse.read.graphs import is_edge_table, read_graph_file
+from suffuse.read.layout import TextOptions
+from suffuse.read.objects import edge_frame, graph_of_frame, graph_of_object
+
+_EVENT_OPTIONS = ("edge_attributes", "time", "relation", "columns", "as_of")
 
 
-def as_graph(value: Any, *, directed: bool | None = False) -> Graph:
-    """With `directed` None, a `Graph` stays as it was built."""
-    if isinstance(value, Graph):
-        if directed and not value.directed:
-            raise InputError("This graph was built undirected. Build it again with directed=True.")
-        return value.undirected() if directed is False else value
-    if isinstance(value, PartitionedGraph):
-        raise task_refusal()
-    if isinstance(value, str | os.PathLike):
-        with read_by("read_graph"):
-            return read_graph(value, directed=bool(directed))
-    if is_frame(value) or edge_frame(value := as_array(value)) is not None:
-        return Graph.from_edges(value, directed=bool(directed))
-    if is_networkx(value):
-        graph = Graph.from_networkx(value, directed=bool(directed))
-        graph._given_order = graph.ids.find(series_of(list(value.nodes)))
-        return graph
-    if is_igraph(value) or is_geometric(value):
-        read = read_igraph if is_igraph(value) else read_geometric
-        graph = Graph(*read(value, bool(directed)), directed=bool(directed))
-        if is_igraph(value) and "name" in value.vs.attributes():
-            graph._given_order = graph.ids.find(series_of(value.vs["name"]))
-        return graph
-    if hasattr(value, "dtype") and hasattr(value, "ndim"):
-        return Graph.from_scipy(value, directed=bool(directed))
-    raise InputError(
-        f"A graph must be a Graph, a path, a matrix, a frame or an array of edges, or a graph of NetworkX, "
-        f"igraph or PyTorch Geometric; got a {type_name(value)}."
-    )
+def _read(source: Any, options: Mapping[str, Any], client: Any) -> Any:
+    format = options.get("format")
+    how = gathered(TextOptions, options), gathered(EdgeColumns, options), gathered(EdgeRules, options)
+    if not any(options.get(name) is not None for name in _EVENT_OPTIONS):
+        if client is not None:
+            return read_in_parts(client, source, Request(format, *how))[0]
+        return read_graph_file(source, format, *how) if is_path(source) else graph_of_frame(source, options)
+    wanted = gathered(EventColumns, options)
+    if client is None:
+        edges: Any = read_events(source, format, *how, wanted)
+    else:
+        reader = EventReader(wanted, several=len(files_of(source)) > 1)
+        edges = read_events_in_parts(client, source, Request(format, *how, reader))
+    return edges.as_of(options["as_of"]) if "as_of" in options else edges
 
 
-def as_partitioned(
-    graph: GraphLike | PartitionedGraph, client: Any, *, directed: bool | None = False
-) -> PartitionedGraph:
-    if isinstance(graph, str | os.PathLike):
-        return read_graph(graph, directed=bool(directed), client=client)
-    if not isinstance(graph, PartitionedGraph):
+def _note_graph(graph: Any, path: File) -> None:
+    if graph._events is not None:
+        edges = counted(graph.n_events, "event")
+    elif graph.directed:
+        edges = counted(graph.n_edges, "arc")
+    else:
+        edges = f"{counted(graph.n_edges, 'edge')}, read as undirected"
+    note(f"{path}: {counted(graph.n_nodes, 'node')}, {edges} ({'; '.join(graph.notes)})")
+
+
+def open_graph(source: Any, options: Mapping[str, Any], client: Any = None) -> Any:
+    """From a path, a frame or an array of edges. A `File`'s own options prevail."""
+    if client is not None and not is_path(source):
         raise InputError(
             f"A cluster builds its graph from files, so that it can rebuild what a lost worker held; got a "
-            f"{type_name(graph)}. Pass a path or a pattern such as 'edges/*.parquet'."
+            f"{type_name(source)}. Pass a path or a pattern such as 'edges/*.parquet'."
         )
-    if directed is not None and directed != graph.directed:
-        raise InputError(f"This job needs the graph read with `directed={directed}`.")
+    options, own = given(options), options_of(source)
+    if "weight" in own or "unweighted" in own:
+        options |= {"weight": None, "unweighted": False}
+    graph = _read(source, options | own, client)
+    if isinstance(source, File):
+        _note_graph(graph, source)
     return graph
 
 
-def random_generator(seed: int) -> np.random.Generator:
-    check_count("seed", seed, least=0)
-    return np.random.default_rng(seed)
-
-
-def is_one_node(ids: Ids, nodes: Any) -> bool:
-    if isinstance(nodes, tuple | frozenset) and all(isinstance(part, Hashable) for part in nodes):
-        return ids.series.dtype == pl.Object and ids.has(nodes)
-    return (
-        isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable) or getattr(nodes, "ndim", None) == 0
+def as_graph_anywhere(value: Any, client: Any, *, directed: bool | None = False, **options: Any) -> Any:
+    """With `directed` None, a graph stays as it was built. The `options` apply to a table of edges."""
+    if isinstance(value, PartitionedGraph):
+        if directed is not None and directed != value.directed:
+            raise InputError(f"This job needs the graph read with `directed={directed}`.")
+        return value
+    if isinstance(value, Graph) and client is None:
+        if directed and not value.directed:
+            raise InputError("This graph was built undirected. Build it again with directed=True.")
+        return value.undirected() if directed is False else value
+    is_table = is_edge_table(value, options_of(value).get("format")) or (
+        isinstance(value, list) and bool(options)
     )
+    if is_table or is_path(value) or client is not None or edge_frame(value := as_array(value)) is not None:
+        with read_by("read_graph"):
+            return open_graph(value, (options if is_table else {}) | {"directed": bool(directed)}, client)
+    return graph_of_object(value, bool(directed))
 
 
-def find_rows(ids: Ids, nodes: Any, what: str = "seed") -> Ints:
-    """The rows of one id or of many, in their order; an unknown id is an error."""
-    nodes = as_array(nodes)
-    wanted = [plain(nodes)] if is_one_node(ids, nodes) else list(nodes)
-    if not wanted:
-        raise InputError(f"Give at least one {what}.")
-    rows = ids.find_each(wanted) if len(wanted) < 1000 else ids.find(series_of(wanted))
-    if rows.min() < 0:
-        unknown = [node for node, row in zip(wanted, rows, strict=True) if row < 0]
-        hint = near_miss(pl.Series([str(node) for node in unknown[:100]]), ids) + ids.advice
-        raise InputError(
-            f"Unknown {what}: {show_some(unknown)}.{hint} Known ids look like {show_some(ids.series, 3)}"
-        )
-    return rows
+def as_graph(value: Any) -> Graph:
+    """For the jobs that run on one machine."""
+    refuse_partitioned(value)
+    return as_graph_anywhere(value, None)
+
+
+def refuse_partitioned(value: Any) -> None:
+    if isinstance(value, PartitionedGraph):
+        raise InputError("Only classify, regress and rank run on a cluster. Read the graph without a client.")
 
 
 def largest_component(graph: Graph, done: str) -> tuple[Ints, Adjacency]:

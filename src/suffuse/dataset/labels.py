@@ -6,28 +6,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.dask.graph import PartitionedGraph
 from suffuse.dataset.classes import Classes, ClassSets
 from suffuse.dataset.numbers import Numbers, Scale
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, counted, did_you_mean, show, show_some, warn
-from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, ordinary, series_of
 from suffuse.graph.numbering import encode
 from suffuse.graph.spelling import mismatch, near_miss, warn_of_twins
-from suffuse.learn.settings import Settings
-from suffuse.read.label_table import LabelChoices, LabelTable
-from suffuse.read.labels import label_table
+from suffuse.read.label_table import LabelTable
 from suffuse.read.lookalikes import LABELS, MANY_INTEGERS, check_layout
-from suffuse.typing import LabelsLike
 
 _MANY_CLASSES = 20  # With fewer, numbers that are both classes and ids are no surprise.
 _FEW_CONFLICTS = 0.05  # Up to this share of nodes with several labels, they look like mistakes.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labels:
-    """Distinct pairs of row and class. `isolated` are labelled nodes that the graph lacks: their rows follow its own."""
+    """Distinct pairs of row and class. The graph lacks the `isolated` nodes, whose rows follow its own."""
 
     rows: Ints
     codes: Ints
@@ -62,6 +57,43 @@ class Labels:
             )
         return replace(self, codes=codes[self.codes], classes=Ids(classes), multi_label=multi_label)
 
+    def code_of(self, label: Any) -> int:
+        """A class also goes by its spelling, since the command has only text."""
+        spellings = [str(each) for each in self.classes.series]
+        if isinstance(label, str) and self.classes.series.dtype == pl.Boolean:
+            label = label.capitalize()
+        code = int(self.classes.find_each([label])[0])
+        if code < 0 and str(label) not in spellings:
+            raise InputError(
+                f"There is no class {show(label)}. The classes are {show_some(self.classes.series, 20)}."
+                + did_you_mean(label, spellings)
+            )
+        return code if code >= 0 else spellings.index(str(label))
+
+    def as_classes(self) -> Classes:
+        kind = ClassSets if self.multi_label else Classes
+        return replace(kind.from_pairs(self.rows, self.codes, len(self.classes)), times=self.times)
+
+    def as_numbers(self, graph: Any, scale: Scale | None) -> Numbers:
+        """On a saved model's `scale`, or else on that of the graph's own nodes."""
+        assert self.values is not None
+        inside = self.values[self.rows < graph.n_nodes]
+        if scale is None and inside.min() == inside.max():
+            raise InputError(f"Every known value is {inside[0]:g}, so there is nothing to predict.")
+        if scale is not None and scale.offset is not None and inside.min() + scale.offset <= 0:
+            raise InputError(
+                f"The model works on logarithms, so it cannot take the value {inside.min():g}. Fit again."
+            )
+        scale = scale or Scale.fit(inside, None)
+        level = len(inside) / (graph.operator.volume or 1)
+        return Numbers(
+            self.rows, scale.standardised(self.values)[:, None], self.values, scale, level, times=self.times
+        )
+
+
+_NO_IDS = Ids(pl.Series(dtype=pl.String))
+NO_LABELS = Labels(np.empty(0, np.int64), np.empty(0, np.int64), _NO_IDS, _NO_IDS, 0, False)
+
 
 def _check_classes(
     classes: Ids, codes: Ints, n_labelled: int, ids: Ids, isolated: Ids, table: LabelTable
@@ -93,8 +125,8 @@ def _check_classes(
     )
 
 
-def match_known(table: LabelTable, graph: Graph | PartitionedGraph) -> tuple[pl.Series, Ints, Ids]:
-    """The labels, their rows, and the labelled nodes that the graph lacks, whose rows follow its own."""
+def _match_known(table: LabelTable, graph: Any) -> tuple[pl.Series, Ints, Ids]:
+    """The labels, their rows, and the labelled nodes that the graph lacks."""
     frame = table.frame
     rows = graph.ids.find(frame["node"])
     known = rows >= 0
@@ -106,13 +138,13 @@ def match_known(table: LabelTable, graph: Graph | PartitionedGraph) -> tuple[pl.
     rows[~known] = graph.n_nodes + isolated_rows
     if len(isolated) and not table.of_model:
         warn(
-            f"{counted(len(isolated), 'labelled node')} not in any edge, kept as isolated: {show_some(isolated.series)}."
-            + near_miss(isolated.series, graph.ids)
+            f"{counted(len(isolated), 'labelled node')} not in any edge, kept as isolated: "
+            f"{show_some(isolated.series)}." + near_miss(isolated.series, graph.ids)
         )
     return frame["label"], rows, isolated
 
 
-def times_of(table: LabelTable, ids: Ids, isolated: Ids, rows: Ints) -> Floats | None:
+def _times_of(table: LabelTable, ids: Ids, isolated: Ids, rows: Ints) -> Floats | None:
     """For distinct, rising rows."""
     if table.dates is None:
         return None
@@ -133,82 +165,35 @@ def times_of(table: LabelTable, ids: Ids, isolated: Ids, rows: Ints) -> Floats |
     return found_times
 
 
-def as_labels(labels: LabelsLike | LabelTable, graph: Graph | PartitionedGraph) -> Labels:
-    table = label_table(labels, graph.ids, LabelChoices())
-    names, rows, isolated = match_known(table, graph)
+def match_labels(table: LabelTable, graph: Any) -> Labels:
+    names, rows, isolated = _match_known(table, graph)
     classes, codes = encode(names)
     rows, codes = np.divmod(np.unique(rows * len(classes) + codes), len(classes))
     distinct, counts = np.unique(rows, return_counts=True)
-    times = times_of(table, graph.ids, isolated, distinct)
-    conflicts = distinct[(counts > 1) & (distinct < graph.n_nodes)]
-    if not table.of_model and 0 < len(conflicts) <= max(3, _FEW_CONFLICTS * len(distinct)):
-        warn(
-            f"Several labels on {counted(len(conflicts), 'node')} make the job multi-label. "
-            f"If they are conflicts, correct them: {show_some(graph.ids.take(conflicts), 10)}."
-        )
+    times = _times_of(table, graph.ids, isolated, distinct)
     if not table.of_model:
+        conflicts = distinct[(counts > 1) & (distinct < graph.n_nodes)]
+        if 0 < len(conflicts) <= max(3, _FEW_CONFLICTS * len(distinct)):
+            warn(
+                f"Several labels on {counted(len(conflicts), 'node')} make the job multi-label. "
+                f"If they are conflicts, correct them: {show_some(graph.ids.take(conflicts), 10)}."
+            )
         _check_classes(classes, codes, len(distinct), graph.ids, isolated, table)
     return Labels(
         rows, codes, Ids(ordinary(classes.series)), isolated, len(distinct), len(rows) > len(distinct), times
     )
 
 
-def labelled_rows(graph: Graph | PartitionedGraph, labels: Labels, settings: Settings) -> Classes:
-    """The labels of the graph's own nodes, once it is known that the job fits in memory."""
-    settings.check_size(
-        graph.n_nodes if isinstance(graph, Graph) else 0, labels.n_labelled, len(labels.classes)
-    )
-    inside = labels.rows < graph.n_nodes
-    kind = ClassSets if labels.multi_label else Classes
-    found = kind.from_pairs(labels.rows[inside], labels.codes[inside], len(labels.classes))
-    return found if labels.times is None else replace(found, times=labels.times[: len(found)])
-
-
-def as_values(table: LabelTable, graph: Graph | PartitionedGraph) -> Labels:
-    column, rows, isolated = match_known(table, graph)
-    given = column.to_numpy()
+def match_values(table: LabelTable, graph: Any) -> Labels:
+    column, rows, isolated = _match_known(table, graph)
+    values = column.to_numpy()
     distinct, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
-    if len(clashes := np.flatnonzero(given[firsts][places] != given)):
+    if len(clashes := np.flatnonzero(values[firsts][places] != values)):
         raise InputError(
             f"{table.origin}: node {show(table.frame['node'][int(clashes[0])])} has two values, "
-            f"{given[firsts[places[clashes[0]]]]:g} and {given[clashes[0]]:g}. Give each node one."
+            f"{values[firsts[places[clashes[0]]]]:g} and {values[clashes[0]]:g}. Give each node one."
         )
-    times, no_classes = times_of(table, graph.ids, isolated, distinct), Ids(pl.Series(dtype=pl.String))
+    times = _times_of(table, graph.ids, isolated, distinct)
     return Labels(
-        distinct,
-        np.zeros(len(distinct), int),
-        no_classes,
-        isolated,
-        len(distinct),
-        False,
-        times,
-        given[firsts],
+        distinct, np.full(len(distinct), -1), _NO_IDS, isolated, len(distinct), False, times, values[firsts]
     )
-
-
-def known_numbers(graph: Graph | PartitionedGraph, labels: Labels, scale: Scale | None) -> Numbers:
-    """The values of the graph's own nodes, on a saved model's `scale` or else on their own."""
-    assert labels.values is not None
-    inside = labels.rows < graph.n_nodes
-    values, times = labels.values[inside], None if labels.times is None else labels.times[inside]
-    if scale is None and values.min() == values.max():
-        raise InputError(f"Every known value is {values[0]:g}, so there is nothing to predict.")
-    if scale is not None and scale.offset is not None and values.min() + scale.offset <= 0:
-        raise InputError(
-            f"The model works on logarithms, so it cannot take the value {values.min():g}. Fit again."
-        )
-    return Numbers.of(
-        labels.rows[inside], values, graph.operator.volume, scale or Scale.fit(values, None), times
-    )
-
-
-def find_class(classes: Ids, label: Any) -> int:
-    """A class also goes by its spelling, since the command has only text."""
-    spellings = [str(each) for each in classes.series]
-    label = label.capitalize() if isinstance(label, str) and classes.series.dtype == pl.Boolean else label
-    if (code := int(classes.find_each([label])[0])) < 0 and str(label) not in spellings:
-        raise InputError(
-            f"There is no class {show(label)}. The classes are {show_some(classes.series, 20)}."
-            + f"{did_you_mean(label, spellings)}"
-        )
-    return code if code >= 0 else spellings.index(str(label))

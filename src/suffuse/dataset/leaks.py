@@ -3,16 +3,19 @@
 Case notes are written once a node has its label. Held-out labels have them too, so no validation can show the harm.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from suffuse.dataset.classes import Classes
+from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask
-from suffuse.errors import show
+from suffuse.errors import show, show_some, warn
+from suffuse.graph.graph import Graph
 from suffuse.read.node_table import MATRIX, NodeTable
 
 WARNING = (
@@ -150,3 +153,45 @@ def leaks_in(columns: Iterable[tuple[str, Floats]], truth: Mask) -> dict[str, st
                 "under another name."
             )
     return found
+
+
+def _nodes_of_the_same_kinds(data: Dataset, known: Ints) -> Ints | None:
+    """The nodes that matter; or else those of the known nodes' kinds, if ids show them."""
+    if data.wanted is not None or not data.graph.ids.kinds or not isinstance(data.graph, Graph):
+        return data.wanted
+    kinds = data.graph.ids.series.str.extract("^([^:]*)")
+    return kinds.is_in(kinds.gather(known).unique().to_list()).arg_true().to_numpy()
+
+
+def _examples_beside_others(data: Dataset, sets: Sequence[Ints]) -> Classes:
+    examples = np.unique(np.concatenate(sets))
+    others = data.random().permutation(np.delete(np.arange(data.walk.n_nodes), examples))
+    rows = np.append(examples, others[: len(examples)])
+    return Classes.from_pairs(rows, 1 * (np.arange(len(rows)) < len(examples)), 2)
+
+
+def without_leaks(data: Dataset) -> Dataset:
+    """Without the columns that tell the known nodes from the others. One that gives the classes away gets a warning."""
+    known = contrast = data.target
+    if data.nodes is None or (data.examples is None and not len(known)):
+        return data
+    if data.examples is not None:
+        contrast = _examples_beside_others(data, data.examples.linked)
+        known = contrast.take(contrast.values[:, 1])
+    leaks = (
+        leaks_in(data.nodes.take(contrast.rows).as_numbers(), contrast.values)
+        if isinstance(contrast, Classes)
+        else {}
+    )
+    nodes, names = without_leaking_columns(data.nodes, known, _nodes_of_the_same_kinds(data, known.rows))
+    if names:
+        warn(
+            " ".join(
+                [WARNING.format(show_some(names, 20)), *(leaks.pop(name) for name in names if name in leaks)]
+            )
+        )
+    for sentence in leaks.values():
+        warn(f"{sentence} If so, leave it out: give it the kind ignore.")
+    return replace(
+        data, nodes=nodes, kinds=data.kinds | {name: LEFT_OUT for name in names if name in data.kinds}
+    )

@@ -3,28 +3,24 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
 
 from suffuse.dask.graph import PartitionedGraph
-from suffuse.dataset.graphs import find_rows
-from suffuse.engine.arrays import Floats, Ints
-from suffuse.errors import InputError, check_range, counted, show_some, warn
+from suffuse.engine.arrays import Floats, Ints, as_array
+from suffuse.errors import InputError, check_range, counted, read_by, show_some, warn
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.numbering import encode
-from suffuse.graph.spelling import mismatch, near_miss, warn_of_twins
+from suffuse.graph.spelling import find_rows, mismatch, near_miss, warn_of_twins
 from suffuse.read.attributes import AttributeTable
 from suffuse.read.columns import NODE_NAMES, Column, simplified
 from suffuse.read.examples import examples_of_table, read_examples
-from suffuse.read.files import STDIO, extension_of
-from suffuse.read.layout import TextOptions
-from suffuse.read.objects import as_array
+from suffuse.read.files import STDIO, PathLike, extension_of
+from suffuse.read.id_columns import pandas_index
 from suffuse.read.table import is_frame, table_of_frame
-from suffuse.tasks.files import read_attributes
-from suffuse.typing import SeedsLike
 
 _LIST_EXTENSIONS = ("txt", "csv", "tsv", "parquet", "xlsx", "gmt")
 _YES_AND_NO = (
@@ -37,7 +33,7 @@ _YES_AND_NO = (
 )
 
 
-def names_a_file(value: Any, ids: Ids) -> bool:
+def names_a_file(value: Any, ids: Ids) -> TypeGuard[PathLike]:
     """Where an id could stand too. Text is an id if the graph has it, or if no file is so named."""
     if not isinstance(value, str):
         return isinstance(value, os.PathLike)
@@ -88,10 +84,10 @@ def seed_weights(seeds: Any, ids: Ids) -> dict[Any, float] | None:
     return dict(zip(ids.take(rows), values[rows].astype(float).tolist(), strict=True))
 
 
-def as_seeds(seeds: SeedsLike, graph: Graph | PartitionedGraph) -> tuple[Ints, Floats]:
+def as_seeds(seeds: Any, graph: Graph | PartitionedGraph) -> tuple[Ints, Floats]:
     """Distinct rows and their masses, which sum to 1. A mapping gives each seed its own weight."""
     if names_a_file(seeds, graph.ids):
-        seeds = seeds_of_frame(read_examples(str(seeds), graph.ids, TextOptions()))
+        seeds = seeds_of_frame(read_examples(seeds, graph.ids))
     elif is_frame(seeds):
         seeds = seeds_of_frame(
             examples_of_table(table_of_frame(seeds, "The frame of seeds"), graph.ids, None)
@@ -131,7 +127,8 @@ def _of_mapping(examples: Mapping[Any, Any], ids: Ids) -> pl.DataFrame:
 
 def example_frame(examples: Any, ids: Ids, set_column: Column | None) -> pl.DataFrame:
     if names_a_file(examples := as_array(examples), ids):
-        return read_examples(examples, ids, TextOptions(), set_column)
+        with read_by("find"):
+            return read_examples(examples, ids, set_column)
     if is_frame(examples):
         return examples_of_table(table_of_frame(examples, "The frame of examples"), ids, set_column)
     if isinstance(examples, Mapping):
@@ -186,9 +183,11 @@ def listed_nodes(nodes: Any, ids: Ids) -> pl.Series:
     if isinstance(nodes, AttributeTable):
         return nodes.nodes(ids)[1].drop_nulls()
     if is_frame(nodes):
-        return listed_nodes(read_attributes(nodes), ids)
+        return listed_nodes(
+            AttributeTable.of(table_of_frame(nodes, "The frame of nodes"), pandas_index(nodes)), ids
+        )
     if names_a_file(nodes, ids):
-        found = read_examples(nodes, ids, TextOptions(), ids_only=True)["node"]
+        found = read_examples(nodes, ids, ids_only=True)["node"]
     else:
         found = example_frame(nodes, ids, None)["node"].drop_nulls()
     if not len(found):

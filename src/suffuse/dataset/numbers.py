@@ -1,6 +1,6 @@
 """Numbers as a target. They walk beside a column of ones, and the ratio of the two is a mean of the values nearby."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -85,11 +85,8 @@ class Numbers(Target):
     scale: Scale
     level: float  # see `SquaredLoss`
 
-    @classmethod
-    def of(cls, rows: Ints, given: Floats, volume: float, scale: Scale, times: Floats | None = None) -> Self:
-        return cls(
-            rows, scale.standardised(given)[:, None], given, scale, len(rows) / (volume or 1), times=times
-        )
+    def on_scale(self, scale: Scale) -> Self:
+        return replace(self, values=scale.standardised(self.given)[:, None], scale=scale)
 
     @property
     def sent(self) -> Floats:

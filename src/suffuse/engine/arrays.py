@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from suffuse.errors import check_count
+
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -60,3 +62,32 @@ def rank_shares(values: Array, ordered: Array) -> Floats:
 def evenly(count: int, most: int) -> Ints:
     """At most `most` positions below `count`, evenly spread."""
     return np.arange(0, count, -(-count // most) or 1)
+
+
+def is_geometric(value: Any) -> bool:
+    return getattr(value, "edge_index", None) is not None
+
+
+def is_tensor(value: Any) -> bool:
+    return hasattr(value, "detach") and not is_geometric(value) and hasattr(value, "layout")
+
+
+def as_array(value: Any) -> Any:
+    """A tensor's values, for NumPy or SciPy; anything else as it is."""
+    if not is_tensor(value):
+        return value
+    value = value.detach().cpu()
+    value = (
+        value.float() if value.is_floating_point() and value.element_size() < 4 else value
+    )  # NumPy has no bfloat16.
+    if "sparse" not in str(value.layout):
+        return value.numpy()
+    from scipy.sparse import coo_array
+
+    entries = value.to_sparse_coo().coalesce()
+    return coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), shape=tuple(value.shape))
+
+
+def random_generator(seed: int) -> np.random.Generator:
+    check_count("seed", seed, least=0)
+    return np.random.default_rng(seed)

@@ -16,6 +16,7 @@ import psutil
 from numpy.typing import DTypeLike
 
 from suffuse.engine.arrays import Array
+from suffuse.engine.threads import using_threads
 from suffuse.errors import InputError, show
 
 NEGLIGIBLE = 2**26  # Fewer bytes than this are not worth asking the system about.
@@ -152,3 +153,10 @@ def joined_tiles(tiles: Sequence[slice], compute: Callable[[slice], Any]) -> Any
         fill_tile(whole, tile, part)
         del part
     return whole
+
+
+@contextmanager
+def running(threads: int | None, memory: int | str | None = None) -> Iterator[None]:
+    """With a call's `threads` and `memory` in force."""
+    with using_threads(threads), using_memory(limit_of(memory)):
+        yield

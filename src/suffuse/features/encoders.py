@@ -11,15 +11,13 @@ import scipy.sparse as sp
 from suffuse.engine.arrays import Floats, Ints, rank_shares
 from suffuse.graph.spelling import UNSPACED_SCRIPTS
 from suffuse.read.kinds import Parsed
-from suffuse.read.node_table import MATRIX
+from suffuse.read.node_table import MATRIX, MatrixKind, matrix_reading
 
-MOST_DIMENSIONS = 256  # More gain little in `attributes.py accuracy`, and every source pays for each.
 _KNOTS = 129  # of a number's ranks, spread evenly over four standard deviations on either side
 _LEAST_COUNT, _MOST_VALUES = 3, 2000  # Rarer values of a category, and further ones, are pooled.
 _MOST_WORDS = 50_000  # bounds the decomposition's memory
 _VECTOR_WEIGHT = 16.0  # A text or a vector counts as at most this many columns of numbers.
 _TAIL, _MOST_DEVIATIONS = 0.005, 5.0  # A vector is scaled without its tails, and its outliers are clipped.
-_SPARSE_SHARE = 0.1  # A wide matrix with fewer entries is sparse, however it is stored.
 
 
 @dataclass(frozen=True, eq=False)
@@ -231,24 +229,14 @@ class Vectors(Encoder):
         return (weight * scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)).astype(np.float32)
 
 
-def matrix_reading(matrix: Any) -> str:
-    """How a matrix is read, in the summary's words."""
-    wide = matrix.shape[1] > MOST_DIMENSIONS
-    if not sp.issparse(matrix) and not (wide and np.count_nonzero(matrix) < _SPARSE_SHARE * matrix.size):
-        return "vectors"
-    entries = matrix.data if sp.issparse(matrix) else matrix[matrix != 0]
-    entries = entries[np.isfinite(entries)]
-    if entries.min(initial=0) >= 0 and (entries == np.floor(entries)).all():
-        return "counts, weighted by tf-idf"
-    return "weights of terms" if wide else "vectors"
-
-
 def _matrix_encoder(matrix: Any) -> Encoder:
-    if (reading := matrix_reading(matrix)) == "vectors":
+    if (reading := matrix_reading(matrix)) is MatrixKind.VECTORS:
         return Vectors.fit(MATRIX, matrix)
     documents = np.bincount(_sparse(matrix).indices, minlength=matrix.shape[1])
     # A matrix seldom holds stop words, so rarity counts for less than in text; and fractions are weighted already.
-    return Terms(MATRIX, _rarities(documents, matrix.shape[0]) ** (0.5 if "counts" in reading else 0))
+    return Terms(
+        MATRIX, _rarities(documents, matrix.shape[0]) ** (0.5 if reading is MatrixKind.COUNTS else 0)
+    )
 
 
 def fit_encoders(column: Parsed, magnitudes: bool) -> list[Encoder]:

@@ -11,8 +11,8 @@ import scipy.sparse as sp
 
 from suffuse.engine.arrays import Floats
 from suffuse.engine.dense import serial_blas, whitener
-from suffuse.features.encoders import MOST_DIMENSIONS, Encoder, Gaps, fit_encoders
-from suffuse.read.node_table import NodeTable
+from suffuse.features.encoders import Encoder, Gaps, fit_encoders
+from suffuse.read.node_table import MOST_DIMENSIONS, NodeTable
 
 SAMPLED_ROWS = 2**16  # Encoders learn no more from more.
 

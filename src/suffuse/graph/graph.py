@@ -1,7 +1,6 @@
 """The graph that every public function takes."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,20 +9,20 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Array, Ints
+from suffuse.engine.arrays import Array, Ints, as_array
 from suffuse.engine.operator import Operator
 from suffuse.errors import InputError, counted, type_name
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 from suffuse.graph.ids import AppendedIds, Ids
 from suffuse.graph.matrices import Matrix, adjacency_from_matrix, is_complete, warn_of_distances
-from suffuse.read.columns import Column
-from suffuse.read.edge_columns import EdgeColumns
-from suffuse.read.edge_tables import read_edge_tables, reading_options
-from suffuse.read.objects import Network, as_array, edge_frame, is_networkx, read_network
-from suffuse.read.table import Frame, table_of_frame
+from suffuse.graph.spelling import find_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+    from suffuse.read.columns import Column
+    from suffuse.read.objects import Network
+    from suffuse.read.table import Frame
 
 
 class Graph:
@@ -47,6 +46,8 @@ class Graph:
         self.notes = tuple(notes)
         self._given_order: Ints | None = None  # the rows, in the order of the object that a call was given
         self._read_with: dict[str, Any] = {}  # the options that its table was read with
+        self._unused: list[Any] = []  # the columns of that table that were not read
+        self._events: Any = None  # its rows, if they were kept
 
     @classmethod
     def from_scipy(
@@ -69,29 +70,26 @@ class Graph:
     @classmethod
     def from_edges(
         cls,
-        frame: Frame | Array,
+        frame: "Frame | Array",
         *,
-        source: Column | None = None,
-        target: Column | None = None,
-        weight: Column | None = None,
+        source: "Column | None" = None,
+        target: "Column | None" = None,
+        weight: "Column | None" = None,
         bipartite: bool = False,
         directed: bool = False,
         unweighted: bool = False,
         duplicates: str | None = None,
     ) -> "Graph":
         """A Polars or pandas frame with a row for each edge. Columns go by name, or by number from 1."""
-        table = table_of_frame(frame if (ends := edge_frame(as_array(frame))) is None else ends)
-        rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
-        columns = EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite)
-        ids, adjacency, notes = read_edge_tables([nullcontext(table)], table.origin, columns, rules)
-        graph = cls(ids, adjacency, directed=directed, notes=notes)
-        graph._read_with = reading_options(columns, rules)
-        return graph
+        options = locals()
+        from suffuse.read.objects import graph_of_frame
+
+        return graph_of_frame(frame, options)
 
     @classmethod
     def from_networkx(
         cls,
-        network: Network,
+        network: "Network",
         *,
         weight: str | None = None,
         directed: bool = False,
@@ -99,11 +97,10 @@ class Graph:
         duplicates: str | None = None,
     ) -> "Graph":
         """Any NetworkX graph. Weights come from the edge attribute `weight`, by default the one so named."""
-        if not is_networkx(network):
-            raise InputError(f"Expected a NetworkX graph; got a {type_name(network)}.")
+        from suffuse.read.objects import read_network
+
         rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
-        ids, adjacency, note = read_network(network, weight, rules, "The NetworkX graph")
-        return cls(ids, adjacency, directed=directed, notes=[note])
+        return read_network(network, weight, rules, "The NetworkX graph")
 
     @cached_property
     def nodes(self) -> list[Any]:
@@ -129,6 +126,9 @@ class Graph:
     @cached_property
     def operator(self) -> Operator:
         return Operator(self.adjacency)
+
+    def rows_of(self, nodes: Any) -> Ints:
+        return find_rows(self.ids, nodes, "node")
 
     def to_scipy(self) -> "csr_array":
         """A copy of the adjacency matrix, with rows in `nodes` order."""

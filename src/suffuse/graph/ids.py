@@ -233,4 +233,6 @@ def join_series(parts: Sequence[pl.Series], *, rechunk: bool = True) -> pl.Serie
 
 def end_to_end(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Frames with the same columns, which may hold Python objects."""
-    return pl.DataFrame({name: join_series([each[name] for each in frames]) for name in frames[0].columns})
+    return pl.DataFrame(
+        {name: join_series([each[name] for each in frames], rechunk=False) for name in frames[0].columns}
+    )

@@ -1,9 +1,13 @@
-"""Ids and labels that differ, but that a person would take for the same."""
+"""Finding ids as a user gives them, and those that differ but that a person would take for the same."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
 
 import polars as pl
 
-from suffuse.errors import show, show_some, warn
-from suffuse.graph.ids import Ids
+from suffuse.engine.arrays import Ints, as_array
+from suffuse.errors import InputError, show, show_some, warn
+from suffuse.graph.ids import Ids, plain, series_of
 
 # What people and programs write for a missing value, in lower case.
 MISSING_WORDS = (
@@ -61,3 +65,27 @@ def mismatch(unmatched: pl.Series, ids: Ids) -> str:
     """The end of an error, for when no id matches."""
     examples = f"ids such as {show_some(unmatched, 3)} and the graph has {show_some(ids.series, 3)}"
     return f"{examples}{'' if examples.endswith('.') else '.'}{near_miss(unmatched.drop_nulls(), ids)}{ids.advice}"
+
+
+def is_one_node(ids: Ids, nodes: Any) -> bool:
+    if isinstance(nodes, tuple | frozenset) and all(isinstance(part, Hashable) for part in nodes):
+        return ids.series.dtype == pl.Object and ids.has(nodes)
+    return (
+        isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable) or getattr(nodes, "ndim", None) == 0
+    )
+
+
+def find_rows(ids: Ids, nodes: Any, what: str = "seed") -> Ints:
+    """The rows of one id or of many, in their order; an unknown id is an error."""
+    nodes = as_array(nodes)
+    wanted = [plain(nodes)] if is_one_node(ids, nodes) else list(nodes)
+    if not wanted:
+        raise InputError(f"Give at least one {what}.")
+    rows = ids.find_each(wanted) if len(wanted) < 1000 else ids.find(series_of(wanted))
+    if rows.min() < 0:
+        unknown = [node for node, row in zip(wanted, rows, strict=True) if row < 0]
+        hint = near_miss(pl.Series([str(node) for node in unknown[:100]]), ids) + ids.advice
+        raise InputError(
+            f"Unknown {what}: {show_some(unknown)}.{hint} Known ids look like {show_some(ids.series, 3)}"
+        )
+    return rows

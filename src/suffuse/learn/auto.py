@@ -171,18 +171,15 @@ def _held_out_error(data: Dataset, least_steps: int) -> float:
 
 def on_best_scale(data: Dataset) -> Dataset:
     """With the values or their logarithms, whichever a quick fit predicts better in the user's units."""
-    target = data.target
-    assert isinstance(target, Numbers)
-    if target.given.min() < 0 or np.mean(target.values**3) < _LEAST_SKEW:
+    known = data.usable().known_values
+    if known.given.min() < 0 or np.mean(known.values**3) < _LEAST_SKEW:
         return data
-    scale = Scale.fit(
-        target.given, 0.0 if target.given.all() else float(target.given[target.given > 0].min())
-    )
-    logarithms = data.with_target(
-        replace(target, values=scale.standardised(target.given)[:, None], scale=scale)
-    )
-    steps = _reach(data)[0]
-    return min(data, logarithms, key=lambda each: _held_out_error(each, steps))
+    offset = 0.0 if known.given.all() else float(known.given[known.given > 0].min())
+    if data.known_values.given.min() + offset <= 0:
+        return data
+    logarithms = data.with_target(data.known_values.on_scale(Scale.fit(known.given, offset)))
+    steps = _reach(data.usable())[0]
+    return min(data, logarithms, key=lambda each: _held_out_error(each.usable(), steps))
 
 
 @dataclass(frozen=True)

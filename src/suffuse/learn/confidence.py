@@ -9,11 +9,10 @@ import numpy as np
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly, row_shares
 from suffuse.engine.logistic import fit_logistic, fit_softmax, sigmoid, softmax
 from suffuse.engine.rowwise import leaders
-from suffuse.learn.corrections import LabelBias, Likeness, Remoteness, Shift
+from suffuse.graph.places import Places
+from suffuse.learn.corrections import RIDGE, LabelBias, Likeness, Remoteness, Shift
 from suffuse.learn.metrics import top_classes
 
-# More trusts the raw share longer; less overfits few labels. See `accuracy.py calibration` and `bias.py honesty`.
-RIDGE = 2.0
 _LEAST_LEAD = 0.01  # enough to keep the order of classes and of nodes through rounding
 _MOST_PAIRS = 400_000  # of row and class: plenty for eight weights
 
@@ -52,33 +51,6 @@ class Calibration:
         for feature, low, high, slope in zip(features, self.low, self.high, self.slopes, strict=True):
             logits += slope * np.clip(feature, low, high)
         return logits
-
-
-class Places(NamedTuple):
-    """Rows, and what their confidence depends on besides their scores."""
-
-    rows: Ints
-    origins: Ints  # the row whose scores or labels decide each: itself, the nearest scored row, or -1
-    degrees: Floats
-    label_density: Floats | None = (
-        None  # the densities of a short and a long walk from all labels, if they are biased
-    )
-    hops: Ints | None = None  # to the nearest label, if any row needs them
-
-    @classmethod
-    def held_out(cls, degrees: Floats) -> "Places":
-        return cls(np.arange(len(degrees)), np.arange(len(degrees)), degrees)
-
-    def take(self, span: slice | Ints | Mask) -> "Places":
-        return Places._make([None if each is None else each[span] for each in self])
-
-    @property
-    def positive_degrees(self) -> Floats:
-        return np.where(self.degrees > 0, self.degrees, 1)
-
-    @property
-    def borrowed(self) -> Mask:
-        return self.origins != self.rows
 
 
 class Decisions(NamedTuple):

@@ -6,7 +6,9 @@ import numpy as np
 
 from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
 from suffuse.engine.logistic import fit_logistic, sigmoid
-from suffuse.learn.confidence import RIDGE
+
+# More trusts the raw share longer; less overfits few labels. See `accuracy.py calibration` and `bias.py honesty`.
+RIDGE = 2.0
 
 # On the log odds of being right, one for each of `Shift.terms`. No label of a job can teach them, so
 # `benchmarks/slopes.py` fits them to biased draws on other graphs.

@@ -8,12 +8,13 @@ import polars as pl
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows
 from suffuse.engine.walk import gather_rows
-from suffuse.errors import InputError, show
+from suffuse.errors import InputError, show, show_some, warn
 from suffuse.features.attributes import AttributeFeature
 from suffuse.features.degrees import DEGREES, DegreeFeature
 from suffuse.features.encoders import Categories, Terms, Vectors, Words
 from suffuse.features.encoding import Encoding, moments
 from suffuse.learn.folds import HeldOut
+from suffuse.learn.model import Model
 from suffuse.learn.sources import Stack
 from suffuse.read.node_table import SUMMARY, NodeTable
 
@@ -66,7 +67,7 @@ def _drifted_columns(encoding: Encoding, table: NodeTable) -> Iterator[str]:
                 yield encoder.column
 
 
-def drifted(stack: Stack, data: Dataset, new_rows: Ints) -> list[str]:
+def _drifted(stack: Stack, data: Dataset, new_rows: Ints) -> list[str]:
     """The columns that have moved far: among all the nodes, or among the new ones. One of another kind is refused."""
     names: list[str] = []
     for feature in stack.features:
@@ -84,7 +85,7 @@ def drifted(stack: Stack, data: Dataset, new_rows: Ints) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def fails_on(stack: Stack, fitted: HeldOut, data: Dataset, unfamiliar: Mask) -> bool:
+def _fails_on(stack: Stack, fitted: HeldOut, data: Dataset, unfamiliar: Mask) -> bool:
     """Whether some of the `unfamiliar` known rows, held out, get far greater errors than the fit's own did."""
     rows = data.random().permutation(np.flatnonzero(unfamiliar))[: min(_SAMPLED_ROWS, len(data.target) // 3)]
     if min(len(rows), len(fitted.target)) < _LEAST_ROWS:
@@ -95,3 +96,19 @@ def fails_on(stack: Stack, fitted: HeldOut, data: Dataset, unfamiliar: Mask) -> 
         return False
     now, then = data.target.take(held).errors(scores)[reached], fitted.target.errors(fitted.scores)
     return bool(now.mean() - 3 * now.std() / np.sqrt(len(now)) > _WORSE * then.mean() + _SLACK)
+
+
+def check_drift(model: Model, data: Dataset, new_rows: Ints) -> None:
+    if model.stack is None:
+        return
+    if names := _drifted(model.stack, data, new_rows):
+        warn(
+            f"The data has drifted far from what the model was fitted on, in {show_some(names, 20)}. "
+            "Its confidences and its stated accuracy may not hold. Check the input, or fit again."
+        )
+    same, positions = model.training.same_answers(data)
+    if _fails_on(model.stack, model.held_out, data, ~np.isin(np.arange(len(data.target)), positions[same])):
+        warn(
+            "The model does far worse on these labels than on those that it was fitted on, so they have drifted, "
+            "and its stated figures do not hold. Check their meaning and their units, or fit again."
+        )

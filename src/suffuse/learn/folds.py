@@ -7,6 +7,7 @@ import numpy as np
 
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.graph.places import Places
 from suffuse.learn.sources import Stack
 
 
@@ -51,6 +52,10 @@ class HeldOut:
     graph_alone: Floats | None = None  # the scores without the attributes, if there are any
     degrees: Floats | None = None  # those that the nodes had when they were scored, if not today's
     since: float | None = None  # They are the labels from this time on, each predicted from earlier ones.
+
+    @property
+    def places(self) -> Places:
+        return Places.held_out(np.asarray(self.degrees))
 
     def take(self, selection: Ints | Mask) -> "HeldOut":
         alone, degrees = (

@@ -79,3 +79,11 @@ def fit_edge_feature(data: Dataset) -> EdgeFeature:
             break
         weights, current = candidates[gains.argmax()], found[gains.argmax()]
     return replace(feature, weights=weights / weights.max())
+
+
+def with_edge_feature(data: Dataset) -> tuple[Dataset, EdgeFeature | None]:
+    """With any events turned into summaries and a weighted walk."""
+    if data.events is None:
+        return data, None
+    feature = fit_edge_feature(data)
+    return feature.applied(data), feature

@@ -1,32 +1,28 @@
 """The methods by name, and how the user asked for a model to be fitted."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.target import Target
-from suffuse.engine.memory import require_memory
+from suffuse.engine.arrays import Floats
+from suffuse.engine.memory import limit_of, require_memory, using_memory
 from suffuse.engine.operator import RESULT_BYTES
-from suffuse.errors import InputError, check_choice, counted
+from suffuse.engine.threads import using_threads
+from suffuse.errors import InputError, check_choice, check_range, counted, gathered, show, type_name
 from suffuse.learn.adadif import AdaDif, Robust
 from suffuse.learn.auto import Auto
 from suffuse.learn.cuts import AndersenLang, Harmonic, Joachims, Zhou
 from suffuse.learn.fixed import HeatKernel, Ppr
 from suffuse.learn.method import Method
-from suffuse.read.attributes import is_matrix, listed
+from suffuse.read.files import given
 
 _KINDS: list[type[Method]] = [Auto, AdaDif, Robust, Ppr, HeatKernel, Harmonic, Zhou, AndersenLang, Joachims]
 METHODS = {kind.name: kind for kind in _KINDS}
-_ONE_MACHINE = "Leave it out, or run on one machine."
-_OPTIONS = {
-    "label_time": _ONE_MACHINE,
-    "drop_suspects": _ONE_MACHINE,
-    "points": "Make the graph with suffuse knn first.",
-    "report": _ONE_MACHINE,
-    "probabilities": _ONE_MACHINE,
-    "join": _ONE_MACHINE,
-    "further_labels": _ONE_MACHINE,
-}
+
+_PARAMETERS = dict.fromkeys(name for kind in _KINDS for name in kind.parameter_names())
 
 
 def method_named(name: str) -> type[Method]:
@@ -38,20 +34,87 @@ def _names_of(wanted: Callable[[type[Method]], bool]) -> str:
     return ", ".join(name for name, kind in METHODS.items() if wanted(kind))
 
 
+def parameters_in(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The methods' parameters that a call has set."""
+    return given({name: options.get(name) for name in _PARAMETERS})
+
+
+def _check_base_rates(base_rates: Any, balanced: bool) -> None:
+    if not hasattr(base_rates, "items"):
+        raise InputError(f"`base_rates` must map classes to their shares; got a {type_name(base_rates)}.")
+    if balanced:
+        raise InputError(
+            "`balanced` treats the classes as equally common, so it cannot go with `base_rates`."
+        )
+    for label, share in base_rates.items():
+        check_range(f"The base rate of {show(label)}", share, 0, 1)
+
+
 @dataclass(frozen=True)
 class Settings:
     """`given` holds only the parameters that the user set: the others' defaults depend on the labels."""
 
-    kind: type[Method]
+    kind: type[Method] = Auto
     given: Mapping[str, Any] = field(default_factory=dict)
     tune: bool = False
     drop_suspects: bool = False
 
+    base_rates: Mapping[Any, float] | None = None
+    coverage: float = 0.9
+    min_confidence: float = 0.0
+    threads: int | None = None
+    memory: int | None = None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], kind: type[Method] = Auto) -> "Settings":
+        """From the arguments of a call."""
+        kind = kind if options.get("method") is None else method_named(options["method"])
+        own = {"kind": kind, "given": parameters_in(options), "memory": limit_of(options.get("memory"))}
+        settings = gathered(cls, {**options, **own})
+        if options.get("attributes") is not None:
+            settings.check_for_attributes()
+        return settings
+
     def __post_init__(self) -> None:
-        if stray := next((name for name in self.given if name not in self.kind.parameter_names()), None):
-            users = _names_of(lambda kind: stray in kind.parameter_names())
-            raise InputError(f"`{stray}` does not apply to method {self.kind.name}, only to: {users}.")
+        for name in self.given:
+            if name not in self.kind.parameter_names():
+                users = ", ".join(each for each, kind in METHODS.items() if name in kind.parameter_names())
+                raise InputError(f"`{name}` does not apply to method {self.kind.name}, only to: {users}.")
         self.method()
+        check_range("coverage", self.coverage, 0, 1)
+        check_range("min_confidence", self.min_confidence, 0, 1, ends="[]")
+        if self.base_rates is not None:
+            _check_base_rates(self.base_rates, "balanced" in self.given)
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """A result works its confidences out later, under the limits of its call."""
+        with using_threads(self.threads), using_memory(self.memory):
+            yield
+
+    @property
+    def method_name(self) -> str:
+        return self.kind.name
+
+    @property
+    def reads_attributes(self) -> bool:
+        return self.kind.reads_attributes
+
+    def check_for_cluster(self) -> None:
+        if not self.kind.on_cluster:
+            able = _names_of(lambda kind: kind.on_cluster)
+            raise InputError(f"Method {self.kind.name} does not run on a cluster. These do: {able}.")
+        if self.drop_suspects:
+            raise InputError(
+                "`drop_suspects` does not run on a cluster. Leave it out, or run on one machine."
+            )
+
+    def rate_factors(self, data: Dataset) -> Floats | None:
+        if self.base_rates is None or not len(self.base_rates):
+            return None
+        return data.labelled.rate_factors(
+            {data.labels.code_of(label): share for label, share in self.base_rates.items()}
+        )
 
     def method(self, target: Target | None = None) -> Method:
         return self.kind.for_target(target, self.given)
@@ -75,19 +138,3 @@ class Settings:
         needed = self.method().learning_bytes(n_labelled, n_classes) + blocks + RESULT_BYTES * n_nodes
         job = f"Spreading {counted(n_labelled, 'label')} of {counted(n_classes, 'class', 'classes')}"
         require_memory(needed, f"{job} over {counted(n_nodes, 'node')}" if n_nodes else job, advice)
-
-
-def check_for_cluster(method: str, attributes: Any = None, **options: Any) -> None:
-    """An option is in use unless it is None or False."""
-    if not METHODS[method].on_cluster:
-        able = ", ".join(name for name, kind in METHODS.items() if kind.on_cluster)
-        raise InputError(f"Method {method} does not run on a cluster. These do: {able}.")
-    if any(map(is_matrix, listed(attributes))):
-        raise InputError("On a cluster, `attributes` must be tables with a column of ids, and no matrix.")
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise InputError(f"`{name}` does not run on a cluster. {_OPTIONS[name]}")
-
-
-def task_refusal() -> InputError:
-    return InputError("Only classify, regress and rank run on a cluster. Read the graph without a client.")

@@ -1,5 +1,6 @@
-"""What the features showed at a known node when its answer fell due: no later edge, and no label of its own time or later.
+"""Fitting a stack: the features at held-out nodes, the sources that learn from them, and their weights.
 
+With dated labels, a node's features have no later edge, and no label of its own time or later.
 A neighbour's summaries would bring a node's later edges back to it, so whole snapshots of the graph are taken.
 Nodes whose times lie close share one, from the earliest of them; only their own summaries are exact.
 """

@@ -1,7 +1,6 @@
 """A table about the nodes: reading it, and matching its rows to a graph's."""
 
 import io
-import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.engine.arrays import Ints
+from suffuse.engine.arrays import Ints, is_geometric
 from suffuse.errors import InputError, check_choice, collecting_warnings, counted, show, show_some, warn
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.numbering import encode
@@ -17,7 +16,7 @@ from suffuse.graph.spelling import near_miss
 from suffuse.read import networks
 from suffuse.read.columns import Column, Position, is_saved_index, matching, simplified, unused_name
 from suffuse.read.containers import open_table
-from suffuse.read.files import PathLike, content_of, extension_of, files_of, origin_of, parsing
+from suffuse.read.files import PathLike, content_of, extension_of, files_of, is_path, origin_of, parsing
 from suffuse.read.graphs import TABLE_FORMATS, format_of
 from suffuse.read.headers import attribute_kind
 from suffuse.read.id_columns import check_overlap, id_column, kind_column, of_kind
@@ -25,7 +24,6 @@ from suffuse.read.kinds import KINDS, Parsed, parse_column
 from suffuse.read.layout import TextOptions
 from suffuse.read.lookalikes import FURTHER_NODES, check_layout
 from suffuse.read.matrices import load_npz
-from suffuse.read.objects import is_geometric
 from suffuse.read.table import Batch, Table, is_frame, table_of_frame
 
 # Other usual names for labels, such as class, are as usual for attributes.
@@ -56,6 +54,9 @@ class AttributeTable:
     @classmethod
     def of(cls, table: Table, index: pl.Series | None = None) -> "AttributeTable":
         return cls(table, table.read_all(), index)
+
+    def _has(self, column: Column | None) -> bool:
+        return bool(matching(self.table.header or (), str(column)))
 
     def choosing(
         self, node_column: Column | None, columns: Sequence[Column] | None, kinds: Mapping[Column, str]
@@ -304,18 +305,8 @@ def read_attribute_table(
 
 
 def is_matrix(source: Any) -> bool:
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         return extension_of(source) in MATRIX_EXTENSIONS
     return is_geometric(source) or (
         hasattr(source, "ndim") and not is_frame(source) and not hasattr(source, "iloc")
-    )
-
-
-def listed(attributes: Any) -> list[Any]:
-    return (
-        []
-        if attributes is None
-        else list(attributes)
-        if isinstance(attributes, list | tuple)
-        else [attributes]
     )

@@ -8,15 +8,23 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
-from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.limits import check_weights
 from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.edges import EdgeBatch, EdgeBuffer, EdgeRules
+from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, join_series
 from suffuse.graph.numbering import IdEncoder
 from suffuse.graph.spelling import twin_ids
-from suffuse.read.columns import TIME_WORDS, are_two_kinds, is_saved_index, named, names_an_id, words_of
+from suffuse.read.columns import (
+    TIME_WORDS,
+    Column,
+    are_two_kinds,
+    is_saved_index,
+    named,
+    names_an_id,
+    words_of,
+)
 from suffuse.read.edge_columns import EdgeColumns, choose_edge_columns, ends_of, kinds_of
 from suffuse.read.lookalikes import EDGES, SIGN_NAMES, EdgeFacts, check_layout
 from suffuse.read.table import Batch, Table, is_number
@@ -24,11 +32,8 @@ from suffuse.read.table import Batch, Table, is_number
 _WEIGHT_ADVICE = "Correct it, or ignore all weights with `unweighted=True`."
 
 
-UNUSED = "unused columns"  # starts the note that lists them
-
-
 class ColumnSink(Protocol):
-    """Takes the further columns of each table. `io/events.py` has the one that there is."""
+    """Takes the further columns of each table. `events.py` has the one that there is."""
 
     def start(
         self, table: Table, wanted: EdgeColumns, *, unweighted: bool
@@ -102,6 +107,7 @@ class Reading:
     doubtful_names: list[str]  # the ends in the first row, if that may or may not be a header
     has_header: bool
     kinds: list[str]  # of node, if the table is bipartite
+    unused: list[Column]
 
 
 class _Watch:
@@ -180,7 +186,7 @@ def _read_table(
         for i in range(table.width)
         if i not in columns + further
     ]:
-        described.append(f"{UNUSED}: {show_some(unused)}")
+        described.append(f"unused columns: {show_some(unused)}")
     doubtful = [(table.header or table.sample[0])[at] for at in columns[:2]] if table.header_in_doubt else []
     return Reading(
         table.origin,
@@ -193,6 +199,7 @@ def _read_table(
         doubtful,
         bool(table.header),
         kinds_of(table, columns) if wanted.bipartite else [],
+        unused,
     )
 
 
@@ -287,8 +294,8 @@ def read_edge_tables(
     *,
     nodes: pl.Series | None = None,
     sink: ColumnSink | None = None,
-) -> tuple[Ids, Adjacency, list[str]]:
-    """One graph from all the tables, and notes on how. `nodes` may list nodes that are in no edge."""
+) -> Graph:
+    """One graph from all the tables. `nodes` may list nodes that are in no edge."""
     encoder, edges = IdEncoder(), EdgeBuffer(rules)
     readings = read_into(tables, wanted, rules, encoder, edges, sink)
     check_alike(readings, origin)
@@ -307,4 +314,7 @@ def read_edge_tables(
 
     warn_of_headers(readings, ids, are_alone)
     _warn_of_split_nodes(ids, origin)
-    return ids, adjacency, notes_of(readings)
+    graph = Graph(ids, adjacency, directed=rules.directed, notes=notes_of(readings))
+    graph._read_with = reading_options(wanted, rules)
+    graph._unused = readings[0].unused
+    return graph

@@ -1,14 +1,16 @@
 """The further columns of tables of edges, read batch by batch into events."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.arrays import Floats, Ints, as_array
 from suffuse.engine.memory import require_memory
-from suffuse.errors import InputError, counted, show
+from suffuse.errors import InputError, counted, show, type_name
 from suffuse.graph.edges import EdgeBatch, EdgeRules
 from suffuse.graph.events import Coded, EventBatch
 from suffuse.graph.ids import series_of
@@ -21,11 +23,17 @@ from suffuse.read.columns import (
     simplified,
     words_of,
 )
+from suffuse.read.containers import open_table
 from suffuse.read.edge_columns import EDGE_ID_NAMES, EdgeColumns, choose_edge_columns
-from suffuse.read.edge_tables import look_like_times, reading_options
-from suffuse.read.edges import Schema
-from suffuse.read.kinds import ColumnReader, guess_parser, guessed_kind
-from suffuse.read.table import Batch, Table
+from suffuse.read.edge_tables import look_like_times, read_edge_tables, reading_options
+from suffuse.read.edges import Edges, Events, Schema
+from suffuse.read.files import files_of, is_path, listed, origin_of
+from suffuse.read.graphs import TABLE_FORMATS, format_of
+from suffuse.read.headers import edge_kind
+from suffuse.read.kinds import ColumnReader, describe_kinds, guess_parser, guessed_kind
+from suffuse.read.layout import TextOptions
+from suffuse.read.objects import edge_frame
+from suffuse.read.table import FRAME, Batch, Table, is_frame, table_of_frame
 from suffuse.read.times import Clock, TimeReader
 
 _MOST_LEVELS = 120  # of a category in one batch; rarer ones could never be summarised
@@ -137,7 +145,7 @@ class EventReader:
             self._locate(self.wanted.time, "time"),
             self._locate(self.wanted.relation, "relation"),
         )
-        picked = [self._locate(each, "columns") for each in self.wanted.columns or ()]
+        picked = [self._locate(each, "columns") for each in listed(self.wanted.columns)]
         self._asked = [each for each in picked if each is not None]
         taken = {self._time, self._relation, *self._asked}
         own = choose_edge_columns(table, wanted, unweighted=unweighted, events=taken)
@@ -259,3 +267,39 @@ class EventReader:
         return Schema(
             self.kinds, self.clock, options, self.wanted.before, tuple(self._directions), tuple(self._undated)
         )
+
+
+def _opened(
+    part: Any, format: str | None, options: TextOptions, names: Sequence[Column | None]
+) -> AbstractContextManager[Table]:
+    if is_path(part):
+        if (format := format_of(part, format)) not in TABLE_FORMATS or options.id_attribute is not None:
+            raise InputError(
+                f"{origin_of(part)} is read as {format}, and only tables of edges have further columns."
+            )
+        return open_table(part, options, edge_kind(*names), format)
+    if not is_frame(part) and (part := edge_frame(as_array(part))) is None:
+        raise InputError(f"Edges must be a path, a frame, or a list of these; got a {type_name(part)}.")
+    return nullcontext(replace(table_of_frame(part), decimal=options.decimal))
+
+
+def read_events(
+    given: Any,
+    format: str | None,
+    options: TextOptions,
+    ends: EdgeColumns,
+    rules: EdgeRules,
+    wanted: EventColumns,
+) -> Edges:
+    """From a path or a frame, or a list of these."""
+    sources = listed(given)
+    origin = ", ".join(origin_of(each) for each in sources if is_path(each)) or FRAME
+    parts = [part for each in sources for part in (files_of(each) if is_path(each) else [each])]
+    reader = EventReader(wanted, several=len(parts) > 1)
+    names = [ends.source, ends.target, ends.weight, wanted.time, wanted.relation]
+    graph = read_edge_tables(
+        (_opened(part, format, options, names) for part in parts), origin, ends, rules, sink=reader
+    )
+    events = Events(reader.batches, graph.n_nodes, reader.schema(ends, rules), replace(rules, directed=False))
+    notes = [*graph.notes, *filter(None, [describe_kinds(reader.kinds)])]
+    return Edges(graph.ids, graph.adjacency, events, directed=rules.directed, notes=notes)

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from suffuse.errors import InputError, show, warn
+from suffuse.errors import InputError, gathered, show, warn
 from suffuse.graph.ids import Ids, series_of
 from suffuse.read.columns import LABEL_NAMES, NODE_NAMES, Column, matching, named, simplified
 from suffuse.read.containers import open_table
 from suffuse.read.delimited import delimited_table, read_lines
-from suffuse.read.files import PathLike, extension_of, open_text, origin_of
+from suffuse.read.files import PathLike, extension_of, open_text, options_of, origin_of
 from suffuse.read.graphs import format_of
 from suffuse.read.headers import THINGS, attribute_kind
 from suffuse.read.id_columns import id_column, share_known, with_kinds
@@ -70,9 +70,9 @@ def parse_seeds(lines: Iterable[str], ids: Ids) -> tuple[list[str], list[tuple[i
     return seeds, strays
 
 
-def read_seeds(path: PathLike, ids: Ids, encoding: str | None) -> list[str]:
+def read_seeds(path: PathLike, ids: Ids) -> list[str]:
     origin = origin_of(path)
-    with open_text(path, encoding) as stream:
+    with open_text(path, options_of(path).get("encoding")) as stream:
         seeds, strays = parse_seeds(read_lines(stream, origin), ids)
     if strays:
         raise InputError(
@@ -165,14 +165,10 @@ def _read(
 
 
 def read_examples(
-    path: PathLike,
-    ids: Ids,
-    options: TextOptions,
-    set_column: Column | None = None,
-    *,
-    ids_only: bool = False,
+    path: PathLike, ids: Ids, set_column: Column | None = None, *, ids_only: bool = False
 ) -> pl.DataFrame:
     """As `examples_of_table`."""
-    if (frame := _read(path, ids, options, set_column, ids_only)).is_empty():
+    frame = _read(path, ids, gathered(TextOptions, options_of(path)), set_column, ids_only)
+    if frame.is_empty():
         raise InputError(f"{origin_of(path)} lists no node.")
     return frame

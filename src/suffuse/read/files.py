@@ -6,11 +6,11 @@ import os
 import re
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 from urllib.parse import unquote
 
 from suffuse.engine.memory import require_memory
@@ -19,9 +19,54 @@ from suffuse.read.compression import CODECS, check_expansion, decompressed, only
 from suffuse.read.lookalikes import ANY_FILE, ANY_TEXT, TEXT_TABLE, check_layout
 
 PathLike = str | os.PathLike[str]
+TABLE_EXTENSIONS = ("csv", "tsv", "parquet", "xlsx")
+
 STDIO = "-"
 _WILDCARD = re.compile(r"[*?[]")
 _CHUNK = 2**25  # bytes read between checks of the memory
+
+
+class File(os.PathLike[str]):
+    r"""A path, with the options that it is to be read with. It goes wherever a path does.
+
+    The job reads it as the command would: it says what it read, and labels are text.
+
+    Args:
+        path: A file, a folder or a pattern.
+        **options: Those of `read_graph`, `read_edges`, `read_labels` or `read_attributes`, by the file's role.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("edges.txt").write_text("a/b\nb/c\n")
+        >>> suffuse.info(suffuse.File("edges.txt", delimiter="/"))["edges"]
+        2
+    """
+
+    def __init__(self, path: PathLike, **options: Any) -> None:
+        self.path = os.fspath(path)
+        self.options = given(options)
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    __str__ = __fspath__
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that are at their defaults. False is a choice only for `header` and `edge_attributes`."""
+    return {
+        name: value
+        for name, value in options.items()
+        if value is not None and (value is not False or name in ("header", "edge_attributes"))
+    }
+
+
+def options_of(source: Any) -> dict[str, Any]:
+    return source.options if isinstance(source, File) else {}
+
+
+def is_path(value: Any) -> TypeGuard[PathLike]:
+    return isinstance(value, str | os.PathLike)
 
 
 class PartPath(str):
@@ -170,3 +215,10 @@ def check_readable(path: PathLike) -> None:
             raise InputError(
                 f"Cannot read {each}: {'Permission denied' if Path(each).exists() else 'No such file'}."
             )
+
+
+def listed(value: Any) -> list[Any]:
+    """For an option that takes one thing or several."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [] if value is None else [value]

@@ -1,6 +1,8 @@
 """Reading a graph from any supported format."""
 
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -15,12 +17,12 @@ from suffuse.read.columns import Column
 from suffuse.read.containers import open_table, read_rows
 from suffuse.read.edge_columns import EdgeColumns
 from suffuse.read.edge_tables import read_edge_tables
-from suffuse.read.files import PathLike, extension_of, files_of, open_text, origin_of
+from suffuse.read.files import PathLike, extension_of, files_of, is_path, open_text, origin_of
 from suffuse.read.headers import edge_kind
 from suffuse.read.layout import TextOptions
 from suffuse.read.objects import read_network
 from suffuse.read.store import read_store
-from suffuse.read.table import Table
+from suffuse.read.table import Table, is_frame
 
 TABLE_FORMATS = ("text", "parquet", "xlsx")
 ATTRIBUTE_FORMATS = (*networks.NAMES, "mat")
@@ -64,18 +66,19 @@ def edge_table(
     return open_table(path, options, edge_kind(columns.source, columns.target, columns.weight), format)
 
 
-def _read_matrix(path: PathLike, format: str, rules: EdgeRules) -> tuple[Ids, Adjacency, list[str]]:
-    if format != "mtx":
+def _read_matrix(path: PathLike, format: str, rules: EdgeRules) -> Graph:
+    if format == "mtx":
+        matrix, is_pattern = matrices.load_matrix_market(path)
+        rules = replace(rules, unweighted=rules.unweighted or is_pattern)
+        adjacency = adjacency_from_matrix(matrix, rules, origin_of(path), base=1)
+        ids = Ids(pl.int_range(1, adjacency.n_nodes + 1, eager=True).cast(pl.String))
+        notes = ["Matrix Market", "nodes numbered from 1"]
+    else:
         matrix = matrices.load_npz(path) if format == "npz" else matrices.load_mat(path)
         adjacency = adjacency_from_matrix(matrix, rules, origin_of(path))
-        return Ids.counting(adjacency.n_nodes), adjacency, [f"{format} matrix", "nodes numbered from 0"]
-    matrix, pattern = matrices.load_matrix_market(path)
-    rules = EdgeRules(
-        directed=rules.directed, unweighted=rules.unweighted or pattern, duplicates=rules.duplicates
-    )
-    adjacency = adjacency_from_matrix(matrix, rules, origin_of(path), base=1)
-    ids = pl.int_range(1, adjacency.n_nodes + 1, eager=True).cast(pl.String)
-    return Ids(ids), adjacency, ["Matrix Market", "nodes numbered from 1"]
+        ids = Ids.counting(adjacency.n_nodes)
+        notes = [f"{format} matrix", "nodes numbered from 0"]
+    return Graph(ids, adjacency, directed=rules.directed, notes=notes)
 
 
 def _open_store(path: PathLike, rules: EdgeRules) -> Graph:
@@ -111,38 +114,38 @@ def _check_options(format: str, options: TextOptions, columns: EdgeColumns, orig
 
 def _read_listing(
     path: PathLike, format: str, options: TextOptions, bipartite: bool, rules: EdgeRules
-) -> tuple[Ids, Adjacency, list[str]]:
+) -> Graph:
     origin = origin_of(path)
     if format in _LISTS:
         name, parse = _LISTS[format]
         with open_text(path, options.encoding) as stream:
             listing = parse(stream, origin)
+    elif format == "matrix":
+        name, listing = _GRIDS[format], listings.read_matrix(read_rows(path, options), origin, bipartite)
     else:
-        name, rows = _GRIDS[format], read_rows(path, options)
-        listing = (
-            listings.read_matrix(rows, origin, bipartite)
-            if format == "matrix"
-            else listings.read_adjacency_lists(rows, origin, options.header)
+        name, listing = (
+            _GRIDS[format],
+            listings.read_adjacency_lists(read_rows(path, options), origin, options.header),
         )
-    tables, nodes = (
-        [nullcontext(listing.table(name, options.decimal))],
-        pl.Series(listing.nodes, dtype=pl.String),
+    table = nullcontext(listing.table(name, options.decimal))
+    graph = read_edge_tables(
+        [table], origin, EdgeColumns(), rules, nodes=pl.Series(listing.nodes, dtype=pl.String)
     )
-    return *read_edge_tables(tables, origin, EdgeColumns(), rules, nodes=nodes)[:2], [name]
+    graph.notes = (name,)
+    return graph
 
 
 def _read_network(
     path: PathLike, format: str, options: TextOptions, weight: Column | None, rules: EdgeRules
-) -> tuple[Ids, Adjacency, list[str]]:
+) -> Graph:
     network = networks.load_network(path, format, options)
-    ids, adjacency, note = read_network(
-        network, None if weight is None else str(weight), rules, origin_of(path)
-    )
+    graph = read_network(network, None if weight is None else str(weight), rules, origin_of(path))
     if others := networks.id_attributes(network):
-        ids.advice = (
+        graph.ids.advice = (
             f" To take the graph's ids from an attribute, read it with `id_attribute={show(others[0])}`."
         )
-    return ids, adjacency, [networks.NAMES[format], note]
+    graph.notes = (networks.NAMES[format], *graph.notes)
+    return graph
 
 
 def read_graph_file(
@@ -154,16 +157,16 @@ def read_graph_file(
         return _open_store(paths[0], rules)
     if format in TABLE_FORMATS:
         tables = (edge_table(each, format, options, columns) for each in paths)
-        ids, adjacency, notes = read_edge_tables(tables, origin, columns, rules)
+        graph = read_edge_tables(tables, origin, columns, rules)
     elif format in _LISTS or format in _GRIDS:
-        ids, adjacency, notes = _read_listing(paths[0], format, options, columns.bipartite, rules)
+        graph = _read_listing(paths[0], format, options, columns.bipartite, rules)
     elif format in networks.NAMES:
-        ids, adjacency, notes = _read_network(paths[0], format, options, columns.weight, rules)
+        graph = _read_network(paths[0], format, options, columns.weight, rules)
     else:
-        ids, adjacency, notes = _read_matrix(paths[0], format, rules)
-    if is_complete(adjacency):
-        warn_of_distances(adjacency, origin)
-    return Graph(ids, adjacency, directed=rules.directed, notes=notes)
+        graph = _read_matrix(paths[0], format, rules)
+    if is_complete(graph.adjacency):
+        warn_of_distances(graph.adjacency, origin)
+    return graph
 
 
 def read_node_labels(
@@ -183,3 +186,9 @@ def read_node_labels(
         if label is not None and label == label and str(label).strip()
     ]
     return pl.DataFrame(pairs, {"node": pl.String, "label": pl.String}, orient="row")
+
+
+def is_edge_table(graph: Any, format: str | None = None) -> bool:
+    if is_path(graph):
+        return format_of(files_of(graph)[0], format) in TABLE_FORMATS
+    return is_frame(graph)

@@ -1,6 +1,5 @@
 """Tables of users and items."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,12 +16,11 @@ from suffuse.graph.numbering import IdEncoder, encode
 from suffuse.read.columns import ITEM_NAMES, USER_NAMES, Column, named, simplified
 from suffuse.read.containers import open_table
 from suffuse.read.edge_columns import times_of
-from suffuse.read.files import PathLike
+from suffuse.read.files import PathLike, is_path
 from suffuse.read.headers import interaction_kind
 from suffuse.read.layout import TextOptions
 from suffuse.read.lookalikes import RATINGS, check_layout
 from suffuse.read.table import Frame, Table, is_frame, table_of_frame
-from suffuse.tasks.recommend_items import Histories
 
 _RATING_NAMES = ("rating", "ratings", "stars", "score", "weight", "sign", "vote", "liked", "like")
 _OPTIONS = (
@@ -199,7 +197,7 @@ def read_interactions(
     columns = InteractionColumns(
         user=user_column, item=item_column, rating=rating_column, time=time, min_rating=min_rating
     )
-    if not isinstance(interactions, str | os.PathLike):
+    if not is_path(interactions):
         return interactions_of_table(table_of_frame(interactions), columns)
     options = TextOptions(delimiter=delimiter, header=header, encoding=encoding, decimal=decimal, sheet=sheet)
     with open_table(
@@ -237,7 +235,7 @@ def _of_matrix(matrix: Any, min_rating: float | None) -> Interactions:
 
 
 def as_interactions(value: Any, min_rating: float | None = None) -> Interactions:
-    if isinstance(value, str | os.PathLike) or is_frame(value):
+    if is_path(value) or is_frame(value):
         return read_interactions(value, min_rating=min_rating)
     if hasattr(value, "dtype") and hasattr(value, "ndim"):
         return _of_matrix(value, min_rating)
@@ -251,14 +249,3 @@ def as_interactions(value: Any, min_rating: float | None = None) -> Interactions
             "`min_rating` needs ratings: give it to read_interactions, or with a path, frame or matrix."
         )
     return value if isinstance(value, Interactions) else _of_mapping(value)
-
-
-def histories_of(data: Interactions, items: Ids) -> tuple[Histories, Histories]:
-    """What each user liked, and what each has seen, among `items`."""
-    rows = data.item_rows if items is data.items else items.find(data.items.series)[data.item_rows]
-
-    def of(kept: Any) -> Histories:
-        return Histories.from_pairs(data.user_rows[kept], rows[kept], len(data.users), len(items))
-
-    seen = of(rows >= 0)
-    return seen if data.liked is None else of((rows >= 0) & data.liked), seen

@@ -1,6 +1,6 @@
 """From the cells of a table to labels, and the choices that shape them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from suffuse.errors import InputError, check_choice, show, show_some, warn
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.numbering import encode
 from suffuse.read.columns import LABEL_NAMES, NODE_NAMES, Column, Position, is_saved_index, named
+from suffuse.read.files import listed
 from suffuse.read.headers import attribute_kind
 from suffuse.read.kinds import ColumnReader
 from suffuse.read.layout import Row, named_header
@@ -57,9 +58,6 @@ class LabelTable:
     of_model: bool = False  # The labels are a saved model's, so the fit has warned of their faults.
     dates: "Dates | None" = None
 
-    def items(self) -> Iterable[tuple[Any, ...]]:
-        return self.frame.iter_rows()
-
     def joined(self, others: Sequence["LabelTable"]) -> "LabelTable":
         """Text and integers are joined as text, since files give text."""
         if not others:
@@ -69,8 +67,8 @@ class LabelTable:
             if dates is None or other.dates is None:
                 raise InputError(f"{other.origin} has no times, and the labels of {self.origin} have.")
             dates.clock.check_alike(other.dates.clock)
-            dates = dates._replace(frame=end_to_end([dates.frame, other.dates.frame]))
-        return replace(self, frame=end_to_end([each.frame for each in (self, *others)]), dates=dates)
+            dates = dates._replace(frame=_stacked([dates.frame, other.dates.frame]))
+        return replace(self, frame=_stacked([each.frame for each in (self, *others)]), dates=dates)
 
     def before(self, moment: float) -> "LabelTable":
         """The labels that were known by then."""
@@ -82,7 +80,7 @@ class LabelTable:
         return replace(self, frame=frame, dates=self.dates._replace(frame=early))
 
 
-def end_to_end(frames: list[pl.DataFrame]) -> pl.DataFrame:
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     columns = {name: [each[name] for each in frames] for name in frames[0].columns}
     for parts in columns.values():
         if {part.dtype for part in parts} == {pl.String, pl.Int64}:
@@ -94,39 +92,42 @@ def end_to_end(frames: list[pl.DataFrame]) -> pl.DataFrame:
 class LabelChoices:
     """How the cells of a table turn into labels."""
 
-    column: Column | None = None
+    label_column: Column | None = None
     unlabelled: Any = None  # a value that marks no label, or a list of them
-    split: str | None = None
-    format: str | None = None
-    time: Column | None = None
+    label_split: str | None = None
+    label_format: str | None = None
+    label_time: Column | None = None
     numbers: bool = False  # The labels are values to regress on.
 
     def __post_init__(self) -> None:
-        if self.format in ("lists", "indicators") and self.time is not None:
+        if self.label_format in ("lists", "indicators") and self.label_time is not None:
             raise InputError("`label_time` needs a row for each label, so it cannot go with `label_format`.")
-        if self.format is not None:
-            check_choice("label_format", self.format, LABEL_FORMATS)
-        if self.split is not None and not (isinstance(self.split, str) and self.split):
+        if self.label_format is not None:
+            check_choice("label_format", self.label_format, LABEL_FORMATS)
+        if self.label_split is not None and not (isinstance(self.label_split, str) and self.label_split):
             raise InputError(
-                f"`label_split` must be the text between two labels, such as ';'; got {show(self.split)}."
+                f"`label_split` must be the text between two labels, such as ';'; got {show(self.label_split)}."
             )
-        if self.format in ("lists", "indicators") and self.column is not None:
+        if self.label_format in ("lists", "indicators") and self.label_column is not None:
             raise InputError(
-                f"With `label_format={show(self.format)}` all columns hold labels, so leave out `label_column`."
+                f"With `label_format={show(self.label_format)}` all columns hold labels, so leave out `label_column`."
             )
 
     @property
     def marks(self) -> list[Any]:
-        marks = self.unlabelled if isinstance(self.unlabelled, list | tuple | set) else [self.unlabelled]
-        return [mark for mark in marks if mark is not None]
+        return list(self.unlabelled) if isinstance(self.unlabelled, set) else listed(self.unlabelled)
+
+    @property
+    def column_option(self) -> str:
+        return "value_column" if self.numbers else "label_column"
 
     def applied(self, table: LabelTable) -> LabelTable:
         frame = table.frame
-        if self.split is not None and frame["label"].dtype == pl.String:
+        if self.label_split is not None and frame["label"].dtype == pl.String:
             pairs = (
                 (row, piece.strip())
                 for row, label in enumerate(frame["label"])
-                for piece in label.split(self.split)
+                for piece in label.split(self.label_split)
             )
             frame = frame_of_pairs(frame["node"], [pair for pair in pairs if pair[1]])
         if (marks := self.marks) and not self.numbers:
@@ -147,9 +148,9 @@ def frame_of_pairs(nodes: pl.Series, pairs: list[tuple[int, Any]]) -> pl.DataFra
 
 
 def _choose_columns(table: Table, node_column: Column | None, choices: LabelChoices) -> list[int]:
-    option, names = ("value_column", VALUE_NAMES) if choices.numbers else ("label_column", LABEL_NAMES)
-    node, label = table.locate(node_column, "node_column"), table.locate(choices.column, option)
-    time = table.locate(choices.time, "label_time")
+    option, names = choices.column_option, VALUE_NAMES if choices.numbers else LABEL_NAMES
+    node, label = table.locate(node_column, "node_column"), table.locate(choices.label_column, option)
+    time = table.locate(choices.label_time, "label_time")
     if table.width < 2:
         raise InputError(
             f"{table.origin} needs a column of nodes and a column of labels. "
@@ -219,7 +220,7 @@ def _dates(table: Table, position: int, batches: list[Batch]) -> Dates:
             raise InputError(f"{table.place(batch, int(np.isnan(times).argmax()))}: the time is missing.")
         parts.append(pl.DataFrame({"node": batch.columns[0], "time": times}))
     assert reader.clock is not None
-    return Dates(end_to_end(parts), reader.clock, table.name_of(position))
+    return Dates(_stacked(parts), reader.clock, table.name_of(position))
 
 
 def labels_of_table(
@@ -253,7 +254,7 @@ def labels_of_table(
     if not sum(map(len, labels)):
         raise NoLabelsError(f"{table.origin} holds no labels.")
     frame = pl.DataFrame({"node": join_series(nodes), "label": join_series(labels)})
-    if choices.column is None and table.width > 2 and _are_names(frame["label"]):
+    if choices.label_column is None and table.width > 2 and _are_names(frame["label"]):
         raise InputError(
             f"{table.origin}: {table.describe(columns[1])} has another value for each node, so it holds names and no "
             f"classes. Choose the labels with `label_column`, from columns {show_some(table.header or (), 20)}."
@@ -266,13 +267,15 @@ def labels_of_table(
 
 def retyped(labels: LabelTable, choices: LabelChoices) -> LabelTable:
     """Labels that came from something other than a table, as the `choices` want them."""
-    if choices.time is not None:
+    if choices.label_time is not None:
         raise InputError(
             f"`label_time` names a column, and {labels.origin} has none. Give a table of nodes, labels and times."
         )
     if not choices.numbers:
         return labels
-    found = labels_of_table(table_of_frame(labels.frame, labels.origin), None, replace(choices, column=None))
+    found = labels_of_table(
+        table_of_frame(labels.frame, labels.origin), None, replace(choices, label_column=None)
+    )
     return replace(found, column=labels.column)
 
 

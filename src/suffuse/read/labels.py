@@ -2,19 +2,28 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from suffuse.errors import InputError, read_by, show, show_some, type_name, warn
+from suffuse.engine.arrays import as_array, is_tensor
+from suffuse.errors import InputError, gathered, read_by, show, show_some, type_name, warn
 from suffuse.graph.ids import Ids, plain, series_of
 from suffuse.read.attributes import AttributeTable
 from suffuse.read.columns import LABEL_NAMES, Column, Position, matching, named
 from suffuse.read.containers import open_table, read_rows, rows_of_table
-from suffuse.read.files import PathLike, extension_of, files_of, origin_of
+from suffuse.read.files import (
+    TABLE_EXTENSIONS,
+    PathLike,
+    extension_of,
+    files_of,
+    is_path,
+    options_of,
+    origin_of,
+)
 from suffuse.read.graphs import ATTRIBUTE_FORMATS, format_of, read_node_labels
 from suffuse.read.headers import attribute_kind, label_kind
 from suffuse.read.id_columns import id_column, pandas_index, share_known, with_kinds
@@ -27,9 +36,9 @@ from suffuse.read.label_table import (
     retyped,
 )
 from suffuse.read.layout import Cells, TextOptions
-from suffuse.read.objects import as_array, is_networkx, is_tensor
+from suffuse.read.objects import is_networkx
+from suffuse.read.points import Points
 from suffuse.read.table import Batch, Table, is_frame, is_pandas_frame, table_of_frame
-from suffuse.write.tables import TABLE_EXTENSIONS
 
 _FRAME = "The frame of labels"
 
@@ -73,15 +82,15 @@ def _read_pairs(
     doubts: list[Cells] = []
     kind = label_kind(
         node_column,
-        choices.column,
-        choices.time,
+        choices.label_column,
+        choices.label_time,
         *(ids.kinds if ids else ()),
         is_node=None if ids is None else ids.has,
         doubt=doubts.append,
     )
     with open_table(path, options, kind, format) as table:
         table = with_kinds(table, ids)
-        node_column = _column_of_ids(table, choices.column, ids) if node_column is None else node_column
+        node_column = _column_of_ids(table, choices.label_column, ids) if node_column is None else node_column
         found = labels_of_table(table, node_column, choices)
         labels = found.frame
         if doubts and (
@@ -97,39 +106,34 @@ def _read_pairs(
 
 
 def read_label_file(
-    path: PathLike,
-    options: TextOptions,
-    choices: LabelChoices,
-    *,
-    node_column: Column | None = None,
-    attribute: str | None = None,
-    format: str | None = None,
-    ids: Ids | None = None,
+    path: PathLike, given: Mapping[str, Any], choices: LabelChoices, ids: Ids | None
 ) -> LabelTable:
     """A folder or a pattern gives the labels of all its files, each with its own layout.
 
     The graph's `ids`, where they are known, help to tell a header from a first row.
     """
+    options = gathered(TextOptions, given)
+    node_column, attribute = given.get("node_column"), given.get("attribute")
 
     def read(path: PathLike) -> LabelTable:
-        origin, own_format = origin_of(path), format_of(path, format)
-        if own_format in ATTRIBUTE_FORMATS:
-            found = LabelTable(read_node_labels(path, own_format, attribute, options), origin, attribute)
-            return retyped(found, choices)
+        origin, format = origin_of(path), format_of(path, given.get("format"))
+        if format in ATTRIBUTE_FORMATS:
+            name = attribute or (None if choices.label_column is None else str(choices.label_column))
+            return retyped(LabelTable(read_node_labels(path, format, name, options), origin, name), choices)
         if attribute is not None:
             raise InputError(
                 f"`attribute` needs a file with node attributes ({', '.join(ATTRIBUTE_FORMATS)}), which "
                 f"{origin} is not. For a table, use `label_column`."
             )
-        if extension_of(path) == "gmt" and choices.format is None:
+        if extension_of(path) == "gmt" and choices.label_format is None:
             return LabelTable(read_gene_sets(path, options), origin, None)
-        if choices.format == "lists":
-            return labels_of_lists(read_rows(path, options, own_format), origin, options.header, ids)
-        if choices.format == "indicators":
+        if choices.label_format == "lists":
+            return labels_of_lists(read_rows(path, options, format), origin, options.header, ids)
+        if choices.label_format == "indicators":
             kind = attribute_kind(node_column, is_node=None if ids is None else ids.has)
-            with open_table(path, options, kind, own_format) as table:
+            with open_table(path, options, kind, format) as table:
                 return labels_of_indicators(table, node_column)
-        return _read_pairs(path, options, node_column, choices, own_format, ids)
+        return _read_pairs(path, options, node_column, choices, format, ids)
 
     found, *further = map(read, files_of(path))
     return choices.applied(replace(found.joined(further), origin=origin_of(path)))
@@ -153,7 +157,7 @@ def _of_mapping(labels: Any, name: Column | None) -> LabelTable:
 
 def _of_frame(frame: Any, choices: LabelChoices, ids: Ids) -> LabelTable:
     table = with_kinds(table_of_frame(frame, _FRAME), ids)
-    position = table.locate(choices.column, "value_column" if choices.numbers else "label_column")
+    position = table.locate(choices.label_column, choices.column_option)
     if position is None and table.width < 3:
         return labels_of_table(table, None, choices)
     taken, index = (
@@ -166,8 +170,8 @@ def _of_frame(frame: Any, choices: LabelChoices, ids: Ids) -> LabelTable:
 
 
 def _of_attribute_table(source: AttributeTable, choices: LabelChoices, ids: Ids) -> LabelTable:
-    table, option = source.table, "value_column" if choices.numbers else "label_column"
-    if (position := table.locate(choices.column, option)) is None:
+    table, option = source.table, choices.column_option
+    if (position := table.locate(choices.label_column, option)) is None:
         raise InputError(f"Name the table's column of labels with `{option}`.")
     source = (
         source if source.pieces is None else replace(source, cells=source.pieces.rows_filled_in(position))
@@ -206,19 +210,22 @@ def _of_tensor(values: Any, ids: Ids) -> LabelTable:
 
 
 def _in_memory(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
-    if isinstance(labels, LabelTable):
-        return labels
     if isinstance(labels, AttributeTable):
-        return _of_attribute_table(labels, choices, ids)
+        with read_by("read_attributes"):
+            return _of_attribute_table(labels, choices, ids)
+    if isinstance(labels, Points) and labels.labels is not None:
+        return retyped(LabelTable(labels.labels.drop_nulls(), labels.origin, choices.label_column), choices)
     if is_tensor(labels):
         return retyped(_of_tensor(as_array(labels), ids), choices)
     if is_networkx(labels):
-        return retyped(_of_network(labels, "label" if choices.column is None else choices.column), choices)
-    if is_frame(labels) and choices.format == "indicators":
+        return retyped(
+            _of_network(labels, "label" if choices.label_column is None else choices.label_column), choices
+        )
+    if is_frame(labels) and choices.label_format == "indicators":
         return labels_of_indicators(
             table_of_frame(labels, _FRAME), None, pandas_index(labels) if _has_no_ids(labels) else None
         )
-    if is_frame(labels) and choices.format == "lists":
+    if is_frame(labels) and choices.label_format == "lists":
         return labels_of_lists(
             rows_of_table(replace(table_of_frame(labels, _FRAME), header=None)), _FRAME, False, ids
         )
@@ -231,7 +238,7 @@ def _in_memory(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
             "labels must be a mapping from node to label, a frame of nodes and labels, or a path; "
             f"got a {type_name(labels)}. Leave unlabelled nodes out."
         )
-    return retyped(_of_mapping(labels, choices.column or getattr(labels, "name", None)), choices)
+    return retyped(_of_mapping(labels, choices.label_column or getattr(labels, "name", None)), choices)
 
 
 def _has_no_ids(frame: Any) -> bool:
@@ -241,21 +248,18 @@ def _has_no_ids(frame: Any) -> bool:
 def _is_source(value: Any) -> bool:
     if isinstance(value, str):
         return bool(glob.glob(value)) or os.path.exists(value) or extension_of(value) in TABLE_EXTENSIONS
-    return isinstance(value, os.PathLike | AttributeTable) or is_frame(value) or hasattr(value, "items")
+    return (
+        isinstance(value, os.PathLike | AttributeTable | Points) or is_frame(value) or hasattr(value, "items")
+    )
 
 
 def label_table(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
+    """Of a list of sources, the first is read by the `choices`, and the others are plain pairs."""
     if isinstance(labels, list | tuple) and labels and all(map(_is_source, labels)):
-        first, *others = labels
-        return label_table(first, ids, choices).joined(
-            [
-                label_table(each, ids, LabelChoices(time=choices.time, numbers=choices.numbers))
-                for each in others
-            ]
-        )
-    if not isinstance(labels, str | os.PathLike):
+        plain_pairs = LabelChoices(label_time=choices.label_time, numbers=choices.numbers)
+        first = label_table(labels[0], ids, choices)
+        return first.joined([label_table(each, ids, plain_pairs) for each in labels[1:]])
+    if not is_path(labels):
         return choices.applied(_in_memory(labels, ids, choices))
-    if format_of(labels) in ATTRIBUTE_FORMATS and choices.column is not None:
-        return read_label_file(labels, TextOptions(), choices, attribute=str(choices.column))
     with read_by("read_labels"):
-        return read_label_file(labels, TextOptions(), choices, ids=ids)
+        return read_label_file(labels, options_of(labels), choices, ids)

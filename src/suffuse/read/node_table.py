@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import partial
 from typing import Any
 
@@ -18,8 +19,27 @@ from suffuse.read.kinds import Parsed
 
 MATRIX = "matrix"  # the kind, and the name, of attributes that came as one
 SUMMARY = "edge summary"  # stands for the parser of a column that was worked out from the edges
+MOST_DIMENSIONS = 256  # More gain little in `attributes.py accuracy`, and every source pays for each.
+_SPARSE_SHARE = 0.1  # A wide matrix with fewer entries is sparse, however it is stored.
 _MOST_COMPARED = 256  # columns of a matrix; a wider one is no table with the label left in
 _LEAST_ROWS_AT_ONCE, _MOST_CHUNKS = 2**12, 64  # Smaller runs of rows pay Python's overhead too often.
+
+
+class MatrixKind(Enum):
+    VECTORS = "vectors"
+    COUNTS = "counts, weighted by tf-idf"
+    WEIGHTS = "weights of terms"
+
+
+def matrix_reading(matrix: Any) -> MatrixKind:
+    is_dense, is_wide = isinstance(matrix, np.ndarray), matrix.shape[1] > MOST_DIMENSIONS
+    if is_dense and not (is_wide and np.count_nonzero(matrix) < _SPARSE_SHARE * matrix.size):
+        return MatrixKind.VECTORS
+    entries = matrix[matrix != 0] if is_dense else matrix.data
+    entries = entries[np.isfinite(entries)]
+    if entries.min(initial=0) >= 0 and (entries == np.floor(entries)).all():
+        return MatrixKind.COUNTS
+    return MatrixKind.WEIGHTS if is_wide else MatrixKind.VECTORS
 
 
 def _padded(values: Any, count: int) -> Any:

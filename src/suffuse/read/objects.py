@@ -1,18 +1,24 @@
 """Arrays of edges, and other libraries' graphs, which are known by their shape so that none is imported."""
 
-from typing import Any, Protocol, TypeGuard
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
 
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Array
+from suffuse.engine.arrays import Array, as_array, is_geometric
 from suffuse.engine.limits import check_node_count, check_weights
-from suffuse.errors import InputError, show, show_some
+from suffuse.errors import InputError, gathered, show, show_some, type_name
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
+from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.numbering import encode
+from suffuse.read.edge_columns import EdgeColumns
+from suffuse.read.edge_tables import read_edge_tables
 from suffuse.read.lookalikes import EDGES, SIGN_NAMES, EdgeFacts, check_layout
+from suffuse.read.table import table_of_frame
 
 
 class IGraph(Protocol):
@@ -26,30 +32,6 @@ class GeometricData(Protocol):
 
 def is_igraph(value: Any) -> bool:
     return hasattr(value, "get_edgelist") and hasattr(value, "vs")
-
-
-def is_geometric(value: Any) -> bool:
-    return getattr(value, "edge_index", None) is not None
-
-
-def is_tensor(value: Any) -> bool:
-    return hasattr(value, "detach") and not is_geometric(value) and hasattr(value, "layout")
-
-
-def as_array(value: Any) -> Any:
-    """A tensor's values, for NumPy or SciPy; anything else as it is."""
-    if not is_tensor(value):
-        return value
-    value = value.detach().cpu()
-    value = (
-        value.float() if value.is_floating_point() and value.element_size() < 4 else value
-    )  # NumPy has no bfloat16.
-    if "sparse" not in str(value.layout):
-        return value.numpy()
-    from scipy.sparse import coo_array
-
-    entries = value.to_sparse_coo().coalesce()
-    return coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), shape=tuple(value.shape))
 
 
 def edge_frame(array: Any) -> pl.DataFrame | None:
@@ -113,7 +95,7 @@ class Network(Protocol):
     def is_multigraph(self) -> bool: ...
 
 
-def is_networkx(value: object) -> TypeGuard[Network]:
+def is_networkx(value: object) -> bool:
     return hasattr(value, "is_multigraph") and hasattr(value, "edges")
 
 
@@ -138,10 +120,10 @@ def _as_float(value: Any) -> float:
         return np.nan
 
 
-def read_network(
-    network: Any, weight: str | None, rules: EdgeRules, origin: str
-) -> tuple[Ids, Adjacency, str]:
-    """Also returns a note on the weights. An edge without the weight attribute weighs 1, as in NetworkX."""
+def read_network(network: Any, weight: str | None, rules: EdgeRules, origin: str) -> Graph:
+    """An edge without the weight attribute weighs 1, as in NetworkX."""
+    if not is_networkx(network):
+        raise InputError(f"Expected a NetworkX graph; got a {type_name(network)}.")
     if not len(network):
         raise InputError(f"{origin} holds no nodes.")
     ids, rows = encode(series_of(list(network)))
@@ -169,6 +151,39 @@ def read_network(
         if name != key and str(name).lower() in SIGN_NAMES and str(value).startswith("-")
     )
     check_layout(EDGES, EdgeFacts(signed=next(signs, None)), origin)
-    if rules.directed and not network.is_directed():
+    directed = rules.directed
+    if directed and not network.is_directed():
         rules = EdgeRules(duplicates=rules.duplicates)
-    return ids, adjacency_from_rows(len(ids), ends[:, 0], ends[:, 1], weights, rules), note
+    adjacency = adjacency_from_rows(len(ids), ends[:, 0], ends[:, 1], weights, rules)
+    return Graph(ids, adjacency, directed=directed, notes=[note])
+
+
+def graph_of_frame(frame: Any, options: Mapping[str, Any]) -> Graph:
+    ends = edge_frame(as_array(frame))
+    table = table_of_frame(frame if ends is None else ends)
+    return read_edge_tables(
+        [nullcontext(table)], table.origin, gathered(EdgeColumns, options), gathered(EdgeRules, options)
+    )
+
+
+def graph_of_object(value: Any, directed: bool) -> Graph:
+    """Where the object has an order of its own, a matrix of attributes follows that."""
+    names = None
+    if is_networkx(value):
+        graph = Graph.from_networkx(value, directed=directed)
+        names = list(value.nodes)
+    elif is_igraph(value):
+        graph = Graph(*read_igraph(value, directed), directed=directed)
+        names = value.vs["name"] if "name" in value.vs.attributes() else None
+    elif is_geometric(value):
+        graph = Graph(*read_geometric(value, directed), directed=directed)
+    elif hasattr(value, "dtype") and hasattr(value, "ndim"):
+        graph = Graph.from_scipy(value, directed=directed)
+    else:
+        raise InputError(
+            f"A graph must be a Graph, a path, a matrix, a frame or an array of edges, or a graph of NetworkX, "
+            f"igraph or PyTorch Geometric; got a {type_name(value)}."
+        )
+    if names is not None:
+        graph._given_order = graph.ids.find(series_of(names))
+    return graph

@@ -4,6 +4,7 @@ Version 1, little-endian: the header below, then int64 row pointers, int32 indic
 there are any, and the ids as an Arrow IPC stream. Each part starts at a multiple of 64 bytes.
 """
 
+import os
 import struct
 import zlib
 from typing import IO, Any
@@ -53,7 +54,7 @@ def read_store(path: PathLike) -> Graph:
         mappable = str(path) != STDIO and stream.seekable() and stream.peek()
         # Copy-on-write keeps the file safe, and the arrays writable, so that no kernel compiles twice.
         data: Any = (
-            np.asarray(np.memmap(path, np.uint8, "c"))
+            np.asarray(np.memmap(os.fspath(path), np.uint8, "c"))
             if mappable
             else np.frombuffer(bytearray(read_whole(stream, origin, 2)), np.uint8)
         )

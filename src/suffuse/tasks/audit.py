@@ -6,20 +6,17 @@ import numpy as np
 import polars as pl
 
 from suffuse.assess.prediction import Prediction
-from suffuse.dataset.building import pose
-from suffuse.dataset.classes import Classes
-from suffuse.dataset.graphs import as_graph
-from suffuse.dataset.labels import Labels
+from suffuse.dataset.building import Inputs, build_dataset
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.graphs import refuse_partitioned
 from suffuse.engine.threads import using_threads
-from suffuse.errors import InputError, check_choice, check_count, check_range, counted, warn
-from suffuse.graph.graph import Graph
+from suffuse.errors import InputError, check_choice, check_count, check_range, counted, gathered, warn
 from suffuse.graph.ids import join_series
 from suffuse.learn.adadif import AdaDif
 from suffuse.learn.audit import Verdicts, audit_left_out, audit_sampled, audit_shares
 from suffuse.learn.auto import Auto
 from suffuse.learn.settings import Settings
 from suffuse.read.columns import Column
-from suffuse.read.label_table import LabelChoices
 from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike
 from suffuse.write import charts
 
@@ -63,13 +60,14 @@ class Audit:
         return f"Audit({counted(len(self._table), 'label')}: {', '.join(counts)})"
 
 
-def audit_table(graph: Graph, labels: Labels, labelled: Classes, verdicts: Verdicts) -> pl.DataFrame:
+def audit_table(data: Dataset, verdicts: Verdicts) -> pl.DataFrame:
+    labels = data.labels
     suspicion, suggested = np.full(len(labels.rows), np.nan), np.full(len(labels.rows), -1)
-    statuses, judged = np.full(len(labels.rows), 2), np.isin(labels.rows, labelled.rows)
+    statuses, judged = np.full(len(labels.rows), 2), np.isin(labels.rows, data.target.rows)
     suspicion[judged], suggested[judged] = verdicts.suspicion, verdicts.suggested
     statuses[judged] = np.select([verdicts.suspect, verdicts.suggested >= 0], [0, 1], 2)
     columns = {
-        "node": join_series([graph.ids.series, labels.isolated.series]).gather(labels.rows),
+        "node": join_series([data.graph.ids.series, labels.isolated.series]).gather(labels.rows),
         "label": labels.classes.take(labels.codes),
         "suggested": labels.classes.take_or_null(suggested),
         "suspicion": pl.Series(suspicion.round(6), nan_to_null=True),
@@ -125,6 +123,7 @@ def audit(
         >>> suffuse.audit(graph, labels).to_frame().columns
         ['node', 'label', 'suggested', 'suspicion', 'status']
     """
+    inputs = gathered(Inputs, locals())
     check_choice("method", method, ("left-out", "sampled"))
     if method != "sampled" and (draws, fraction, min_accuracy) != (None, None, None):
         raise InputError("`draws`, `fraction` and `min_accuracy` apply only to method sampled.")
@@ -133,21 +132,14 @@ def audit(
     check_count("draws", draws := 50 if draws is None else draws, most=100_000)
     check_range("fraction", fraction := 0.1 if fraction is None else fraction, 0, 1)
     check_range("min_accuracy", min_accuracy := min_accuracy or 0.0, 0, 1, ends="[]")
-    check_count("seed", seed, least=0)
+    refuse_partitioned(graph)
+    settings = Settings(AdaDif if method == "sampled" else Auto, {"steps": 4})
     with using_threads(threads):
-        problem = pose(
-            as_graph(graph),
-            labels,
-            attributes,
-            LabelChoices(label_column, unlabelled, label_split, label_format),
-            Settings(AdaDif if method == "sampled" else Auto, {"steps": 4}),
-            seed,
-        )
-        data = problem.data.usable()
+        data = build_dataset(inputs, settings).usable()
         if method == "sampled":
             verdicts = audit_sampled(data, draws, fraction, min_accuracy)
         elif data.nodes is not None or data.events is not None:
-            verdicts = audit_shares(data.labelled, Prediction.fitted(data, Settings(Auto)).left_out_scores)
+            verdicts = audit_shares(data.labelled, Prediction.fitted(data, Settings()).left_out_scores)
         else:
             verdicts = audit_left_out(data)
     assessed = verdicts.suggested >= 0
@@ -157,4 +149,4 @@ def audit(
             f"The other labels disagree with {disputed.mean():.0%} of the labels. Neighbours in this graph may "
             "simply differ, in which case suspicion says little about errors."
         )
-    return Audit(audit_table(problem.graph, problem.labels, data.labelled, verdicts))
+    return Audit(audit_table(data, verdicts))

@@ -1,37 +1,35 @@
 """`backtest`. No boundary between its periods depends on a label that comes after it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from suffuse.assess.prediction import NumberRun, Prediction
-from suffuse.dataset.building import Problem, pose, read_labels_of
-from suffuse.dataset.graphs import as_graph
+from suffuse.assess.prediction import Prediction
+from suffuse.dataset.building import Inputs, build_dataset, open_inputs
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.graphs import refuse_partitioned
 from suffuse.dataset.numbers import Numbers
-from suffuse.engine.arrays import Floats, Ints, nonzero_rows
-from suffuse.engine.memory import limit_of, using_memory
-from suffuse.engine.threads import using_threads
-from suffuse.errors import InputError, check_count, check_range, collecting_warnings, counted
+from suffuse.engine.arrays import Floats, nonzero_rows
+from suffuse.errors import InputError, collecting_warnings, counted, gathered
 from suffuse.features.degrees import DEGREE, DegreeFeature
-from suffuse.graph.graph import Graph
-from suffuse.graph.ids import AppendedIds, Ids
+from suffuse.graph.ids import Ids
+from suffuse.graph.places import Places
 from suffuse.learn.auto import Auto, Numeric
-from suffuse.learn.confidence import Confidence, Places
-from suffuse.learn.model_file import Saved
+from suffuse.learn.confidence import Confidence
+from suffuse.learn.model import Model
 from suffuse.learn.settings import Settings
 from suffuse.learn.stacking import rows_as_of
 from suffuse.progress import track
 from suffuse.read.attributes import is_matrix
 from suffuse.read.columns import Column
 from suffuse.read.edges import Edges
-from suffuse.read.label_table import LabelChoices, LabelTable
+from suffuse.read.files import listed
 from suffuse.read.times import moment_of
 from suffuse.tasks.backtest_result import Backtest, Period
-from suffuse.tasks.files import as_table, with_columns
-from suffuse.tasks.results import as_saved, fitted_on
 from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike, OnlyLike
 
 MOST_PERIODS = 20
@@ -68,90 +66,62 @@ def periods(times: Floats, start: float) -> Iterator[tuple[float, float, Floats]
         start = end
 
 
-@dataclass(frozen=True)
-class _Job:
-    graph: Graph
-    labels: LabelTable
-    attributes: list[Any]
-    choices: LabelChoices
-    settings: Settings
-    coverage: float
-    only: Any
-    seed: int
-
-    def _pose(self, graph: Graph, moment: float, **options: Any) -> Problem:
-        """The whole job has given its warnings once already."""
-        with collecting_warnings():
-            return pose(
-                graph,
-                self.labels.before(moment),
-                self.attributes,
-                self.choices,
-                self.settings,
-                self.seed,
-                **options,
-            )
-
-    def fit_before(self, moment: float) -> Saved:
-        graph, dates = self.graph, self.labels.dates
-        assert dates is not None
-        if isinstance(graph, Edges) and graph._events.schema.clock is not None:
-            graph = graph._before(moment)
-        problem = self._pose(graph, moment, only=self.only, due=dates.frame["node"].clear())
-        if self.choices.numbers:
-            numbers = NumberRun.fitted(problem.data, Numeric(**self.settings.given), self.coverage)
-            return as_saved(problem, numbers.learnt, numbers.known, np.empty(0, np.int64))
-        prediction = Prediction.fitted(problem.data, self.settings)
-        return as_saved(problem, prediction.learnt, prediction.labelled, np.empty(0, np.int64))
-
-    def scores(
-        self, saved: Saved, start: float, nodes: Any, times: Floats, moments: Floats
-    ) -> tuple[Floats, Floats]:
-        """What the saved model says of each node as of its time; and the node's degree then."""
-        problem = self._pose(self.graph, start, fitted=fitted_on(saved), due=nodes)
-        data, stack = saved.learnt.prepared(problem.data), saved.learnt.stack
-        assert stack is not None
-        features = [*stack.features, DegreeFeature((), np.zeros(0), np.zeros(0))]
-        rows = rows_as_of(
-            data,
-            features,
-            problem.graph.ids.find(nodes),
-            times,
-            moments[np.searchsorted(moments, times, "right") - 1],
-        )
-        return stack.scores(rows), rows[DEGREE][:, 0]
+def _dataset_before(inputs: Inputs, settings: Settings, moment: float, **options: Any) -> Dataset:
+    with collecting_warnings():  # The whole job has given them once already.
+        return build_dataset(replace(inputs, labels=inputs.labels.before(moment)), settings, **options)
 
 
-def _outcomes(saved: Saved, scores: Floats, degrees: Floats, classes: Ids) -> tuple[Floats, Floats]:
+def _fit_before(inputs: Inputs, settings: Settings, moment: float) -> Model:
+    if isinstance(inputs.graph, Edges) and inputs.graph._events.schema.clock is not None:
+        inputs = replace(inputs, graph=inputs.graph._before(moment))
+    data = _dataset_before(inputs, settings, moment, due=inputs.labels.frame["node"].clear())
+    return Prediction.fitted(data, settings).model
+
+
+def _scores_as_of(
+    model: Model, data: Dataset, nodes: pl.Series, times: Floats, moments: Floats
+) -> tuple[Floats, Floats]:
+    """What the model says of each node as of its time; and the node's degree then."""
+    assert model.stack is not None
+    features = [*model.stack.features, DegreeFeature((), np.zeros(0), np.zeros(0))]
+    snapshots = moments[np.searchsorted(moments, times, "right") - 1]
+    rows = rows_as_of(model._prepared(data), features, data.graph.ids.find(nodes), times, snapshots)
+    return model.stack.scores(rows), rows[DEGREE][:, 0]
+
+
+def _outcomes(model: Model, scores: Floats, degrees: Floats, classes: Ids) -> tuple[Floats, Floats]:
     """Each class's chance, or a value with its range; and what one would guess without the model."""
-    target, confidence = saved.target, saved.learnt.confidence
+    target, confidence = model.training.target, model.confidence
     if isinstance(confidence, Confidence):
         shares, found = target.values.mean(axis=0), np.zeros((len(scores) + 1, len(classes)))
         chances = np.where(
             nonzero_rows(scores)[:, None], confidence.of_classes(scores, Places.held_out(degrees)), shares
         )
-        found[:, classes.find_each(saved.classes)] = np.vstack([chances, shares])
+        found[:, classes.find_each(model.classes)] = np.vstack([chances, shares])
         return found[:-1], found[-1]
     assert isinstance(target, Numbers)
     halves = confidence.half_widths(scores[:, 0], degrees)
     return target.scale.restored(scores + np.outer(halves, [0, -1, 1])), target.given.mean(keepdims=True)
 
 
-def _walk_forward(job: _Job, whole: Problem, ids: Ids, tested: Ints, start: float) -> Iterator[Period]:
-    times = np.asarray(whole.labels.times)
+def _walk_forward(inputs: Inputs, settings: Settings, whole: Dataset, start: float) -> Iterator[Period]:
+    labels, times = whole.labels, np.asarray(whole.labels.times)
+    tested = np.flatnonzero(whole.is_wanted(labels.rows))
+    tested = tested[np.argsort(times[tested], kind="stable")]
     for first, end, moments in track(list(periods(times, start)), "Walking forward"):
-        if len(own := tested[(times[tested] >= first) & (times[tested] < end)]):
-            saved, own = job.fit_before(first), own[np.argsort(times[own], kind="stable")]
-            scores, degrees = job.scores(saved, first, ids.take(whole.labels.rows[own]), times[own], moments)
+        due = tested[(times[tested] >= first) & (times[tested] < end)]
+        if len(due):
+            model, nodes = _fit_before(inputs, settings, first), whole.all_ids.take(labels.rows[due])
+            data = _dataset_before(
+                replace(inputs, only=None), settings, first, training=model.training, due=nodes
+            )
+            scores, degrees = _scores_as_of(model, data, nodes, times[due], moments)
             yield Period(
-                first,
-                int((times < first).sum()),
-                own,
-                *_outcomes(saved, scores, degrees, whole.labels.classes),
+                first, int((times < first).sum()), due, *_outcomes(model, scores, degrees, labels.classes)
             )
 
 
-def _start_of(whole: Problem, start: Any) -> float:
+def _start_of(whole: Dataset, start: Any) -> float:
     labels, clock = whole.labels, whole.clock
     assert clock is not None
     ordered = np.sort(times := np.asarray(labels.times))
@@ -227,38 +197,25 @@ def backtest(
         >>> test.estimate.auc > 0.8
         True
     """
-    if label_column is not None and value_column is not None:
-        raise InputError(
-            "Give `label_column` to test classes, or `value_column` to test numbers, and not both."
-        )
-    check_range("coverage", coverage, 0, 1)
-    check_count("seed", seed, least=0)
-    numbers = value_column is not None
-    choices = LabelChoices(
-        value_column if numbers else label_column, unlabelled, time=label_time, numbers=numbers
-    )
-    settings = Settings(Numeric if numbers else Auto, {"quick": True} if quick else {})
-    with using_threads(threads), using_memory(limit_of(memory)):
-        table, sources, _ = read_labels_of(
-            graph := as_graph(with_columns(edges)), labels, attributes, choices
-        )
-        if any(map(is_matrix, sources)):
+    options = locals() | {"graph": edges}
+    if value_column is not None:
+        if label_column is not None:
             raise InputError(
-                "A backtest needs `attributes` with ids, since the nodes change from period to period."
+                "Give `label_column` to test classes, or `value_column` to test numbers, and not both."
             )
-        sources = [as_table(each, graph) for each in sources]
-        whole = pose(
-            graph, table, sources, choices := replace(choices, unlabelled=None), settings, seed, only=only
+        options |= {"label_column": value_column, "numbers": True}
+    refuse_partitioned(edges)
+    settings = Settings.of(options, Auto if value_column is None else Numeric)
+    if any(map(is_matrix, listed(attributes))):
+        raise InputError(
+            "A backtest needs `attributes` with ids, since the nodes change from period to period."
         )
+    with settings.applied():
+        inputs = open_inputs(gathered(Inputs, options), settings)
+        whole = build_dataset(inputs, settings)
         if whole.labels.multi_label:
             raise InputError("A backtest needs one label a node, and some of these nodes have several.")
-        ids, rows = AppendedIds(whole.graph.ids, whole.labels.isolated), whole.labels.rows
-        job = _Job(graph, table, sources, choices, settings, coverage, only, seed)
-        found = list(
-            _walk_forward(
-                job, whole, ids, np.flatnonzero(whole.data.is_wanted(rows)), _start_of(whole, start)
-            )
-        )
+        found = list(_walk_forward(inputs, settings, whole, _start_of(whole, start)))
         if not found:
             raise InputError("None of the nodes of `only` has a label after the `start`.")
-        return Backtest(whole, ids, found)
+        return Backtest(whole, found)

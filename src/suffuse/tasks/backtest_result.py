@@ -1,20 +1,17 @@
 """What `backtest` returns."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from suffuse.assess.estimate import Estimate, Trial
-from suffuse.assess.prediction import NumberEstimate
-from suffuse.dataset.building import Problem
+from suffuse.assess.bias import NOT_COMPARED
+from suffuse.assess.estimate import Estimate, NumberEstimate, Trial
+from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, check_count, counted, show, warn
-from suffuse.graph.ids import Ids
-from suffuse.learn.corrections import LabelBias
 from suffuse.read.columns import unused_name
 from suffuse.tasks.results import Summarised
 from suffuse.write import charts
@@ -43,13 +40,16 @@ class Backtest(Summarised):
         ['node', 'time', 'label', 'predicted', 'probability_fraud', 'probability_ok']
     """
 
-    def __init__(self, whole: Problem, ids: Ids, periods: list[Period]) -> None:
+    def __init__(self, whole: Dataset, periods: list[Period]) -> None:
         assert whole.clock is not None
-        self._labels, self._clock, self._ids, self._periods = whole.labels, whole.clock, ids, periods
-        parts = (
-            np.concatenate([getattr(each, name) for each in periods]) for name in ("positions", "outcomes")
+        self._data = whole
+        self._labels = whole.labels
+        self._clock = whole.clock
+        self._periods = periods
+        self._pooled = periods[0]._replace(
+            positions=np.concatenate([each.positions for each in periods]),
+            outcomes=np.concatenate([each.outcomes for each in periods]),
         )
-        self._pooled = periods[0]._replace(positions=next(parts), outcomes=next(parts))
         if self.estimate is None:
             warn("The labels after the `start` are all alike, so the backtest gives no figure.")
         elif blank := sum(self._estimate_of(each) is None for each in periods):
@@ -65,17 +65,9 @@ class Backtest(Summarised):
         if labels.values is not None:
             covered = (outcomes[:, 1] <= truth) & (truth <= outcomes[:, 2])
             return NumberEstimate.of(truth, outcomes[:, 0], covered, float(period.guess[0]))
-        trial = Trial(
-            np.eye(len(labels.classes), dtype=bool)[truth],
-            outcomes,
-            outcomes,
-            period.guess,
-            np.ones(len(truth)),
-        )
-        found = Estimate.of(
-            trial, False, trial.accuracy_of(outcomes), LabelBias(np.empty((0, 2)), np.empty((0, 2))), None
-        )
-        return replace(found, _classes=labels.classes.series)
+        indicator = np.eye(len(labels.classes), dtype=bool)[truth]
+        trial = Trial(indicator, outcomes, outcomes, period.guess, np.ones(len(truth)))
+        return Estimate.of(trial, labels, trial.accuracy_of(outcomes), NOT_COMPARED)
 
     @cached_property
     def estimate(self) -> Any:
@@ -111,7 +103,7 @@ class Backtest(Summarised):
         """node, time, label, predicted, and probability_CLASS for each; or node, time, value, predicted, low, high."""
         labels, (*_, positions, outcomes, _) = self._labels, self._pooled
         columns: dict[str, Any] = {
-            "node": self._ids.take(labels.rows[positions]),
+            "node": self._data.all_ids.take(labels.rows[positions]),
             "time": self._clock.series("time", np.asarray(labels.times)[positions]),
         }
         if labels.values is not None:
@@ -150,7 +142,7 @@ class Backtest(Summarised):
         )
         return charts.page(lambda axes: charts.by_period(axes, self.periods, names), size=(7, 4))
 
-    def _summary(self, k: int | None = None) -> Iterator[str]:
+    def _summary(self, top: int | None) -> Iterator[str]:
         for period, row in zip(self._periods, self.periods.iter_rows(named=True), strict=True):
             shown = ("base_rate", "auc", "average_precision") if "auc" in row else ("r2", "coverage")
             figures = ", ".join(
@@ -164,7 +156,7 @@ class Backtest(Summarised):
         elif estimate is not None:
             yield f"On what came next: AUC {estimate.auc:.3f}, average precision {estimate.average_precision:.3f}"
             yield f"Accuracy: {estimate.accuracy:.1%}; guessing the commonest class: {estimate.baseline:.1%}"
-            k = min(k or min(_USUAL_K, max(1, estimate.n_held_out // 5)), estimate.n_held_out)
+            k = min(top or min(_USUAL_K, max(1, estimate.n_held_out // 5)), estimate.n_held_out)
             label, hits, by_chance = self.hits(k).row(self._rarest)
             yield f"Among the {k:,} likeliest to be {show(label)}, {hits:,} were; by chance, {by_chance:.1f}"
 

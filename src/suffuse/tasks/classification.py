@@ -1,27 +1,21 @@
 """What `classify` returns."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 import polars as pl
 
-from suffuse.assess.answers import GIVEN, STATUSES, Answers
-from suffuse.assess.estimate import Estimate
-from suffuse.assess.prediction import Prediction, Run
+from suffuse.assess.estimate import Estimate, estimate_classes
+from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
-from suffuse.dask.labelling import predict_parts
-from suffuse.dask.partition import PartitionedScores, PartitionedTable
-from suffuse.dataset.building import Problem
-from suffuse.dataset.graphs import find_rows, is_one_node
-from suffuse.dataset.labels import find_class
+from suffuse.dask.partition import PartitionedScores
 from suffuse.engine.arrays import FLOAT64_BYTES, Floats, Ints, row_shares
 from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError, check_count, check_range, counted, show, show_some, warn
 from suffuse.graph.graph import Graph
-from suffuse.graph.ids import AppendedIds, Ids, join_series, ordinary, series_of
+from suffuse.graph.spelling import find_rows, is_one_node
 from suffuse.learn.confidence import SeveralClasses
 from suffuse.learn.method import describe
 from suffuse.read.attributes import AttributeTable
@@ -30,42 +24,28 @@ from suffuse.read.files import PathLike, extension_of
 from suffuse.read.table import Frame
 from suffuse.tasks.joining import joined, one_row_each
 from suffuse.tasks.push import CutGraph
-from suffuse.tasks.results import AnyGraph, InParts, Options, Result
+from suffuse.tasks.report import Findings
+from suffuse.tasks.results import AnyGraph, InParts, Result
 from suffuse.typing import NodesLike
 from suffuse.write import charts
-from suffuse.write.graphs import ANNOTATED_EXTENSIONS, write_graph_file
+from suffuse.write.files import ANNOTATED_EXTENSIONS
+from suffuse.write.graphs import write_graph_file
 from suffuse.write.tables import spelled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from suffuse.assess.explanation import Explainer
-    from suffuse.learn.model_file import Saved
-    from suffuse.tasks.report import Findings
     from suffuse.tasks.review import Review
 
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
-AnyRun = TypeVar("AnyRun", bound=Run)
 
 
-def prediction_frame(nodes: pl.Series, classes: Ids, made: Answers) -> pl.DataFrame:
-    columns = {
-        "node": nodes,
-        "label": classes.take_or_null(made.classes),
-        "confidence": pl.Series(made.confidence.round(6), nan_to_null=True),
-        "status": pl.Series(STATUSES).gather(made.statuses),
-    }
-    return pl.DataFrame(columns)
-
-
-class Classified(Result[AnyGraph], Generic[AnyGraph, AnyRun]):
+class Classified(Result[AnyGraph]):
     """What is known of a classification wherever its scores are."""
 
-    def __init__(
-        self, problem: Problem, prediction: AnyRun, options: Options, n_new: int | None = None
-    ) -> None:
-        super().__init__(problem, prediction.fit.stack, prediction.edges, options, n_new)
-        self._prediction = prediction
+    def __init__(self, prediction: Prediction, n_new: int | None) -> None:
+        super().__init__(prediction, n_new)
         if prediction.fit.held_out is not None:  # The estimate is free, so its warnings need not wait.
             self.estimate  # noqa: B018
 
@@ -107,8 +87,8 @@ class Classified(Result[AnyGraph], Generic[AnyGraph, AnyRun]):
     @cached_property
     def estimate(self) -> Estimate | None:
         """What held-out labels say of the result; None if there is one class, or if no label can be held out."""
-        with self._options.applied():
-            estimate = self._prediction.estimate(self._options.min_confidence)
+        with self._applied():
+            estimate = estimate_classes(self._prediction)
         if estimate is None:
             return None
         if estimate.uninformative:
@@ -124,18 +104,12 @@ class Classified(Result[AnyGraph], Generic[AnyGraph, AnyRun]):
                 f"{100 * estimate.margin:.0f} points, not the cross-validated {estimate.accuracy:.0%}. "
                 "To pick further nodes to label, use suggest."
             )
-        return replace(estimate, _classes=self._labels.classes.series)
+        return estimate
 
-    def _saved(self) -> "Saved":
-        from suffuse.tasks.results import as_saved
-
-        unwalked = np.setdiff1d(self._prediction.usable.rows, self._prediction.walked.target.rows)
-        return as_saved(self._problem, self._prediction.learnt, self._prediction.labelled, unwalked)
-
-    def _summary(self) -> Iterator[str]:
+    def _summary(self, top: int | None) -> Iterator[str]:
         if (estimate := self.estimate) is not None:
             first, second, *others = estimate.sentences(self.multi_label)
-            yield from (first, second, *self._how_it_was_tested(self._prediction.learnt), *others)
+            yield from (first, second, *self._how_it_was_tested(), *others)
             yield from estimate._class_lines()
         elif len(self.classes) > 1:
             yield "No label could be held out, so confidences are uncalibrated shares of the scores."
@@ -146,15 +120,6 @@ class Classified(Result[AnyGraph], Generic[AnyGraph, AnyRun]):
         if outliers := self.outliers:
             yield f"Not learnt from: {counted(len(outliers), 'label')}, on {show_some(outliers)}"
 
-    def _isolated(self) -> tuple[pl.Series, Answers]:
-        """The labelled nodes that the graph lacks, with their labels."""
-        stray = (self._labels.rows >= self.graph.n_nodes) & (self._problem.data.wanted is None)
-        rows = self._labels.rows[stray] - self.graph.n_nodes
-        made = Answers(
-            rows, self._labels.codes[stray], np.ones(len(rows)), np.full(len(rows), GIVEN, np.int8)
-        )
-        return self._labels.isolated.take(rows), made
-
     def __repr__(self) -> str:
         nodes = counted(self.graph.n_nodes + len(self._labels.isolated), "node")
         classes = counted(len(self._labels.classes), "class", "classes")
@@ -162,7 +127,7 @@ class Classified(Result[AnyGraph], Generic[AnyGraph, AnyRun]):
         return f"{type(self).__name__}({nodes}, {classes}, {self._labels.n_labelled:,} labelled, {method})"
 
 
-class Classification(Classified[Graph, Prediction]):
+class Classification(Classified[Graph]):
     """The scores and labels of every node. `classify` makes it.
 
     Rows follow `graph.nodes`; nodes that only the attributes or the labels name come after them.
@@ -188,35 +153,29 @@ class Classification(Classified[Graph, Prediction]):
     @cached_property
     def probabilities(self) -> Floats:
         """Nodes by classes, calibrated. A labelled row holds what the other labels say of it; an unreachable, zeros."""
-        with self._options.applied():
+        prediction = self._prediction
+        with self._applied():
             size = len(self._labels.classes) * self.graph.n_nodes
             require_memory(2 * FLOAT64_BYTES * size, f"Holding {size:,} probabilities")
-            found, isolated = self._prediction.probabilities(), len(self._labels.isolated)
-        return np.vstack([found, np.tile(self._prediction.commonness, (isolated, 1))]) if isolated else found
+            found = prediction.probabilities(np.arange(self.graph.n_nodes))
+            found[prediction.labelled.rows] = prediction.left_out_probabilities()
+        isolated = len(self._labels.isolated)
+        return np.vstack([found, np.tile(prediction.commonness, (isolated, 1))]) if isolated else found
 
     def shares(self) -> Floats:
         """The graph's nodes by classes: what picks each node's label, scaled to sum 1. Unreachable rows are zero."""
-        with self._options.applied():
+        with self._applied():
             reachable = self._prediction.origins >= 0
             scores = self._prediction.deciding_scores(np.arange(self.graph.n_nodes)).astype(np.float64)
             return row_shares(scores) * reachable[:, None]
 
-    def _table(self, probabilities: bool) -> tuple[pl.DataFrame, Ints]:
-        """Also the row of each entry's node."""
-        frames, rows, classes = [], [], self._labels.classes
-        with self._options.applied():
-            for made in self._prediction.predict_all(self._options.min_confidence):
-                frames.append(prediction_frame(self.graph.ids.take(made.rows), classes, made))
-                rows.append(made.rows)
-        nodes, made = self._isolated()
-        frames.append(prediction_frame(nodes, classes, made))
-        all_rows = np.concatenate([*rows, made.rows + self.graph.n_nodes])
-        columns = {
-            name: join_series([each[name] for each in frames], rechunk=False) for name in frames[0].columns
-        }
-        for name, values in zip(self.classes, self.probabilities.T, strict=True) if probabilities else ():
-            columns[unused_name(f"probability_{name}", columns)] = pl.Series(values[all_rows].round(6))
-        return pl.DataFrame(columns), all_rows
+    def _table(self, probabilities: bool = False) -> tuple[pl.DataFrame, Ints]:
+        table, rows = super()._table()
+        columns = table.to_dict()
+        if probabilities:
+            for name, values in zip(self.classes, self.probabilities.T, strict=True):
+                columns[unused_name(f"probability_{name}", columns)] = pl.Series(values[rows].round(6))
+        return pl.DataFrame(columns), rows
 
     def to_frame(self, *, probabilities: bool = False) -> pl.DataFrame:
         """node, label, confidence, status: a row for each label of each node. `probabilities` adds a column a class."""
@@ -231,7 +190,7 @@ class Classification(Classified[Graph, Prediction]):
             raise InputError("Only a multi-label job has further labels. To find wrong ones, use audit.")
         least = self._prediction.confidence.threshold if min_probability is None else min_probability
         check_range("min_probability", least, 0, 1, ends="[]")
-        with self._options.applied():
+        with self._applied():
             labelled, chances = self._prediction.labelled, self._prediction.left_out_probabilities()
         positions, classes = np.nonzero(~labelled.indicator & (chances >= least))
         columns = {
@@ -244,7 +203,7 @@ class Classification(Classified[Graph, Prediction]):
     @overload
     def join(
         self,
-        frame: AttributeTable | PathLike | pl.LazyFrame,
+        frame: AttributeTable | PathLike | pl.LazyFrame | None = None,
         *,
         node_column: Column | None = None,
         probabilities: bool = False,
@@ -253,15 +212,12 @@ class Classification(Classified[Graph, Prediction]):
     def join(
         self, frame: AnyFrame, *, node_column: Column | None = None, probabilities: bool = False
     ) -> AnyFrame: ...
-    def join(self, frame: Any, *, node_column: Column | None = None, probabilities: bool = False) -> Any:
-        """A table of your own, in its order, with `predicted`, `confidence` and `status` as new columns."""
-        ids = (
-            AppendedIds(self.graph.ids, self._labels.isolated)
-            if len(self._labels.isolated)
-            else self.graph.ids
-        )
+    def join(
+        self, frame: Any = None, *, node_column: Column | None = None, probabilities: bool = False
+    ) -> Any:
+        """A table of your own, by default the job's, with `predicted`, `confidence` and `status` as new columns."""
         table, rows = self._table(probabilities)
-        return joined(frame, node_column, self.graph, ids, one_row_each(table, rows), np.unique(rows))
+        return joined(frame, node_column, self._data, one_row_each(table, rows), np.unique(rows))
 
     @cached_property
     def _explainer(self) -> "Explainer":
@@ -287,7 +243,7 @@ class Classification(Classified[Graph, Prediction]):
             check_count("top", top)
         tables, rows = [], find_rows(self.graph.ids, node, "node")
         for row, name in zip(rows.tolist(), self.graph.ids.take(rows), strict=True):
-            with self._options.applied():
+            with self._applied():
                 parts = self._explainer.parts(row)
             if not parts:
                 warn(f"No label's diffusion reaches {show(name)}, so there is nothing to explain.")
@@ -301,12 +257,12 @@ class Classification(Classified[Graph, Prediction]):
         from suffuse.tasks.review import Review
 
         check_count("top", top)
-        prediction, code = self._prediction, find_class(self._labels.classes, label)
+        prediction, code = self._prediction, self._labels.code_of(label)
         if len(self._labels.classes) < 2:
             raise InputError(
                 "With one class there are no probabilities to rank by. Use find, and review its result."
             )
-        with self._options.applied():
+        with self._applied():
             rows, chances = prediction.likeliest(code, top)
             log_odds = (
                 self._explainer.log_odds
@@ -336,9 +292,7 @@ class Classification(Classified[Graph, Prediction]):
         from suffuse.tasks.review import write_review_page
 
         summary = (
-            []
-            if self.estimate is None
-            else [line for line in self._summary() if line.startswith(("Held-out", "Those"))]
+            [] if self.estimate is None else [*self._how_it_was_tested(), *self.estimate._ranking_lines()]
         )
         write_review_page(path, self._review(label, top).sections(f"Likeliest to be {label}", summary))
 
@@ -347,20 +301,15 @@ class Classification(Classified[Graph, Prediction]):
         column = int(find_rows(self._labels.classes, [label], "class")[0])
         return CutGraph(self.graph, *self._prediction.method.terminal_weights(self._prediction.data, column))
 
-    def _findings(self) -> "Findings":
-        from suffuse.tasks.report import Findings
-
-        return Findings(self._problem, self._prediction, self.estimate, self._options.min_confidence)
-
     def plot(self) -> "Figure":
         """Class sizes, step weights, the confusion matrix and calibration, as far as the job has them."""
-        with self._options.applied():
-            return self._findings().plot()
+        with self._applied():
+            return Findings(self._prediction, self.estimate).plot()
 
     def write_report(self, path: PathLike) -> None:
         """Write one self-contained HTML page on the job. It takes a few more walks, and the plot extra."""
-        with self._options.applied():
-            self._findings().write(path)
+        with self._applied():
+            Findings(self._prediction, self.estimate).write(path)
 
     def write_graph(self, path: PathLike, *, probabilities: bool = False) -> None:
         """Write the graph as GraphML or GEXF, with `predicted`, `confidence` and `status` on its nodes.
@@ -373,11 +322,7 @@ class Classification(Classified[Graph, Prediction]):
         write_graph_file(self.graph, path, table.with_columns(pl.col("node", "predicted").cast(pl.String)))
 
 
-def _label_frame(nodes: pl.Series, made: Answers, classes: Any) -> pl.DataFrame:
-    return prediction_frame(nodes, Ids(ordinary(series_of(classes))), made)
-
-
-class PartitionedClassification(Classified[PartitionedGraph, Run], InParts):
+class PartitionedClassification(Classified[PartitionedGraph], InParts):
     """As `Classification`. `nodes`, `scores` and `to_frame` bring everything to the client; `write` does not.
 
     Examples:
@@ -396,24 +341,15 @@ class PartitionedClassification(Classified[PartitionedGraph, Run], InParts):
         assert isinstance(scores, PartitionedScores)
         return np.pad(scores.collect().astype(np.float64), ((0, len(self._labels.isolated)), (0, 0)))
 
-    @cached_property
-    def _table(self) -> PartitionedTable:
-        prediction, least = self._prediction, self._options.min_confidence
-        made = predict_parts(
-            prediction.data,
-            prediction.labelled,
-            prediction.fit.scores,
-            prediction.predictor,
-            prediction.label_density,
-            least,
-        )
-        return self._in_parts(
-            made, partial(_label_frame, classes=np.fromiter(self.classes, object)), self._isolated()
-        )
-
     def plot(self) -> "Figure":
         """The step weights of the first classes."""
         weights, shown = self.step_weights, slice(charts.MOST_CLASSES)
         if weights is None:
             raise InputError(f"Method {self.method} has no step weights to draw unless `steps` is given.")
         return charts.page(lambda axes: charts.step_weights(axes, self.classes[shown], weights[shown]))
+
+
+def classification_of(
+    prediction: Prediction, n_new: int | None = None
+) -> Classification | PartitionedClassification:
+    return (Classification if prediction.data.is_local else PartitionedClassification)(prediction, n_new)

@@ -3,49 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, Unpack, overload
 
-from suffuse.assess.prediction import Prediction, Run
+from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
-from suffuse.dataset.building import Problem, pose
-from suffuse.dataset.graphs import as_graph, as_partitioned
-from suffuse.engine.arrays import Floats
-from suffuse.engine.memory import limit_of
-from suffuse.errors import InputError, check_count, check_range, show, show_some, type_name, warn
-from suffuse.learn.settings import Settings, check_for_cluster, method_named
+from suffuse.dataset.building import Inputs, build_dataset
+from suffuse.errors import gathered, show, warn
+from suffuse.learn.settings import Settings
 from suffuse.read.columns import Column
 from suffuse.read.files import PathLike
-from suffuse.read.label_table import LabelChoices
-from suffuse.tasks.classification import Classification, PartitionedClassification
-from suffuse.tasks.files import with_columns
-from suffuse.tasks.results import Options
+from suffuse.tasks.classification import Classification, PartitionedClassification, classification_of
 from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike, Resources
-
-
-def _check_base_rates(base_rates: Any, balanced: bool) -> None:
-    if base_rates is None:
-        return
-    if not hasattr(base_rates, "items"):
-        raise InputError(f"`base_rates` must map classes to their shares; got a {type_name(base_rates)}.")
-    if balanced:
-        raise InputError(
-            "`balanced` treats the classes as equally common, so it cannot go with `base_rates`."
-        )
-    for label, share in base_rates.items():
-        check_range(f"The base rate of {show(label)}", share, 0, 1)
-
-
-def _rate_factors(base_rates: Mapping[Any, float] | None, problem: Problem) -> Floats | None:
-    if base_rates is None or not (pairs := list(base_rates.items())):
-        return None
-    classes = problem.labels.classes
-    codes = classes.find_each(label for label, _ in pairs)
-    if codes.min() < 0:
-        unknown = show(pairs[int(codes.argmin())][0])
-        raise InputError(
-            f"`base_rates` name the unknown class {unknown}. The classes are {show_some(classes.series, 20)}."
-        )
-    return problem.data.labelled.rate_factors(
-        {int(code): share for code, (_, share) in zip(codes, pairs, strict=True)}
-    )
 
 
 class ClassifyOptions(Resources, total=False):
@@ -180,51 +146,13 @@ def classify(
         >>> result.estimate.expected_accuracy > 0.8
         True
     """
-    on_cluster = client is not None or isinstance(graph, PartitionedGraph)
-    parameters = {
-        "steps": steps,
-        "smoothness": smoothness,
-        "mode": mode,
-        "ridge": ridge,
-        "damping": damping,
-        "time": time,
-        "balanced": balanced or None,
-        "quick": quick or None,
-        "quantile": quantile,
-        "rounding": rounding,
-        "tau": tau,
-    }
-    kind = method_named("auto" if method is None else method)
-    settings = Settings(
-        kind, {name: value for name, value in parameters.items() if value is not None}, tune, drop_suspects
-    )
-    if on_cluster:
-        check_for_cluster(kind.name, attributes, label_time=label_time, drop_suspects=drop_suspects)
-    if attributes is not None:
-        settings.check_for_attributes()
-    _check_base_rates(base_rates, balanced)
-    check_range("min_confidence", min_confidence, 0, 1, ends="[]")
-    check_count("seed", seed, least=0)
-    options = Options(min_confidence, threads, limit_of(memory))
-    with options.applied():
-        graph = graph if label_time is None else with_columns(graph)
-        graph = as_partitioned(graph, client) if on_cluster else as_graph(graph)
-        problem = pose(
-            graph,
-            labels,
-            attributes,
-            LabelChoices(label_column, unlabelled, label_split, label_format, label_time),
-            settings,
-            seed,
-            only=only,
-        )
-        given = problem.labels
-        if len(given.classes) == 1:
+    options = locals()
+    settings = Settings.of(options)
+    with settings.applied():
+        data = build_dataset(gathered(Inputs, options), settings)
+        if len(data.labels.classes) == 1:
             warn(
-                f"There is only one class, {show(given.classes.series[0])}, so every node that it reaches gets it, "
-                "with no confidence. To rank nodes by their likeness to these, use find."
+                f"There is only one class, {show(data.labels.classes.series[0])}, so every node that it reaches "
+                "gets it, with no confidence. To rank nodes by their likeness to these, use find."
             )
-        factors = _rate_factors(base_rates, problem)
-        if isinstance(graph, PartitionedGraph):
-            return PartitionedClassification(problem, Run.fitted(problem.data, settings, factors), options)
-        return Classification(problem, Prediction.fitted(problem.data, settings, factors), options)
+        return classification_of(Prediction.fitted(data, settings))

@@ -1,5 +1,6 @@
 """`cluster` and `cluster_each`, and their result."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,14 +9,16 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 import polars as pl
 
-from suffuse.dataset.graphs import as_graph, find_rows, largest_component, random_generator
+from suffuse.dataset.graphs import as_graph, largest_component
 from suffuse.dataset.nodes import as_seeds
-from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.arrays import Floats, Ints, random_generator
 from suffuse.engine.push import Sparse, workspace
 from suffuse.engine.threads import run_tasks, using_threads
 from suffuse.errors import InputError, check_choice, check_count, check_range, counted, warn
 from suffuse.graph.graph import Graph
+from suffuse.graph.spelling import find_rows
 from suffuse.progress import track
+from suffuse.read.examples import read_seeds
 from suffuse.tasks.cluster_cuts import (
     REFINEMENTS,
     conductance_of,
@@ -208,7 +211,7 @@ class ClusterOptions(TypedDict, total=False):
 
 def cluster_each(
     graph: GraphLike,
-    seeds: Iterable[Node],
+    seeds: Iterable[Node] | os.PathLike[str],
     *,
     method: str | None = None,
     seed: int = 0,
@@ -220,7 +223,7 @@ def cluster_each(
     Args:
         graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
             graph.
-        seeds: The ids.
+        seeds: The ids, or the path of a file with one on each line.
         method: As in `cluster`.
         seed: The random seed.
         threads: The thread count; by default, all cores.
@@ -239,7 +242,7 @@ def cluster_each(
     check_count("seed", seed, least=0)
     with using_threads(threads):
         graph = as_graph(graph)
-        rows = find_rows(graph.ids, seeds)
+        rows = find_rows(graph.ids, read_seeds(seeds, graph.ids) if isinstance(seeds, os.PathLike) else seeds)
 
         def query(row: int) -> Cluster:
             return _round_seeds(graph, Sparse(np.array([row]), np.ones(1)), settings, seed)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse.dataset.graphs import as_graph, find_rows, random_generator
-from suffuse.engine.arrays import Floats
+from suffuse.dataset.graphs import as_graph
+from suffuse.engine.arrays import Floats, random_generator
 from suffuse.engine.eigen import Spectrum, leading_eigenpairs
 from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import Operator
@@ -15,6 +15,7 @@ from suffuse.engine.threads import using_threads
 from suffuse.errors import InputError, check_choice, check_count, check_range, counted, show_some, warn
 from suffuse.features.factors import embed_by_component
 from suffuse.graph.graph import Graph
+from suffuse.graph.spelling import find_rows
 from suffuse.tasks.embed_ase import (
     TRANSFORMS,
     AseSettings,

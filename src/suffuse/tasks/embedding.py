@@ -7,20 +7,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from suffuse.dataset.graphs import as_graph, find_rows
+from suffuse.dataset.graphs import as_graph
 from suffuse.engine.arrays import Array, Floats, inverse_lengths, unit_rows
 from suffuse.engine.dense import multiply, serial_blas
 from suffuse.errors import InputError, check_count, counted, show, warn
 from suffuse.features.factors import place_rows
 from suffuse.graph.ids import Ids, join_series
 from suffuse.graph.numbering import encode
+from suffuse.graph.spelling import find_rows
 from suffuse.learn.metrics import conductances
 from suffuse.read.files import PathLike, extension_of, parsing
 from suffuse.tasks.maps import flatten, sample_rows
 from suffuse.typing import GraphLike, Node
 from suffuse.write import charts
 from suffuse.write.archives import ids_as_array, ids_of_array, read_archive, write_archive
-from suffuse.write.tables import check_output, write_table, write_word2vec
+from suffuse.write.files import check_output
+from suffuse.write.tables import write_table, write_word2vec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +30,6 @@ if TYPE_CHECKING:
 WORD = 64  # bits
 _ROUNDS = 50  # as in Gong and Lazebnik
 _FITTED_ROWS = 20_000  # plenty for a rotation of 64 columns
-EMBEDDING_EXTENSIONS = ("npz", "vec")
 
 
 def fit_projection(vectors: Floats, bits: int, rng: np.random.Generator) -> Floats:
@@ -164,7 +165,7 @@ class Embedding:
 
     def save(self, path: PathLike) -> None:
         """As `.npz` for `load_embedding`, as word2vec text for `.vec`, or as a table."""
-        check_output(path, EMBEDDING_EXTENSIONS)
+        check_output(path, "embedding")
         if extension_of(path) == "npz":
             arrays = {
                 name: getattr(self, name)

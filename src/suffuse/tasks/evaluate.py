@@ -1,6 +1,7 @@
 """Held-out comparisons of methods and of walk lengths, by the literature's protocol."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -10,23 +11,21 @@ import polars as pl
 from suffuse.assess.answers import PREDICTED
 from suffuse.assess.diagnostics import step_accuracies, step_bound
 from suffuse.assess.prediction import Prediction
-from suffuse.dataset.building import pose
+from suffuse.dataset.building import Inputs, build_dataset
 from suffuse.dataset.classes import Classes
-from suffuse.dataset.dataset import Dataset
-from suffuse.dataset.graphs import as_graph
-from suffuse.dataset.labels import as_labels, labelled_rows
-from suffuse.engine.arrays import Mask, nonzero_rows, row_shares
+from suffuse.dataset.graphs import as_graph, refuse_partitioned
+from suffuse.engine.arrays import Mask, nonzero_rows, random_generator, row_shares
 from suffuse.engine.threads import using_threads
-from suffuse.errors import InputError, check_count, check_range
+from suffuse.errors import InputError, check_count, check_range, gathered
 from suffuse.graph.ids import Ids
 from suffuse.learn.adadif import AdaDif
 from suffuse.learn.folds import Folds
 from suffuse.learn.method import describe
 from suffuse.learn.metrics import ClassFigures, f1_scores, top_classes
-from suffuse.learn.settings import Settings, method_named
-from suffuse.progress import track
+from suffuse.learn.settings import Settings, method_named, parameters_in
+from suffuse.progress import note, track
 from suffuse.read.columns import Column
-from suffuse.read.label_table import LabelChoices
+from suffuse.read.files import File
 from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike
 
 CLASS_FIGURES = ("precision", "recall", "auc", "average_precision")
@@ -40,21 +39,16 @@ def _draw_per_class(labelled: Classes, count: int, rng: np.random.Generator) -> 
     return drawn
 
 
-def training_masks(
-    labelled: Classes,
-    *,
-    folds: int | None,
-    per_class: int | None,
-    fraction: float | None,
-    trials: int | None,
-    seed: int,
-) -> list[Mask]:
+def training_masks(labelled: Classes, options: Mapping[str, Any]) -> list[Mask]:
     """Five folds unless told otherwise; random draws are repeated ten times, and folds once."""
+    folds, per_class, fraction, trials = (
+        options[name] for name in ("folds", "per_class", "fraction", "trials")
+    )
     if sum(option is not None for option in (folds, per_class, fraction)) > 1:
         raise InputError("Give just one of `folds`, `per_class` and `fraction`.")
     if trials is not None:
         check_count("trials", trials, most=10_000)
-    rng = np.random.default_rng(seed)
+    rng = random_generator(options["seed"])
     if per_class is not None:
         check_count("per_class", per_class)
         masks = [_draw_per_class(labelled, per_class, rng) for _ in range(trials or 10)]
@@ -84,15 +78,15 @@ def _class_figures(prediction: Prediction, test: Classes, predicted: Mask) -> di
     }
 
 
-def assess(prediction: Prediction, test: Classes, min_confidence: float = 0.0) -> dict[str, float]:
+def assess(prediction: Prediction, test: Classes) -> dict[str, float]:
     """F1 over the test rows that get an answer, each told how many labels it has; NaN if none does.
 
     With several labels a node, the `own` figures let the model choose that number.
     """
     answered = prediction.origins[test.rows] >= 0
     own = np.zeros(test.indicator.shape, bool)
-    if test.multi_label or min_confidence:
-        predictions = prediction.predict(test.rows, min_confidence)
+    if test.multi_label or prediction.settings.min_confidence:
+        predictions = prediction.answers(test.rows)
         made = predictions.statuses == PREDICTED
         own[np.searchsorted(test.rows, predictions.rows[made]), predictions.classes[made]] = True
         answered = nonzero_rows(own)
@@ -113,24 +107,25 @@ def _listed(values: Any) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def _all_settings(
-    methods: list[str], grid: dict[str, Any], tune: bool, drop_suspects: bool
-) -> list[Settings]:
+def _all_settings(options: Mapping[str, Any]) -> list[Settings]:
     """Each method with every combination of the values of the parameters that it takes."""
+    methods = _listed(options["method"])
     if not (kinds := [method_named(name) for name in methods]):
         raise InputError("Give at least one method.")
-    grid = {name: listed for name, values in grid.items() if (listed := _listed(values))}
+    grid = {name: _listed(values) for name, values in parameters_in(options).items() if _listed(values)}
     for name in grid:
         if not any(name in kind.parameter_names() for kind in kinds):
             raise InputError(
                 f"`{name}` applies to none of the methods {', '.join(methods)}. Add one with `method`."
             )
-    all_settings = []
+    found = []
     for kind in kinds:
         own = {name: grid[name] for name in kind.parameter_names() if name in grid}
         for values in product(*own.values()):
-            all_settings.append(Settings(kind, dict(zip(own, values, strict=True)), tune, drop_suspects))
-    return all_settings
+            found.append(
+                gathered(Settings, {**options, "kind": kind, "given": dict(zip(own, values, strict=True))})
+            )
+    return found
 
 
 def _by_class(means: pl.DataFrame, names: list[str], classes: Ids) -> pl.DataFrame:
@@ -225,45 +220,22 @@ def evaluate(
         >>> suffuse.evaluate(graph, labels, method="ppr", damping=[0.85, 0.98])["parameters"].to_list()
         ['damping=0.85', 'damping=0.98']
     """
-    grid = {
-        "steps": steps,
-        "smoothness": smoothness,
-        "mode": mode,
-        "ridge": ridge,
-        "damping": damping,
-        "time": time,
-        "balanced": balanced or None,
-        "quick": quick or None,
-        "quantile": quantile,
-        "rounding": rounding,
-        "tau": tau,
-    }
-    all_settings = _all_settings(_listed(method), grid, tune, drop_suspects)
-    if attributes is not None and not any(each.kind.reads_attributes for each in all_settings):
+    options = locals()
+    refuse_partitioned(graph)
+    all_settings = _all_settings(options)
+    if attributes is not None and not any(each.reads_attributes for each in all_settings):
         all_settings[0].check_for_attributes()
-    check_range("min_confidence", min_confidence, 0, 1, ends="[]")
-    check_count("seed", seed, least=0)
     with using_threads(threads):
-        longest = max(all_settings, key=lambda each: (each.given.get("steps", 0), each.kind.reads_attributes))
-        problem = pose(
-            as_graph(graph),
-            labels,
-            attributes,
-            LabelChoices(label_column, unlabelled, label_split, label_format),
-            longest,
-            seed,
-        )
-        labelled = problem.data.labelled
-        described_nodes = problem.data.nodes is not None or problem.data.events is not None
-        jobs = [
-            (each, problem.data) for each in all_settings if each.kind.reads_attributes and described_nodes
-        ]
-        jobs += [(each, Dataset(problem.graph.operator, labelled, seed)) for each in all_settings]
-        masks = training_masks(
-            labelled, folds=folds, per_class=per_class, fraction=fraction, trials=trials, seed=seed
-        )
+        longest = max(all_settings, key=lambda each: (each.given.get("steps", 0), each.reads_attributes))
+        whole = build_dataset(gathered(Inputs, options), longest)
+        bare = replace(whole, nodes=None, events=None, cache={})
+        is_described = whole.nodes is not None or whole.events is not None
+        jobs = [(each, whole) for each in all_settings if each.reads_attributes and is_described]
+        jobs += [(each, bare) for each in all_settings]
         records = []
-        for (index, (settings, data)), mask in track(list(product(enumerate(jobs), masks)), "Evaluating"):
+        for (index, (settings, data)), mask in track(
+            list(product(enumerate(jobs), training_masks(whole.labelled, options))), "Evaluating"
+        ):
             prediction = Prediction.fitted(data.take(mask), settings)
             described = (
                 f"{describe(settings.given)} tuned".strip()
@@ -272,18 +244,18 @@ def evaluate(
             )
             names: dict[str, Any] = {
                 "index": index,
-                "method": settings.kind.name,
+                "method": settings.method_name,
                 "parameters": described or None,
             }
-            if attributes is not None or problem.data.events is not None:
-                names["attributes"] = data is problem.data
-            records.append(names | assess(prediction, labelled.take(~mask), min_confidence))
+            if attributes is not None or whole.events is not None:
+                names["attributes"] = data is whole
+            records.append(names | assess(prediction, whole.labelled.take(~mask)))
     trials_frame = pl.DataFrame(records, schema_overrides={"parameters": pl.String}).fill_nan(None)
     means = trials_frame.group_by(list(names), maintain_order=True).agg(
         pl.col(pl.Float64).mean().round(6), micro_f1_std=pl.col("micro_f1").std().round(6)
     )
     if by_class:
-        return _by_class(means, [name for name in names if name != "index"], problem.labels.classes)
+        return _by_class(means, [name for name in names if name != "index"], whole.labels.classes)
     return means.select(pl.exclude("index", r"^.* \d+$", *CLASS_FIGURES), *CLASS_FIGURES)
 
 
@@ -291,6 +263,10 @@ def signature(
     graph: GraphLike,
     labels: LabelsLike,
     *,
+    label_column: Column | None = None,
+    label_format: str | None = None,
+    label_split: str | None = None,
+    unlabelled: MarksLike = None,
     steps: int = 20,
     folds: int | None = None,
     per_class: int | None = None,
@@ -305,6 +281,10 @@ def signature(
         graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
             graph.
         labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
+        label_column: As in `evaluate`.
+        label_format: As in `evaluate`.
+        label_split: As in `evaluate`.
+        unlabelled: As in `evaluate`.
         steps: The longest walk.
         folds: Cross-validate with this many folds (5).
         per_class: Or learn from this many labels of each class, and test the rest.
@@ -321,19 +301,18 @@ def signature(
         >>> suffuse.signature(graph, labels, steps=3)["step"].to_list()
         [1, 2, 3]
     """
-    settings = Settings(AdaDif, {"steps": steps})
-    check_count("seed", seed, least=0)
+    options = locals()
+    refuse_partitioned(graph)
     with using_threads(threads):
-        graph = as_graph(graph)
-        labelled = labelled_rows(graph, as_labels(labels, graph), settings)
-        labelled = labelled.take(graph.adjacency.degrees[labelled.rows] > 0)
-        masks = training_masks(
-            labelled, folds=folds, per_class=per_class, fraction=fraction, trials=trials, seed=seed
-        )
+        data = build_dataset(gathered(Inputs, options), Settings(AdaDif, {"steps": steps})).linked()
+        masks = training_masks(data.labelled, options)
         accuracies = [
-            step_accuracies(graph.operator, labelled.take(mask), labelled.take(~mask), steps)
+            step_accuracies(data.walk, data.labelled.take(mask), data.labelled.take(~mask), steps)
             for mask in masks
         ]
+        if isinstance(graph, File):
+            bound = step_bound(data.operator.adjacency, data.labelled, 1e-3)
+            note(f"Bound on a useful walk's length (gamma 0.001): {bound:.0f}")
     return pl.DataFrame({"step": np.arange(1, steps + 1), "micro_f1": np.mean(accuracies, axis=0).round(6)})
 
 
@@ -356,7 +335,5 @@ def walk_length_bound(graph: GraphLike, labels: LabelsLike, *, gamma: float = 1e
         inf
     """
     check_range("gamma", gamma, 0)
-    graph = as_graph(graph)
-    return step_bound(
-        graph.adjacency, labelled_rows(graph, as_labels(labels, graph), Settings(AdaDif)), gamma
-    )
+    data = build_dataset(Inputs(graph=as_graph(graph), labels=labels), Settings(AdaDif))
+    return step_bound(data.operator.adjacency, data.labelled, gamma)

@@ -5,8 +5,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from suffuse.dataset.graphs import random_generator
-from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.arrays import Floats, Ints, random_generator
 from suffuse.graph.graph import Graph
 from suffuse.tasks.points import knn_graph
 
@@ -88,23 +87,6 @@ def generated_payments(rng: np.random.Generator) -> tuple[pl.DataFrame, pl.DataF
     )
 
 
-def digits_job(seed: int) -> tuple[Graph, pl.DataFrame, pl.DataFrame, Ints]:
-    """What `example` returns, and every node's true digit."""
-    from sklearn.datasets import load_digits
-
-    rng = random_generator(seed)
-    images, digits = load_digits(return_X_y=True)
-    left, right = (
-        half.reshape(len(images), -1) for half in np.split(images.reshape(-1, _SIDE, _SIDE), 2, axis=2)
-    )
-    shown = [rng.choice(np.flatnonzero(digits == digit), _PER_CLASS, replace=False) for digit in range(10)]
-    rows = np.sort(shown, None)
-    names = (f"ink_{row}{column}" for row in range(1, _SIDE + 1) for column in "efgh")
-    pixels = dict(zip(names, right.T / _DARKEST, strict=True))
-    attributes = pl.DataFrame({"node": np.arange(len(digits)), **pixels})
-    return knn_graph(left), pl.DataFrame({"node": rows, "label": digits[rows]}), attributes, digits
-
-
 def example(seed: int = 0) -> tuple[Graph, pl.DataFrame, pl.DataFrame]:
     """A graph, 50 labels and a table to try things on, from the 1,797 handwritten digits that scikit-learn ships.
 
@@ -121,7 +103,19 @@ def example(seed: int = 0) -> tuple[Graph, pl.DataFrame, pl.DataFrame]:
         >>> graph.n_nodes, len(labels), attributes.width
         (1797, 50, 33)
     """
-    return digits_job(seed)[:3]
+    from sklearn.datasets import load_digits
+
+    rng = random_generator(seed)
+    images, digits = load_digits(return_X_y=True)
+    left, right = (
+        half.reshape(len(images), -1) for half in np.split(images.reshape(-1, _SIDE, _SIDE), 2, axis=2)
+    )
+    shown = [rng.choice(np.flatnonzero(digits == digit), _PER_CLASS, replace=False) for digit in range(10)]
+    rows = np.sort(shown, None)
+    names = (f"ink_{row}{column}" for row in range(1, _SIDE + 1) for column in "efgh")
+    pixels = dict(zip(names, right.T / _DARKEST, strict=True))
+    attributes = pl.DataFrame({"node": np.arange(len(digits)), **pixels})
+    return knn_graph(left), pl.DataFrame({"node": rows, "label": digits[rows]}), attributes
 
 
 def example_payments(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -1,38 +1,25 @@
 """The public readers and writers."""
 
-import os
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
-from typing import Any, TypedDict, Unpack, overload
+from typing import TypedDict, Unpack, overload
 
 import numpy as np
 import polars as pl
 
-from suffuse.dask.graph import PartitionedEdges, PartitionedGraph, read_events_in_parts, read_in_parts
-from suffuse.dask.numbering import Request
-from suffuse.dataset.graphs import as_graph
-from suffuse.engine.memory import limit_of, using_memory
-from suffuse.errors import InputError, check_choice, read_by, show_some, type_name, warn
-from suffuse.graph.edges import EdgeRules
+from suffuse.dask.graph import PartitionedEdges, PartitionedGraph
+from suffuse.dataset.attributes import open_table_of_nodes
+from suffuse.dataset.graphs import as_graph, open_graph
+from suffuse.engine.memory import running
+from suffuse.errors import gathered, show_some, warn
 from suffuse.graph.graph import Graph
-from suffuse.read.attributes import AttributeTable, network_table, read_attribute_table
+from suffuse.progress import note
+from suffuse.read.attributes import AttributeTable
 from suffuse.read.columns import Column
-from suffuse.read.containers import open_table
-from suffuse.read.edge_columns import EdgeColumns
-from suffuse.read.edge_tables import read_edge_tables, reading_options
-from suffuse.read.edges import Edges, Events
-from suffuse.read.events import EventColumns, EventReader
-from suffuse.read.files import PathLike, files_of, origin_of
-from suffuse.read.graphs import TABLE_FORMATS, format_of, read_graph_file
-from suffuse.read.headers import edge_kind
-from suffuse.read.id_columns import pandas_index
-from suffuse.read.kinds import describe_kinds
+from suffuse.read.edges import Edges
+from suffuse.read.files import PathLike
 from suffuse.read.label_table import LabelChoices
 from suffuse.read.labels import read_label_file
-from suffuse.read.layout import TextOptions
-from suffuse.read.objects import as_array, edge_frame, is_networkx
-from suffuse.read.table import FRAME, Frame, Table, is_frame, table_of_frame
+from suffuse.read.table import Frame
 from suffuse.typing import Client, GraphLike, MarksLike, Network
 from suffuse.write.graphs import write_graph_file
 
@@ -119,24 +106,9 @@ def read_graph(
         >>> suffuse.read_graph("edges.csv")
         Graph(3 nodes, 2 edges, unweighted)
     """
-    options = TextOptions(
-        delimiter=delimiter,
-        header=header,
-        encoding=encoding,
-        decimal=decimal,
-        sheet=sheet,
-        id_attribute=id_attribute,
-    )
-    rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
-    columns = EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite)
-    with using_memory(limit_of(memory)):
-        graph = (
-            read_graph_file(path, format, options, columns, rules)
-            if client is None
-            else read_in_parts(client, path, Request(format, options, columns, rules))[0]
-        )
-    graph._read_with.update(reading_options(columns, rules))
-    return graph
+    options = locals()
+    with running(None, memory):
+        return open_graph(path, options, client)
 
 
 def read_labels(
@@ -184,18 +156,9 @@ def read_labels(
         >>> suffuse.read_labels("labels.csv", label_split=";", unlabelled="?").rows()
         [('a', 'X'), ('a', 'Y')]
     """
-    options = TextOptions(
-        delimiter=delimiter, header=header, encoding=encoding, sheet=sheet, id_attribute=id_attribute
-    )
-    ids = None if graph is None else graph.ids
+    options = locals()
     return read_label_file(
-        path,
-        options,
-        LabelChoices(label_column, unlabelled, label_split, label_format),
-        node_column=node_column,
-        attribute=attribute,
-        format=format,
-        ids=ids,
+        path, options, gathered(LabelChoices, options), None if graph is None else graph.ids
     ).frame
 
 
@@ -217,31 +180,11 @@ def write_graph(graph: Graph, path: PathLike) -> None:
             f"Dropped the columns {show_some(graph.column_kinds)}. A stored graph keeps only ends and weights."
         )
     write_graph_file(graph, path)
-
-
-def _opened(
-    part: Any, format: str | None, options: TextOptions, names: Sequence[Column | None]
-) -> AbstractContextManager[Table]:
-    if isinstance(part, str | os.PathLike):
-        if (format := format_of(part, format)) not in TABLE_FORMATS or options.id_attribute is not None:
-            raise InputError(
-                f"{origin_of(part)} is read as {format}, and only tables of edges have further columns."
-            )
-        return open_table(part, options, edge_kind(*names), format)
-    if not is_frame(part) and (part := edge_frame(as_array(part))) is None:
-        raise InputError(f"Edges must be a path, a frame, or a list of these; got a {type_name(part)}.")
-    return nullcontext(replace(table_of_frame(part), decimal=options.decimal))
-
-
-def is_edge_table(graph: Any, format: str | None = None) -> bool:
-    if isinstance(graph, str | os.PathLike):
-        return format_of(files_of(graph)[0], format) in TABLE_FORMATS
-    return is_frame(graph)
-
-
-def with_columns(graph: Any) -> Any:
-    """A table of edges, as `Edges`; any other graph as it is. Dated labels need the times that a plain read drops."""
-    return read_edges(graph) if is_edge_table(graph) else graph
+    if graph._unused:
+        note(
+            f"Dropped the unused columns: {show_some(graph._unused)}. "
+            "A stored graph keeps only the ends and the weights of its edges."
+        )
 
 
 @overload
@@ -325,46 +268,9 @@ def read_edges(
         >>> suffuse.read_edges(frame).column_kinds
         {'day': 'time', 'amount': 'number'}
     """
-    options = TextOptions(
-        delimiter=delimiter,
-        header=header,
-        encoding=encoding,
-        decimal=decimal,
-        sheet=sheet,
-        id_attribute=id_attribute,
-    )
-    rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
-    ends = EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite)
-    wanted = EventColumns(
-        time=time, relation=relation, columns=[columns] if isinstance(columns, str | int) else columns
-    )
-    if client is not None:
-        if not isinstance(edges, str | os.PathLike):
-            raise InputError(
-                f"A cluster reads its edges from a path, a folder or a pattern; got a {type_name(edges)}."
-            )
-        reader = EventReader(wanted, several=len(files_of(edges)) > 1)
-        return read_events_in_parts(client, edges, Request(format, options, ends, rules, reader))
-    given = list(edges) if isinstance(edges, list | tuple) else [edges]
-    paths = [each for each in given if isinstance(each, str | os.PathLike)]
-    origin = ", ".join(map(origin_of, paths)) or FRAME
-    with using_memory(limit_of(memory)):
-        parts = [
-            part
-            for each in given
-            for part in (files_of(each) if isinstance(each, str | os.PathLike) else [each])
-        ]
-        reader, names = EventReader(wanted, several=len(parts) > 1), [source, target, weight, time, relation]
-        tables = (_opened(part, format, options, names) for part in parts)
-        ids, adjacency, notes = read_edge_tables(tables, origin, ends, rules, sink=reader)
-    events = Events(reader.batches, len(ids), reader.schema(ends, rules), replace(rules, directed=False))
-    return Edges(
-        ids,
-        adjacency,
-        events,
-        directed=directed,
-        notes=[*notes, *filter(None, [describe_kinds(reader.kinds)])],
-    )
+    options = locals() | {"edge_attributes": True}
+    with running(None, memory):
+        return open_graph(edges, options, client)
 
 
 def read_attributes(
@@ -409,47 +315,7 @@ def read_attributes(
         >>> suffuse.classify(graph, labels, attributes=table).attribute_kinds
         {'ink_4e': 'number', 'ink_5e': 'category'}
     """
-    if decimal is not None:
-        check_choice("decimal", decimal, (".", ","))
-    columns = [columns] if isinstance(columns, str | int) else columns
-    if isinstance(source, str | os.PathLike):
-        options = TextOptions(
-            delimiter=delimiter,
-            header=header,
-            encoding=encoding,
-            decimal=decimal,
-            sheet=sheet,
-            id_attribute=id_attribute,
-        )
-        wanted = [node_column, *(columns or ()), *(kinds or ())]
-        if isinstance(graph, PartitionedGraph):
-            from suffuse.dask.nodes import read_in_pieces
-
-            table = read_in_pieces(graph, source, format, options, wanted)
-        else:
-            table = read_attribute_table(
-                source, format, options, wanted, None if graph is None else graph.ids
-            )
-    elif is_networkx(source):
-        table = network_table(source, "The NetworkX graph")
-    elif is_frame(source):
-        table = AttributeTable.of(
-            replace(table_of_frame(source, "The frame of attributes"), decimal=decimal), pandas_index(source)
-        )
-    else:
-        raise InputError(
-            f"`attributes` must be a path, a frame, a matrix or a NetworkX graph; got a {type_name(source)}."
-        )
-    return table.choosing(table.node_column if node_column is None else node_column, columns, kinds or {})
-
-
-def as_table(attributes: Any, graph: Graph) -> AttributeTable:
-    if isinstance(attributes, AttributeTable):
-        return attributes
-    if hasattr(attributes, "iloc") and hasattr(attributes, "to_frame"):  # a pandas series
-        attributes = attributes.to_frame()
-    with read_by("read_attributes"):
-        return read_attributes(attributes, graph=graph)
+    return open_table_of_nodes(source, graph, locals())
 
 
 class GraphFacts(TypedDict):

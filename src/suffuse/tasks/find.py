@@ -9,21 +9,24 @@ import polars as pl
 from suffuse.assess.explanation import ATTRIBUTES
 from suffuse.assess.influence import Counterfactuals
 from suffuse.assess.reasons import Reasoner
-from suffuse.dataset.attributes import Described, describe_nodes
+from suffuse.dataset.building import Inputs, build_dataset
 from suffuse.dataset.dataset import Dataset
-from suffuse.dataset.graphs import as_graph, find_rows
-from suffuse.dataset.nodes import Examples, example_frame, match_examples
+from suffuse.dataset.graphs import refuse_partitioned
+from suffuse.dataset.nodes import Examples
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import FLOAT32_BYTES, Floats, Ints
 from suffuse.engine.dense import serial_blas
 from suffuse.engine.logistic import sigmoid
-from suffuse.engine.memory import limit_of, require_memory, using_memory
+from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import RESULT_BYTES
 from suffuse.engine.search import hop_distances
-from suffuse.engine.threads import run_tasks, using_threads
-from suffuse.errors import check_count, counted, show_some, warn
+from suffuse.engine.threads import run_tasks
+from suffuse.errors import InputError, check_count, counted, gathered, show_some, warn
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import end_to_end
+from suffuse.graph.spelling import find_rows
+from suffuse.learn.relations import with_edge_feature
+from suffuse.learn.settings import Settings
 from suffuse.read.columns import Column
 from suffuse.read.files import PathLike
 from suffuse.read.kinds import describe_kinds
@@ -56,14 +59,13 @@ class Candidates(Summarised):
         (['ones', 'zeros'], (1797, 2))
     """
 
-    def __init__(
-        self, described: Described, examples: Examples, rankings: list[Ranked], data: Dataset, quick: bool
-    ) -> None:
-        self._data, self._quick = data, quick
-        self.graph: Graph = described.graph
-        self._kinds, self._notes = described.kinds, described.notes
-        self._examples, self._wanted = examples, described.wanted
+    def __init__(self, data: Dataset, rankings: list[Ranked], quick: bool) -> None:
+        assert data.examples is not None
+        self.graph: Graph = data.graph
+        self._data = data
+        self._examples = data.examples
         self._rankings = rankings
+        self._quick = quick
 
     @property
     def nodes(self) -> list[Any]:
@@ -84,7 +86,7 @@ class Candidates(Summarised):
     @property
     def attribute_kinds(self) -> dict[str, str]:
         """How each column of the attributes was read, or why it was left out."""
-        return dict(self._kinds)
+        return dict(self._data.kinds)
 
     def _with_sets(self, frame: pl.DataFrame, lengths: list[int]) -> pl.DataFrame:
         if self._examples.names is None:
@@ -124,8 +126,8 @@ class Candidates(Summarised):
             pl.Series(np.where(silent, np.inf, -logits)).arg_sort().to_numpy()[: len(logits) - silent.sum()]
         )
         silent[given] = False
-        if self._wanted is not None:
-            silent &= np.isin(np.arange(len(silent)), self._wanted)
+        if self._data.wanted is not None:
+            silent &= np.isin(np.arange(len(silent)), self._data.wanted)
         last = np.flatnonzero(silent)
         if len(last) and (
             top is None or top > len(order)
@@ -237,22 +239,15 @@ class Candidates(Summarised):
             columns[f"score{ending}"] = pl.Series(
                 sigmoid(self._rankings[position].logits.astype(np.float64)), nan_to_null=True
             )
-        return joined(
-            frame,
-            node_column,
-            self.graph,
-            self.graph.ids,
-            pl.DataFrame(columns),
-            np.arange(self.graph.n_nodes),
-        )
+        return joined(frame, node_column, self._data, pl.DataFrame(columns), np.arange(self.graph.n_nodes))
 
-    def _summary(self, k: int | None = None) -> Iterator[str]:
-        recall = self.recall(k := k or max(1, min(_USUAL_K, self.graph.n_nodes // 5)))
+    def _summary(self, top: int | None) -> Iterator[str]:
+        recall = self.recall(k := top or max(1, min(_USUAL_K, self.graph.n_nodes // 5)))
         sets = "" if self.sets is None else f" in {counted(len(recall), 'set')}"
         yield f"Learnt from {counted(int(recall['examples'].sum()), 'example')}{sets}"
-        yield from self._notes
-        if self._kinds:
-            yield f"Attributes, as read: {describe_kinds(self._kinds)}"
+        yield from self._data.notes
+        if self._data.kinds:
+            yield f"Attributes, as read: {describe_kinds(self._data.kinds)}"
         yield evidence_line(
             self.evidence.group_by("source", maintain_order=True).agg(pl.col("weight").sum() / len(recall))
         )
@@ -357,18 +352,18 @@ def find(
         >>> found.top(3).columns
         ['node', 'rank', 'score']
     """
-    check_count("seed", seed, least=0)
-    with using_threads(threads), using_memory(limit_of(memory)):
-        graph = as_graph(graph)
-        frame = example_frame(examples, graph.ids, set_column)
-        described = describe_nodes(
-            graph, attributes, [set_column] if isinstance(set_column, str) else [], keep_blanks=False
-        ).limited_to(only)
-        walk = described.graph.operator
-        found = match_examples(frame, described.graph.ids, walk.degrees)
-        job = f"Ranking {counted(walk.n_nodes, 'node')} for {counted(len(found.linked), 'set')}"
-        require_memory((FLOAT32_BYTES * len(found.linked) + 3 * RESULT_BYTES) * walk.n_nodes, job)
-        described = described.trusted_for(found.linked, seed)
-        rankings = rank_sets(data := described.unlabelled(seed), found.linked, quick=quick)
-        _warn_if_clustered(described.graph, found, rankings)
-        return Candidates(described, found, rankings, data, quick)
+    options = locals() | {"needs_labels": False}
+    refuse_partitioned(graph)
+    settings = Settings.of(options)
+    with settings.applied():
+        data = build_dataset(gathered(Inputs, options), settings)
+        if data.examples is None:
+            raise InputError("Give at least one example.")
+        sets, n_nodes = data.examples.linked, data.walk.n_nodes
+        job = f"Ranking {counted(n_nodes, 'node')} for {counted(len(sets), 'set')}"
+        require_memory((FLOAT32_BYTES * len(sets) + 3 * RESULT_BYTES) * n_nodes, job)
+        data = with_edge_feature(data)[0]
+        rankings = rank_sets(data, sets, quick=quick)
+        result = Candidates(data, rankings, quick)
+        _warn_if_clustered(data.graph, result._examples, rankings)
+        return result

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from suffuse.dataset.attributes import as_table, open_table_of_nodes
+from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Ints, run_starts
-from suffuse.graph.graph import Graph
+from suffuse.errors import InputError, counted, show_some, warn
 from suffuse.graph.ids import Ids
+from suffuse.progress import note
 from suffuse.read.attributes import AttributeTable
 from suffuse.read.columns import Column, unused_name
 from suffuse.read.id_columns import check_overlap
 from suffuse.read.table import is_pandas_frame
-from suffuse.tasks.files import read_attributes
 from suffuse.write.tables import spelled
 
 
@@ -50,15 +52,39 @@ def _with_own_types(source: AttributeTable) -> pl.DataFrame:
     )
 
 
+def own_tables(data: Dataset) -> list[AttributeTable]:
+    """Those of the attributes, or else that of the labels."""
+    if not data.tables:
+        raise InputError("`join` needs a table of nodes: give `attributes`, or the labels in one.")
+    return [as_table(each, data.graph) for each in data.tables]
+
+
+def _best_table(data: Dataset, predictions: pl.DataFrame) -> AttributeTable:
+    """The first of those that have a row for most of the nodes."""
+    tables = own_tables(data)
+    counts = [(_places(each, predictions["node"], data.all_ids) >= 0).sum() for each in tables]
+    best = tables.pop(int(np.argmax(counts)))
+    if tables:
+        others = ", ".join(each.table.origin for each in tables)
+        note(f"The predictions are joined to {best.table.origin}, without the columns of {others}.")
+    if absent := len(predictions) - max(counts):
+        warn(
+            f"{best.table.origin} has no row for {counted(absent, 'node')}. To get them all, leave out `join`."
+        )
+    return best
+
+
 def joined(
-    frame: Any, node_column: Column | None, graph: Graph, ids: Ids, predictions: pl.DataFrame, own_rows: Ints
+    frame: Any, node_column: Column | None, data: Dataset, predictions: pl.DataFrame, own_rows: Ints
 ) -> Any:
-    """`predictions` are for `own_rows` of `ids`. A row of the frame whose node has none gets blanks."""
+    """`predictions` are for the dataset's `own_rows`. A row of the frame whose node has none gets blanks."""
+    ids = data.all_ids
+    frame = _best_table(data, predictions) if frame is None else frame
     frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
     if isinstance(frame, AttributeTable):
         source = frame if node_column is None else replace(frame, node_column=node_column)
     else:
-        source = read_attributes(frame, graph=graph, node_column=node_column)
+        source = open_table_of_nodes(frame, data.graph, {"node_column": node_column})
     nodes = source.nodes(ids)[1]
     rows = ids.find(nodes)
     check_overlap(source.table.origin, nodes, rows, ids)
@@ -68,6 +94,8 @@ def joined(
     rows = places[rows]
     taken = pl.Series(np.maximum(rows, 0)).set(pl.Series(rows < 0), None)
     added = {unused_name(each.name, own.columns): each.gather(taken) for each in predictions.drop("node")}
+    if renamed := [name for name in added if name not in predictions.columns]:
+        note(f"The table has columns so named already, so the new ones are {show_some(renamed)}.")
     if is_pandas_frame(own):
         return own.assign(**{name: _for_pandas(values) for name, values in added.items()})
     return own.with_columns(values.alias(name) for name, values in added.items())
@@ -86,11 +114,6 @@ def _places(source: AttributeTable, nodes: pl.Series, ids: Ids) -> Ints:
     places[rows[::-1]] = np.arange(len(rows))[::-1]
     places[-1] = -1
     return places[ids.find(nodes)]
-
-
-def best_table(sources: Sequence[AttributeTable], nodes: pl.Series, ids: Ids) -> AttributeTable:
-    """The first of those that have a row for most of the nodes."""
-    return max(sources, key=lambda each: (_places(each, nodes, ids) >= 0).sum())
 
 
 def with_own_columns(table: pl.DataFrame, sources: Sequence[AttributeTable], ids: Ids) -> pl.DataFrame:

@@ -1,21 +1,21 @@
 """`links` and `evaluate_links`."""
 
-import os
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from suffuse.dataset.graphs import as_graph, find_rows, random_generator
+from suffuse.dataset.graphs import as_graph
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Ints
+from suffuse.engine.arrays import Ints, random_generator
 from suffuse.engine.threads import using_threads
-from suffuse.errors import InputError, check_count, check_range, warn
+from suffuse.errors import InputError, check_count, check_range, gathered, warn
 from suffuse.graph.graph import Graph
+from suffuse.graph.spelling import find_rows
 from suffuse.learn.metrics import area_under_roc
 from suffuse.read.containers import open_table
 from suffuse.read.edge_columns import EdgeColumns, pairs_of_table
-from suffuse.read.files import PathLike
+from suffuse.read.files import STDIO, File, PathLike, is_path
 from suffuse.read.headers import edge_kind
 from suffuse.read.layout import TextOptions
 from suffuse.read.table import Frame, is_frame, table_of_frame
@@ -27,7 +27,7 @@ _MOST_TESTED_EDGES = 20_000  # An AUC is then good to three digits, and the grap
 
 
 def _pair_frame(pairs: Any, time: str | None = None) -> pl.DataFrame:
-    if isinstance(pairs, str | os.PathLike):
+    if is_path(pairs):
         with open_table(pairs, TextOptions(), edge_kind()) as table:
             return pairs_of_table(table, EdgeColumns(), time)
     if not is_frame(pairs):
@@ -36,6 +36,23 @@ def _pair_frame(pairs: Any, time: str | None = None) -> pl.DataFrame:
         except (TypeError, pl.exceptions.PolarsError) as error:
             raise InputError("pairs must be a path, a frame, or pairs of ids.") from error
     return pairs_of_table(table_of_frame(pairs, "The frame of pairs"), EdgeColumns(), time)
+
+
+def _with_own_times(edges: File) -> tuple[File, pl.DataFrame]:
+    """The file, with options under which its times are not taken for weights; and those times."""
+    options = dict(edges.options)
+    time, ends = options.pop("time"), gathered(EdgeColumns, options)
+    if str(edges) == STDIO:
+        raise InputError("`time` needs a file, not stdin.")
+    with open_table(
+        edges,
+        gathered(TextOptions, options),
+        edge_kind(ends.source, ends.target, time),
+        options.get("format"),
+    ) as table:
+        if table.header is None and ends.weight is None and table.locate(time, "time") == 2:
+            options["unweighted"] = True
+        return File(edges, **options), pairs_of_table(table, ends, time)
 
 
 def _rows_of(graph: Graph, frame: pl.DataFrame) -> Ints:
@@ -147,6 +164,8 @@ def evaluate_links(
     check_range("held_out", held_out, 0, 1)
     rng = random_generator(seed)
     with using_threads(threads):
+        if isinstance(graph, File) and "time" in graph.options:
+            graph, times = _with_own_times(graph)
         graph = as_graph(graph)
         if times is None:
             split = hold_out_edges(

@@ -1,13 +1,12 @@
 """From feature vectors to a graph: `read_points`, `knn_graph` and `densify`."""
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from suffuse.dataset.graphs import as_graph, random_generator
-from suffuse.engine.arrays import Floats
+from suffuse.dataset.graphs import as_graph
+from suffuse.engine.arrays import Floats, random_generator
 from suffuse.engine.threads import using_threads
 from suffuse.errors import InputError, check_choice, check_count, check_range, counted
 from suffuse.graph.densifying import densified
@@ -16,7 +15,7 @@ from suffuse.graph.ids import series_of
 from suffuse.graph.neighbours import SEARCHES, WEIGHTINGS, find_neighbours, link_neighbours, local_widths
 from suffuse.graph.points import METRICS, Space, space_of
 from suffuse.read.columns import Column
-from suffuse.read.files import PathLike
+from suffuse.read.files import PathLike, is_path
 from suffuse.read.layout import TextOptions
 from suffuse.read.points import PointColumns, Points, points_of, points_of_table, read_point_file
 from suffuse.read.table import index_of, is_frame, table_of_frame
@@ -80,7 +79,7 @@ def read_points(
 
 
 def _as_points(points: Any, ids: Iterable[Node] | None, id_column: Column | None) -> Points:
-    is_table = isinstance(points, str | os.PathLike) or is_frame(points)
+    is_table = is_path(points) or is_frame(points)
     if (id_column is not None and not is_table) or (
         ids is not None and (is_table or isinstance(points, Points))
     ):

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from suffuse.dataset.graphs import as_graph, largest_component, random_generator
+from suffuse.dataset.graphs import as_graph, largest_component
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.arrays import Floats, Ints, random_generator
 from suffuse.engine.dense import row_chunks
 from suffuse.engine.push import Sparse, workspace
 from suffuse.engine.threads import run_tasks, using_threads

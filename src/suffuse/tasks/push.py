@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from suffuse.dataset.graphs import as_graph, find_rows
+from suffuse.dataset.graphs import as_graph
 from suffuse.dataset.nodes import as_seeds
 from suffuse.engine.arrays import Floats
 from suffuse.engine.flow import minorant, source_side
 from suffuse.engine.push import Pushed, Sparse, workspace
 from suffuse.errors import check_range, counted
 from suffuse.graph.graph import Graph
+from suffuse.graph.spelling import find_rows
 from suffuse.tasks.cluster_search import LIMIT_SLACK
 from suffuse.typing import GraphLike, SeedsLike
 from suffuse.write import charts

@@ -8,13 +8,12 @@ import polars as pl
 
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.partition import PartitionedScores, PartitionedTable
-from suffuse.dataset.graphs import as_graph, as_partitioned
+from suffuse.dataset.graphs import as_graph_anywhere
 from suffuse.dataset.nodes import as_seeds
 from suffuse.engine.arrays import Floats
-from suffuse.engine.memory import limit_of, require_memory, using_memory
+from suffuse.engine.memory import require_memory, running
 from suffuse.engine.operator import Seeds
 from suffuse.engine.series import Heat, PageRank, Profile, chebyshev_sum
-from suffuse.engine.threads import using_threads
 from suffuse.engine.walk import DirectedWalk
 from suffuse.errors import InputError, check_choice, check_range, counted, show_some
 from suffuse.graph.graph import Graph
@@ -216,15 +215,11 @@ def rank(
     """
     profile = _profile(method, damping, time)
     check_range("tol", tol, 1e-13, 1, ends="[)")
-    on_cluster = client is not None or isinstance(graph, PartitionedGraph)
-    with using_threads(threads), using_memory(limit_of(memory)):
-        graph = (
-            as_partitioned(graph, client, directed=directed)
-            if on_cluster
-            else as_graph(graph, directed=directed)
-        )
+    with running(threads, memory):
+        graph = as_graph_anywhere(graph, client, directed=directed)
+        assert isinstance(graph, Graph | PartitionedGraph)
         rows, masses = as_seeds(seeds, graph)
-        if not on_cluster:
+        if isinstance(graph, Graph):
             # Following arcs takes a transposed copy of the matrix.
             require_memory(
                 90 * graph.n_nodes + 28 * graph.n_edges * graph.directed,

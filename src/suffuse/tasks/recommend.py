@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 import polars as pl
 
-from suffuse.dataset.graphs import find_rows, random_generator
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.arrays import Floats, Ints, random_generator
 from suffuse.engine.memory import require_memory
 from suffuse.engine.threads import using_threads
 from suffuse.errors import InputError, check_count, counted, show_some, warn
 from suffuse.graph.ids import Ids
 from suffuse.graph.matrices import check_compressed
+from suffuse.graph.spelling import find_rows
 from suffuse.read.files import PathLike, origin_of, parsing
-from suffuse.read.interactions import Interactions, as_interactions, histories_of
+from suffuse.read.interactions import Interactions, as_interactions
 from suffuse.tasks.recommend_items import Histories
 from suffuse.tasks.recommend_model import (
+    LEAST_USERS,
     ItemModel,
     RecommenderSettings,
     discounted_gains,
@@ -92,6 +93,16 @@ class Recommender:
     def validation(self) -> float | None:
         """NDCG at 10 on the held-out interactions that chose the settings; None if there were too few."""
         return self._model.validation
+
+    def summary(self) -> list[str]:
+        """What the command says of the model, line by line."""
+        chosen = ", ".join(f"{name} {value}" for name, value in self.parameters.items())
+        return [
+            f"Chosen: {chosen}; shared step weights {self.step_weights.round(2).tolist()}",
+            f"Fewer than {LEAST_USERS} users have three items or more, too few to choose on, so these are the defaults."
+            if self.validation is None
+            else f"NDCG at 10 on the held-out interactions that chose them: {self.validation:.4f}",
+        ]
 
     def item_weights(self) -> "csr_array":
         """W as a SciPy matrix, in the order of `items`: W[i, j] is what having item i says for item j."""
@@ -365,3 +376,14 @@ def evaluate_recommender(
             figures = (found <= top, (found <= top) / found, discounted_gains(found, top))
             rows.append((method, candidates, len(users), *(round(float(each.mean()), 6) for each in figures)))
     return pl.DataFrame(rows, ["method", "candidates", "users", "hit_rate", "arhr", "ndcg"], orient="row")
+
+
+def histories_of(data: Interactions, items: Ids) -> tuple[Histories, Histories]:
+    """What each user liked, and what each has seen, among `items`."""
+    rows = data.item_rows if items is data.items else items.find(data.items.series)[data.item_rows]
+
+    def of(kept: Any) -> Histories:
+        return Histories.from_pairs(data.user_rows[kept], rows[kept], len(data.users), len(items))
+
+    seen = of(rows >= 0)
+    return seen if data.liked is None else of((rows >= 0) & data.liked), seen

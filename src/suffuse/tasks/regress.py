@@ -1,60 +1,37 @@
 """`regress`, and its results."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
-import numpy as np
 import polars as pl
 
-from suffuse.assess.answers import GIVEN, STATUSES, Valuations, origins_of
-from suffuse.assess.prediction import NumberEstimate, NumberRun
+from suffuse.assess.estimate import NumberEstimate, estimate_numbers, held_out_values
+from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
-from suffuse.dask.labelling import predict_parts
-from suffuse.dask.partition import PartitionedTable
-from suffuse.dataset.building import Problem, pose
-from suffuse.dataset.graphs import as_graph, as_partitioned
-from suffuse.engine.arrays import Ints
-from suffuse.engine.memory import limit_of
-from suffuse.engine.threads import run_tasks
-from suffuse.errors import check_count, check_range, counted, warn
+from suffuse.dataset.building import Inputs, build_dataset
+from suffuse.errors import counted, gathered, warn
 from suffuse.graph.graph import Graph
-from suffuse.graph.ids import AppendedIds, join_series
 from suffuse.learn.auto import Numeric
-from suffuse.learn.confidence import Places
-from suffuse.learn.settings import Settings, check_for_cluster
+from suffuse.learn.settings import Settings
 from suffuse.read.columns import Column
 from suffuse.read.files import PathLike
-from suffuse.read.label_table import LabelChoices
-from suffuse.tasks.files import with_columns
 from suffuse.tasks.joining import joined
-from suffuse.tasks.results import AnyGraph, InParts, Options, Result
+from suffuse.tasks.results import AnyGraph, InParts, Result
 from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike, Resources
 from suffuse.write import charts, pages
+from suffuse.write.files import check_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from suffuse.learn.model_file import Saved
-
-_ROWS_AT_ONCE = 2**16  # They stay in the cache.
-
-
-def value_frame(nodes: pl.Series, made: Valuations) -> pl.DataFrame:
-    values = (pl.Series(each, nan_to_null=True) for each in made.values)
-    columns = dict(zip(("value", "low", "high"), values, strict=True))
-    return pl.DataFrame({"node": nodes, **columns, "status": pl.Series(STATUSES).gather(made.statuses)})
 
 
 class Valued(Result[AnyGraph]):
     """What is known of a regression wherever its scores are."""
 
-    def __init__(
-        self, problem: Problem, prediction: NumberRun, options: Options, n_new: int | None = None
-    ) -> None:
-        super().__init__(problem, prediction.fit.stack, prediction.learnt.edges, options, n_new)
-        self._prediction = prediction
-        self._estimate = estimate = prediction.estimate()
+    def __init__(self, prediction: Prediction, n_new: int | None) -> None:
+        super().__init__(prediction, n_new)
+        self._estimate = estimate = estimate_numbers(prediction)
         if estimate.uninformative:
             warn(
                 f"The data says little about these values: held out, the mean absolute error is "
@@ -74,31 +51,17 @@ class Valued(Result[AnyGraph]):
     @property
     def logarithmic(self) -> bool:
         """Whether the fit was made on the values' logarithms, because held-out errors were then smaller."""
-        return self._prediction.known.scale.offset is not None
+        return self._data.known_values.scale.offset is not None
 
-    def _saved(self) -> "Saved":
-        from suffuse.tasks.results import as_saved
-
-        return as_saved(self._problem, self._prediction.learnt, self._prediction.known, np.empty(0, np.int64))
-
-    def _summary(self) -> Iterator[str]:
+    def _summary(self, top: int | None) -> Iterator[str]:
         yield from self.estimate.sentences()
-        yield from self._how_it_was_tested(self._prediction.learnt)
+        yield from self._how_it_was_tested()
         if self.logarithmic:
             yield "The values have a heavy tail, so their logarithms were fitted. Each prediction is a median."
         yield from self._what_it_used()
 
-    def _isolated(self) -> tuple[pl.Series, Valuations]:
-        """The known nodes that the graph lacks, with their values."""
-        labels = self._labels
-        stray = (labels.rows >= self.graph.n_nodes) & (self._problem.data.wanted is None)
-        rows, values = labels.rows[stray], np.tile(np.asarray(labels.values)[stray], (3, 1))
-        return labels.isolated.take(rows - self.graph.n_nodes), Valuations(
-            rows, values, np.full(len(rows), GIVEN, np.int8)
-        )
-
     def _figures(self) -> list[tuple[charts.Drawer, str]]:
-        given, predicted = self._prediction.held_out_values()
+        given, predicted = held_out_values(self._prediction)
         sources, weights = self.evidence["source"].to_list(), self.evidence["weight"].to_numpy()
         return [
             (
@@ -117,10 +80,10 @@ class Valued(Result[AnyGraph]):
 
     def write_report(self, path: PathLike) -> None:
         """Write one self-contained HTML page on the job. It needs the plot extra."""
-        pages.check_report_path(path)
+        check_output(path, "report")
         sections = {
             "What was read": [pages.paragraph(f"{self!r}. {'; '.join(self.graph.notes)}")],
-            "Summary": [pages.paragraph(line) for line in self._summary()],
+            "Summary": [pages.paragraph(line) for line in self.summary()],
             "Held-out values": [pages.figures(self._figures())],
         }
         pages.write_page(path, "Suffuse regression report", sections)
@@ -139,33 +102,14 @@ class Regression(Valued[Graph]):
         Regression(1,797 nodes, 360 known)
     """
 
-    @cached_property
-    def _table(self) -> tuple[pl.DataFrame, Ints]:
-        """Also the row of each node."""
-        data, scores = self._prediction.data, self._prediction.fit.scores
-        valuer = self._prediction.predictor(scores.__getitem__)
-        with self._options.applied():
-            origins = origins_of(data.operator.adjacency, scores, data.target.rows)
-            parts = run_tasks(
-                lambda rows: valuer.predict(Places(rows, origins[rows], data.operator.degrees[rows])),
-                list(data.wanted_runs(_ROWS_AT_ONCE)),
-            )
-        names = [
-            self.graph.ids.take(np.concatenate([each.rows for each in parts])),
-            (isolated := self._isolated())[0],
-        ]
-        made = Valuations(*(np.concatenate(each, axis=-1) for each in zip(*parts, isolated[1], strict=True)))
-        return value_frame(join_series(names), made), made.rows
-
     def to_frame(self) -> pl.DataFrame:
         """node, value, low, high, status. A known value is its own range, and an unreachable node has none."""
-        return self._table[0].clone()
+        return self._table()[0]
 
-    def join(self, frame: Any, *, node_column: Column | None = None) -> Any:
-        """A table of your own, in its order, with `predicted`, `low`, `high` and `status` as new columns."""
-        (table, rows), isolated = self._table, self._labels.isolated
-        ids = AppendedIds(self.graph.ids, isolated) if len(isolated) else self.graph.ids
-        return joined(frame, node_column, self.graph, ids, table.rename({"value": "predicted"}), rows)
+    def join(self, frame: Any = None, *, node_column: Column | None = None) -> Any:
+        """A table of your own, by default the job's, with `predicted`, `low`, `high` and `status` as new columns."""
+        table, rows = self._table()
+        return joined(frame, node_column, self._data, table.rename({"value": "predicted"}), rows)
 
 
 class PartitionedRegression(Valued[PartitionedGraph], InParts):
@@ -182,11 +126,9 @@ class PartitionedRegression(Valued[PartitionedGraph], InParts):
         360
     """
 
-    @cached_property
-    def _table(self) -> PartitionedTable:
-        prediction = self._prediction
-        made = predict_parts(prediction.data, prediction.known, prediction.fit.scores, prediction.predictor)
-        return self._in_parts(made, value_frame, self._isolated())
+
+def regression_of(prediction: Prediction, n_new: int | None = None) -> Regression | PartitionedRegression:
+    return (Regression if prediction.data.is_local else PartitionedRegression)(prediction, n_new)
 
 
 class RegressOptions(Resources, total=False):
@@ -262,21 +204,8 @@ def regress(
         >>> suffuse.regress(graph, table.select("node", "ink_3e")[::5]).to_frame().columns
         ['node', 'value', 'low', 'high', 'status']
     """
-    if on_cluster := client is not None or isinstance(graph, PartitionedGraph):
-        check_for_cluster("auto", attributes, label_time=label_time)
-    check_range("coverage", coverage, 0, 1)
-    check_count("seed", seed, least=0)
-    options, choices = (
-        Options(0.0, threads, limit_of(memory)),
-        LabelChoices(value_column, unlabelled, time=label_time, numbers=True),
-    )
-    with options.applied():
-        graph = graph if label_time is None else with_columns(graph)
-        graph = as_partitioned(graph, client) if on_cluster else as_graph(graph)
-        problem = pose(graph, values, attributes, choices, Settings(Numeric), seed, only=only)
-        prediction = NumberRun.fitted(problem.data, Numeric(quick or None), coverage)
-        return (
-            PartitionedRegression(problem, prediction, options)
-            if on_cluster
-            else Regression(problem, prediction, options)
-        )
+    options = locals() | {"labels": values, "label_column": value_column, "numbers": True}
+    settings = Settings.of(options, Numeric)
+    with settings.applied():
+        data = build_dataset(gathered(Inputs, options), settings)
+        return regression_of(Prediction.fitted(data, settings))

@@ -10,7 +10,6 @@ from suffuse.assess import diagnostics
 from suffuse.assess.answers import GIVEN, PREDICTED, STATUSES
 from suffuse.assess.estimate import Estimate
 from suffuse.assess.prediction import Prediction
-from suffuse.dataset.building import Problem
 from suffuse.engine.arrays import rank_shares, row_shares
 from suffuse.errors import counted
 from suffuse.features.embeddings import EMBEDDING, embedding
@@ -27,6 +26,7 @@ from suffuse.tasks.maps import flatten, sample_rows
 from suffuse.tasks.results import evidence_frame, relations_line
 from suffuse.write import charts, pages
 from suffuse.write.charts import Drawer
+from suffuse.write.files import check_output
 from suffuse.write.pages import Markup
 
 # What a page can show; more would only slow it.
@@ -35,22 +35,19 @@ _DIFFUSION_COUNTS = 0.2  # With less of the weight, its step weights say little 
 
 
 class Findings:
-    def __init__(
-        self, problem: Problem, prediction: Prediction, estimate: Estimate | None, min_confidence: float
-    ) -> None:
+    def __init__(self, prediction: Prediction, estimate: Estimate | None) -> None:
         self.estimate = estimate
-        self.graph: Graph = problem.graph
-        self.labels = labels = problem.labels
-        self.kinds = problem.kinds
         self.prediction = prediction
-        self.min_confidence = min_confidence
+        self.graph: Graph = prediction.given.graph
+        self.labels = labels = prediction.given.labels
+        self.kinds = prediction.given.kinds
         n_classes = len(labels.classes)
         self.given, self.predicted = (
             np.bincount(labels.codes, minlength=n_classes),
             np.zeros(n_classes, np.int64),
         )
         self.statuses = np.zeros(len(STATUSES), np.int64)
-        for made in prediction.predict_all(min_confidence):
+        for made in prediction.all_answers():
             self.predicted += np.bincount(made.classes[made.statuses == PREDICTED], minlength=n_classes)
             self.statuses += np.bincount(
                 made.statuses[np.diff(made.rows, prepend=-1) > 0], minlength=len(STATUSES)
@@ -196,7 +193,7 @@ class Findings:
         else:
             vectors = np.sqrt(row_shares(self.prediction.fit.scores[rows]))
             basis = "their scores, so that classes look apart even where they are wrong"
-        made = self.prediction.predict(rows, self.min_confidence)
+        made = self.prediction.answers(rows)
         firsts, places = np.unique(made.rows, return_index=True)[1], np.full(len(self.given) + 1, -1)
         places[self.shown] = np.arange(len(self.shown))
         draw = partial(
@@ -214,14 +211,14 @@ class Findings:
         ]
 
     def _suspects(self) -> list[Markup]:
-        linked = self.prediction.usable
-        if self.prediction.data.nodes is None:
-            verdicts = audit_left_out(self.prediction.data.with_target(linked))
+        prediction, data = self.prediction, self.prediction.usable
+        if data.nodes is None:
+            verdicts = audit_left_out(data)
         else:
             verdicts = audit_shares(
-                linked, self.prediction.left_out_scores[self.prediction.labelled.locate(linked.rows)[1]]
+                data.labelled, prediction.left_out_scores[prediction.labelled.locate(data.target.rows)[1]]
             )
-        table = audit_table(self.graph, self.labels, linked, verdicts)
+        table = audit_table(data, verdicts)
         suspects = table.filter(status="suspect")
         if suspects.is_empty():
             return [pages.paragraph("The other labels speak strongly against none.")]
@@ -231,7 +228,7 @@ class Findings:
         return [pages.paragraph(text), pages.table(["Node", "Label", "Suggested", "Suspicion"], rows)]
 
     def write(self, path: PathLike) -> None:
-        pages.check_report_path(path)
+        check_output(path, "report")
         sections = {
             "What was read": self._input(),
             "Estimated accuracy": self._accuracy(),

@@ -2,61 +2,38 @@
 
 import html
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import polars as pl
 
+from suffuse.assess.answers import GIVEN, Answers
+from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
+from suffuse.dask.labelling import predict_parts
 from suffuse.dask.partition import PartitionedTable
-from suffuse.dask.workers import Future
-from suffuse.dataset.attributes import FittedOn
-from suffuse.dataset.building import Problem
-from suffuse.dataset.classes import Classes
-from suffuse.dataset.labels import Labels
-from suffuse.dataset.numbers import Numbers
-from suffuse.dataset.target import Target
-from suffuse.engine.arrays import Ints
-from suffuse.engine.memory import using_memory
-from suffuse.engine.threads import using_threads
+from suffuse.dataset.dataset import Dataset
+from suffuse.engine.arrays import Array, Ints
 from suffuse.errors import counted, printable
 from suffuse.features.edges import MOST_RELATIONS, POOLED, EdgeFeature
 from suffuse.features.walks import DIFFUSION
 from suffuse.graph.graph import Graph
-from suffuse.graph.ids import Ids, join_series
-from suffuse.learn.model import Learnt
-from suffuse.learn.model_file import Saved
+from suffuse.graph.ids import Ids, end_to_end, ordinary, series_of
 from suffuse.learn.sources import Stack
 from suffuse.read.files import PathLike
 from suffuse.read.kinds import describe_kinds
+from suffuse.tasks.joining import own_tables, with_own_columns
 from suffuse.write.tables import spelled
 
 if TYPE_CHECKING:
     from suffuse.dask.graph import PartitionedGraph
     from suffuse.graph.graph import Graph
-    from suffuse.learn.model_file import Saved
 
 AnyGraph = TypeVar("AnyGraph", bound="Graph | PartitionedGraph")
 _SOURCES_NAMED = 4  # The rest weigh little.
-Framer = Callable[[pl.Series, Any], pl.DataFrame]  # from nodes, and what was made of them
-
-
-@dataclass(frozen=True)
-class Options:
-    """What a result still needs to know of its call, since confidences are worked out later."""
-
-    min_confidence: float
-    threads: int | None
-    memory: int | None
-
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        with using_threads(self.threads), using_memory(self.memory):
-            yield
 
 
 def evidence_frame(stack: Stack | None) -> pl.DataFrame:
@@ -83,11 +60,21 @@ def relations_line(feature: EdgeFeature) -> str:
 class Summarised(ABC):
     """A result that prints as its command's summary, and shows so in a notebook."""
 
+    _data: Dataset
+
     @abstractmethod
-    def _summary(self) -> Iterator[str]: ...
+    def _summary(self, top: int | None) -> Iterator[str]: ...
+
+    def summary(self, top: int | None = None) -> list[str]:
+        """What the command says of the result, line by line. `top` is the length of any list that it measures."""
+        return list(self._summary(top))
+
+    def with_own_columns(self, table: pl.DataFrame) -> pl.DataFrame:
+        """A table that has a column `node`, with those nodes' columns of the job's own tables."""
+        return with_own_columns(table, own_tables(self._data), self._data.graph.ids)
 
     def __str__(self) -> str:
-        return "\n".join(map(printable, (repr(self), *self._summary())))
+        return "\n".join(map(printable, (repr(self), *self.summary())))
 
     def _repr_html_(self) -> str:
         title, *lines = (html.escape(line.strip()) for line in str(self).split("\n"))
@@ -95,18 +82,13 @@ class Summarised(ABC):
 
 
 class Result(Summarised, Generic[AnyGraph]):
-    def __init__(
-        self,
-        problem: Problem,
-        stack: Stack | None,
-        edges: EdgeFeature | None,
-        options: Options,
-        n_new: int | None,
-    ) -> None:
-        self.graph: AnyGraph = problem.graph
-        self._problem, self._labels = problem, problem.labels
-        self._stack, self._edges = stack, edges
-        self._options, self._n_new = options, n_new
+    def __init__(self, prediction: Prediction, n_new: int | None) -> None:
+        self.graph: AnyGraph = prediction.given.graph
+        self._prediction = prediction
+        self._data = prediction.given
+        self._labels = prediction.given.labels
+        self._applied = prediction.settings.applied
+        self._n_new = n_new
 
     @cached_property
     def nodes(self) -> list[Any]:
@@ -116,22 +98,19 @@ class Result(Summarised, Generic[AnyGraph]):
     @property
     def evidence(self) -> pl.DataFrame:
         """source, weight: each source's share in the predictions, largest first. The weights sum to 1."""
-        return evidence_frame(self._stack)
+        return evidence_frame(self._prediction.fit.stack)
 
     @property
     def relations(self) -> pl.DataFrame:
         """relation, weight: how much each kind of edge counts in the walk. It has no rows for a plain graph."""
-        pairs = (
-            []
-            if self._edges is None
-            else list(zip(self._edges.relations, self._edges.weights.tolist(), strict=True))
-        )
-        return pl.DataFrame(pairs, {"relation": pl.String, "weight": pl.Float64}, orient="row")
+        edges = self._prediction.edges
+        columns = {} if edges is None else {"relation": edges.relations, "weight": edges.weights}
+        return pl.DataFrame(columns, {"relation": pl.String, "weight": pl.Float64})
 
     @property
     def skipped(self) -> dict[str, str]:
         """The sources of evidence that were not tried, each with the reason."""
-        return {} if self._stack is None else dict(self._stack.skipped)
+        return {} if self._prediction.fit.stack is None else dict(self._prediction.fit.stack.skipped)
 
     @property
     def n_new_nodes(self) -> int | None:
@@ -141,37 +120,52 @@ class Result(Summarised, Generic[AnyGraph]):
     @property
     def attribute_kinds(self) -> dict[str, str]:
         """How each column of the attributes was read, or why it was left out."""
-        return dict(self._problem.kinds)
-
-    @abstractmethod
-    def _saved(self) -> "Saved": ...
+        return dict(self._data.kinds)
 
     def save(self, path: PathLike) -> None:
         """Write what was learnt as an .npz file, from which `load_model` scores the nodes of other graphs."""
-        from suffuse.learn.model_file import write_model
+        with self._applied():
+            self._prediction.model.save(path)
 
-        with self._options.applied():
-            write_model(path, self._saved())
+    def _isolated(self) -> tuple[pl.Series, Answers]:
+        """The known nodes that the graph lacks, with their answers."""
+        labels = self._labels
+        kept = (labels.rows >= self.graph.n_nodes) & (self._data.wanted is None)
+        rows = labels.rows[kept]
+        figures = np.ones((len(rows), 1)) if labels.values is None else np.tile(labels.values[kept, None], 3)
+        made = Answers(rows, labels.codes[kept], figures, np.full(len(rows), GIVEN, np.int8))
+        return labels.isolated.take(rows - self.graph.n_nodes), made
 
-    def _how_it_was_tested(self, learnt: Learnt) -> Iterator[str]:
-        if (since := learnt.held_out.since) is not None:
-            clock = self._problem.clock
+    def _table(self) -> tuple[pl.DataFrame, Ints]:
+        """Also the row of each entry's node."""
+        frames, rows = [], []
+        with self._applied():
+            parts = ((self.graph.ids.take(made.rows), made) for made in self._prediction.all_answers())
+            for nodes, made in chain(parts, [self._isolated()]):
+                frames.append(made.to_frame(nodes, self._labels.classes))
+                rows.append(made.rows)
+        return end_to_end(frames), np.concatenate(rows)
+
+    def _how_it_was_tested(self) -> Iterator[str]:
+        if (since := self._prediction.calibrated.held_out.since) is not None:
+            clock = self._data.clock
             when = f", from {clock.spelled(since)} on" if clock else ""
-            is_dated = learnt.edges is not None and learnt.edges.dated is not None
+            is_dated = self._prediction.edges is not None and self._prediction.edges.dated is not None
             past = "the edges and the labels before it" if is_dated else "earlier labels and all the edges"
             yield f"Held out were the newest labels{when}, each predicted from {past}"
-        elif self._problem.clock is not None and self._n_new is None:
+        elif self._data.clock is not None and self._n_new is None:
             yield "The labels have too few distinct times to test on the newest, so they were held out at random"
 
     def _what_it_used(self) -> Iterator[str]:
-        yield from self._problem.notes
-        if self._problem.kinds:
-            yield f"Attributes, as read: {describe_kinds(self._problem.kinds)}"
-        if self._edges is not None and len(self._edges.relations) > 1:
-            yield relations_line(self._edges)
-        if self._edges is not None and self._edges.unused:
-            yield f"Not summarised, since they are constant or past the limit: {', '.join(self._edges.unused)}"
-        if self._stack is not None:
+        edges = self._prediction.edges
+        yield from self._data.notes
+        if self._data.kinds:
+            yield f"Attributes, as read: {describe_kinds(self._data.kinds)}"
+        if edges is not None and len(edges.relations) > 1:
+            yield relations_line(edges)
+        if edges is not None and edges.unused:
+            yield f"Not summarised, since they are constant or past the limit: {', '.join(edges.unused)}"
+        if self._prediction.fit.stack is not None:
             yield evidence_line(self.evidence)
         if self._n_new is not None:
             yield f"New since the fit: {counted(self._n_new, 'node')}. Held-out figures are the fit's."
@@ -179,25 +173,33 @@ class Result(Summarised, Generic[AnyGraph]):
             yield f"Not tried, since {reason}: {', '.join(name for name, own in self.skipped.items() if own == reason)}"
 
 
-def _part(ids: Ids, made: Any, span: range, frame_of: Framer) -> pl.DataFrame:
-    return spelled(frame_of(ids.take(made.rows - span.start), made))
+def _part(ids: Ids, made: Answers, span: range, classes: Array) -> pl.DataFrame:
+    return spelled(made.to_frame(ids.take(made.rows - span.start), Ids(ordinary(series_of(classes)))))
 
 
 def _with_text_ids(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.cast({"node": pl.String})
 
 
-class InParts:
-    graph: PartitionedGraph
-    _table: Any  # a `PartitionedTable`, made when it is first needed
+class InParts(Result["PartitionedGraph"]):
+    """A result whose table stays on a cluster until it is asked for."""
 
-    def _in_parts(
-        self, made: list[Future], frame_of: Framer, isolated: tuple[pl.Series, Any]
-    ) -> PartitionedTable:
-        ids, workers = self.graph.ids, self.graph.operator.workers
-        parts = workers.each(_part, ids.parts, made, ids.partition.spans, shared=[frame_of])
-        if len(isolated[0]):
-            last = spelled(frame_of(*isolated))
+    @cached_property
+    def _parts(self) -> PartitionedTable:
+        prediction, ids, workers = self._prediction, self.graph.ids, self.graph.operator.workers
+        made = predict_parts(
+            prediction.data.walk,
+            prediction.given.target.rows,
+            prediction.data.wanted,
+            prediction.fit.scores,
+            prediction.label_density,
+            prediction.make_answerer,
+        )
+        classes = np.fromiter(self._labels.classes.series, object)
+        parts = workers.each(_part, ids.parts, made, ids.partition.spans, shared=[classes])
+        nodes, isolated = self._isolated()
+        if len(nodes):
+            last = spelled(isolated.to_frame(nodes, self._labels.classes))
             # Parts must share a schema, and ids of any type can be spelled.
             numbers = last["node"].cast(ids.series.dtype, strict=False)
             if (numbers.cast(pl.String) != last["node"].cast(pl.String)).fill_null(True).any():
@@ -207,49 +209,12 @@ class InParts:
 
     def status_counts(self) -> dict[str, int]:
         """How many rows of the table have each status."""
-        return self._table.counts("status")
+        return self._parts.counts("status")
 
     def to_frame(self) -> pl.DataFrame:
         """The table that one machine would give, brought to the client."""
-        return self._table.collect()
+        return self._parts.collect()
 
     def write(self, folder: PathLike) -> None:
         """Write that table as a folder of Parquet parts, which the workers must be able to reach."""
-        self._table.write(folder)
-
-
-def _with_strays(known: Target, labels: Labels) -> Target:
-    if isinstance(known, Classes):
-        whole = type(known).from_pairs(labels.rows, labels.codes, len(labels.classes))
-        return replace(whole, times=labels.times)
-    assert isinstance(known, Numbers)
-    assert labels.values is not None
-    values = known.scale.standardised(labels.values)[:, None]
-    return replace(known, rows=labels.rows, values=values, given=labels.values, times=labels.times)
-
-
-def as_saved(problem: Problem, learnt: Learnt, known: Target, unwalked: Ints) -> Saved:
-    """Labelled nodes that the graph lacks are kept too, since they may have edges tomorrow."""
-    graph, labels = problem.graph, problem.labels
-    target, names = (
-        _with_strays(known, labels),
-        join_series([graph.ids.take(known.rows), labels.isolated.series]),
-    )
-    held = replace(learnt.held_out.target, rows=target.locate(learnt.held_out.target.rows)[1])
-    columns = {} if problem.data.nodes is None else problem.data.nodes.columns
-    return Saved(
-        learnt=replace(learnt, held_out=replace(learnt.held_out, target=held)),
-        known=names,
-        target=replace(target, rows=np.arange(len(target))),
-        unwalked=target.locate(unwalked)[1],
-        classes=labels.classes.series,
-        columns={name: (each.kind, each.parser) for name, each in columns.items()},
-        nodes=graph.ids.series if isinstance(graph, Graph) else None,
-        read_with=problem.read_with,
-    )
-
-
-def fitted_on(saved: Saved) -> FittedOn:
-    return FittedOn(
-        saved.columns, saved.classes, not saved.target.exclusive, getattr(saved.target, "scale", None)
-    )
+        self._parts.write(folder)

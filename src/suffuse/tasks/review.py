@@ -11,6 +11,7 @@ from suffuse.engine.arrays import Floats, Ints
 from suffuse.graph.graph import Graph
 from suffuse.read.files import PathLike
 from suffuse.write import pages
+from suffuse.write.files import check_output
 
 _MOST_DRAWN = 12  # neighbours
 
@@ -90,5 +91,5 @@ class Review(NamedTuple):
 
 
 def write_review_page(path: PathLike, sections: dict[str, list[pages.Markup]]) -> None:
-    pages.check_report_path(path, has_figures=False)
+    check_output(path, "review")
     pages.write_page(path, "Suffuse review list", sections)

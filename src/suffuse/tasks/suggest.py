@@ -6,29 +6,24 @@ nodes are labelled (Ji and Han, 2012). Each pick lowers it nearby, which keeps a
 
 import heapq
 from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from suffuse.assess.prediction import Prediction
-from suffuse.dataset.attributes import describe_nodes
-from suffuse.dataset.building import pose
+from suffuse.dataset.building import Inputs, build_dataset
 from suffuse.dataset.dataset import Dataset
-from suffuse.dataset.graphs import as_graph
+from suffuse.dataset.graphs import refuse_partitioned
 from suffuse.engine.arrays import Floats, Ints, Mask, run_starts, unit_rows
 from suffuse.engine.limits import is_large
-from suffuse.engine.memory import limit_of, require_memory, using_memory
+from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import Block, Operator
-from suffuse.engine.threads import using_threads
-from suffuse.errors import check_count, counted, warn
+from suffuse.errors import check_count, counted, gathered, warn
 from suffuse.features.attributes import FAR, AttributeFeature
-from suffuse.graph.graph import Graph
-from suffuse.graph.ids import Ids
-from suffuse.learn.settings import Settings, method_named
+from suffuse.learn.relations import with_edge_feature
+from suffuse.learn.settings import Settings
 from suffuse.read.columns import Column
-from suffuse.read.label_table import LabelChoices, NoLabelsError
 from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike, OnlyLike
 
 # `bias.py suggest` chose these. More columns tell more regions apart, and each costs a share of every step.
@@ -135,7 +130,7 @@ class Suggester:
         """One less the lead of the best class; with several labels a node, how near some class is to even odds."""
         if self.prediction is None or self.prediction.labelled.n_classes < 2:
             return np.ones(len(rows))
-        chances = self.prediction.labeller.probabilities(self.prediction.places(rows))
+        chances = self.prediction.probabilities(rows)
         if self.prediction.labelled.multi_label:
             return 1 - np.abs(2 * chances - 1).min(axis=1) * chances.any(axis=1)
         second, first = np.partition(chances, -2, axis=1)[:, -2:].T
@@ -194,23 +189,6 @@ class Suggestions:
         return f"Suggestions({counted(len(self._frame), 'node')})"
 
 
-def _guesses(prediction: Prediction, classes: Ids, rows: Ints) -> dict[str, pl.Series]:
-    made = prediction.predict(rows)
-    best = run_starts(made.rows)
-    return {
-        "label": classes.take_or_null(made.classes[best]),
-        "confidence": pl.Series(made.confidence[best].round(6), nan_to_null=True),
-    }
-
-
-def _suggestions(graph: Graph, rows: Ints, top: int, guesses: dict[str, pl.Series]) -> Suggestions:
-    if len(rows) < top:
-        warn(f"The graph has only {counted(len(rows), 'unlabelled node')} to suggest.")
-    return Suggestions(
-        pl.DataFrame({"node": graph.ids.take(rows), "rank": np.arange(1, len(rows) + 1), **guesses})
-    )
-
-
 def suggest(
     graph: GraphLike,
     labels: LabelsLike | None = None,
@@ -255,24 +233,25 @@ def suggest(
         >>> suffuse.suggest(graph, labels, top=5).to_frame().columns
         ['node', 'rank', 'label', 'confidence']
     """
+    options = locals() | {"needs_labels": False}
     check_count("top", top)
-    check_count("seed", seed, least=0)
-    with using_threads(threads), using_memory(limit_of(memory)):
-        graph = as_graph(graph)
-        is_empty = (hasattr(labels, "shape") or isinstance(labels, dict)) and not len(labels)  # type: ignore[arg-type]
-        choices, problem = LabelChoices(label_column, unlabelled, label_split, label_format), None
-        settings = Settings(method_named("auto"), {"quick": True} if quick else {})
-        if not is_empty and (labels is not None or (label_column is not None and attributes is not None)):
-            with suppress(NoLabelsError):
-                problem = pose(graph, labels, attributes, choices, settings, seed, only=only)
-        if problem is None:
-            described = describe_nodes(
-                graph, attributes, [label_column] if isinstance(label_column, str) else []
-            ).limited_to(only)
-            rows = Suggester(described.unlabelled(seed), None, top).rows()
-            kinds = {"label": pl.String, "confidence": pl.Float64}
-            blanks = {name: pl.Series([None] * len(rows), dtype=kind) for name, kind in kinds.items()}
-            return _suggestions(described.graph, rows, top, blanks)
-        prediction = Prediction.fitted(problem.data, settings)
-        rows = Suggester(prediction.data.with_target(problem.data.target), prediction, top).rows()
-        return _suggestions(problem.graph, rows, top, _guesses(prediction, problem.labels.classes, rows))
+    refuse_partitioned(graph)
+    settings = Settings.of(options)
+    with settings.applied():
+        data = build_dataset(gathered(Inputs, options), settings)
+        prediction = Prediction.fitted(data, settings) if data.labels.n_labelled else None
+        rows = Suggester(
+            prediction.given if prediction else with_edge_feature(data)[0], prediction, top
+        ).rows()
+        table = pl.DataFrame({"node": data.graph.ids.take(rows), "rank": np.arange(1, len(rows) + 1)})
+        if len(rows) < top:
+            warn(f"The graph has only {counted(len(rows), 'unlabelled node')} to suggest.")
+        if prediction is None:
+            return Suggestions(
+                table.with_columns(label=pl.lit(None, pl.String), confidence=pl.lit(None, pl.Float64))
+            )
+        made = prediction.answers(rows)
+        guesses = made.to_frame(pl.Series(made.rows), data.labels.classes)[
+            np.flatnonzero(run_starts(made.rows))
+        ]
+        return Suggestions(table.hstack(guesses["label", "confidence"]))

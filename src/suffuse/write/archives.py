@@ -2,13 +2,12 @@
 
 import io
 import json
-import zipfile
 from typing import Any
 
 import numpy as np
 
 from suffuse.engine.arrays import Array
-from suffuse.errors import InputError
+from suffuse.errors import InputError, NotSavedError
 from suffuse.graph.ids import Ids, canonical_order, series_of
 from suffuse.read.files import PathLike, content_of, origin_of, parsing
 from suffuse.write.files import replacing
@@ -41,17 +40,12 @@ def write_archive(path: PathLike, kind: str, description: dict[str, Any], arrays
         np.savez(stream, **present)
 
 
-def is_archive(path: PathLike) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return f"{_DESCRIPTION}.npy" in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
-        return False
-
-
 def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    content = io.BytesIO(content_of(path))
     with parsing(path, f"Suffuse {kind}"):
-        arrays = dict(np.load(io.BytesIO(content_of(path)), allow_pickle=False))
+        arrays = dict(np.load(content, allow_pickle=False)) if content.getvalue().startswith(b"PK") else {}
+        if _DESCRIPTION not in arrays:
+            raise NotSavedError(f"{origin_of(path)} is not a {kind} that Suffuse saved.")
         description = json.loads(arrays.pop(_DESCRIPTION).item())
         found = description.pop("kind"), description.pop("version")
     if found != (kind, VERSION):

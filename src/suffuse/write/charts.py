@@ -3,24 +3,28 @@
 import io
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from suffuse.assess.diagnostics import Reliability
 from suffuse.engine.arrays import Array, Floats, Ints, Mask
-from suffuse.errors import InputError, import_extra, printable
-from suffuse.read.files import PathLike, extension_of
-from suffuse.write.files import check_writable, replacing
+from suffuse.errors import import_extra, printable
 
 Axes = Any
 Drawer = Callable[[Axes], None]
-FIGURE_EXTENSIONS = ("png", "svg", "pdf")
 INK = "#1f6fb2"
 MOST_CLASSES = 20  # There are no more colours that can be told apart.
 _LONGEST_NAME = 22  # characters; more would squeeze the chart
 _PALE = (0.89, 0.89, 0.89, 1.0)
+
+
+class Reliability(NamedTuple):
+    """For groups of held-out nodes, by rising confidence."""
+
+    confidence: Floats
+    accuracy: Floats
+    sizes: Floats
 
 
 def _as_png(figure: Any) -> bytes:
@@ -41,20 +45,6 @@ def page(*drawers: Drawer, size: tuple[float, float] = (5.2, 3.8)) -> Any:
         axes.spines[["top", "right"]].set_visible(False)
         draw(axes)
     return figure
-
-
-def check_figure_path(path: PathLike) -> None:
-    if extension_of(path) not in FIGURE_EXTENSIONS:
-        raise InputError(
-            f"Cannot write {path}: a plot's extension must be one of .{', .'.join(FIGURE_EXTENSIONS)}."
-        )
-    import_extra("matplotlib", "plot")
-    check_writable(path)
-
-
-def save_figure(figure: Any, path: PathLike) -> None:
-    with replacing(path) as stream:
-        figure.savefig(stream, format=extension_of(path), dpi=130)
 
 
 def profile(axes: Axes, table: pl.DataFrame, column: str) -> None:

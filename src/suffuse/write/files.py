@@ -1,17 +1,54 @@
-"""Replacing outputs only once they are whole."""
+"""Checking outputs before the work, and replacing them only once they are whole."""
 
 import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
-from suffuse.errors import InputError, show
+from suffuse.errors import InputError, import_extra, show
 from suffuse.read.compression import compressing
-from suffuse.read.files import PathLike, extension_of, is_compressed, last_extension
+from suffuse.read.files import (
+    STDIO,
+    TABLE_EXTENSIONS,
+    PathLike,
+    extension_of,
+    files_of,
+    is_compressed,
+    last_extension,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's limits, less a header
+ANNOTATED_EXTENSIONS = ("graphml", "gexf")
+_GRAPH_EXTENSIONS = (
+    "suffuse",
+    *ANNOTATED_EXTENSIONS,
+    "gml",
+    "net",
+    "graph",
+    "metis",
+    "sif",
+    "mtx",
+    "npz",
+    "mat",
+)
+_EXTENSIONS = {
+    "table": TABLE_EXTENSIONS,
+    "classification": (*TABLE_EXTENSIONS, *ANNOTATED_EXTENSIONS),
+    "graph": (*TABLE_EXTENSIONS, *_GRAPH_EXTENSIONS),
+    "neighbour graph": (*TABLE_EXTENSIONS, "suffuse"),
+    "embedding": (*TABLE_EXTENSIONS, "npz", "vec"),
+    "model": ("npz",),
+    "plot": ("png", "svg", "pdf"),
+    "report": ("html", "htm"),
+    "review": ("html", "htm"),
+}
 
 
 def _temporary_beside(target: Path) -> Path:
@@ -100,3 +137,59 @@ def replacing_folder(path: PathLike) -> Iterator[Path]:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         shutil.rmtree(new, ignore_errors=True)
+
+
+def check_output(
+    path: PathLike | None, kind: str = "table", inputs: Iterable[PathLike | None] = (), rows: int = 0
+) -> None:
+    """Find out now, and not after the work, that an output cannot be written.
+
+    Args:
+        path: The file. None and "-" stand for stdout.
+        kind: "table", "classification", "graph", "neighbour graph", "embedding", "model", "plot", "report" or
+            "review"; or "parts", for the folder that a cluster writes.
+        inputs: Files that it must not take the place of.
+        rows: How many rows it will have, if that is known.
+
+    Examples:
+        >>> suffuse.check_output("out.csv", inputs=["edges.csv"])
+    """
+    if kind == "parts" and (path is None or str(path) == STDIO):
+        raise InputError("A cluster writes a folder of Parquet parts. Name one, as in -o out/")
+    allowed = _EXTENSIONS.get(kind, ())
+    if path is None or (str(path) == STDIO and "csv" in allowed):
+        return
+    files = [Path(file).resolve() for each in inputs if each for file in files_of(each)]
+    if any(Path(path).resolve() in (file, *file.parents) for file in files):
+        verb = "holds" if os.path.isdir(path) else "is"
+        raise InputError(f"Cannot write {path}: it {verb} an input of this job. Choose another name.")
+    if kind == "parts":
+        return check_parts_folder(path)
+    extension = extension_of(path)
+    if extension not in allowed and not ("csv" in allowed and extension in ("", "txt")):
+        raise InputError(f"Cannot write {path}: its extension must be one of .{', .'.join(allowed)}.")
+    if kind in ("plot", "report"):
+        import_extra("matplotlib", "plot")
+    if extension == "xlsx":
+        import_extra("xlsxwriter", "excel")
+        if rows > XLSX_ROWS:
+            raise InputError(
+                f"Cannot write {path}: a sheet holds {XLSX_ROWS:,} rows at most, and this table has {rows:,}. "
+                "Write .csv or .parquet."
+            )
+    check_writable(path)
+
+
+def write_figure(figure: "Figure", path: PathLike) -> None:
+    """Write what a result's `plot` returns.
+
+    Args:
+        figure: A Matplotlib figure.
+        path: A .png, .svg or .pdf file.
+
+    Examples:
+        >>> suffuse.write_figure(suffuse.rank(suffuse.example()[0], 42).plot(), "scores.png")
+    """
+    check_output(path, "plot")
+    with replacing(path) as stream:
+        figure.savefig(stream, format=extension_of(path), dpi=130)

@@ -13,22 +13,9 @@ from suffuse.read.files import PathLike
 from suffuse.read.graphs import TABLE_FORMATS, format_of
 from suffuse.read.networks import NAMES, dump_network
 from suffuse.read.store import write_store
-from suffuse.write.files import replacing
-from suffuse.write.tables import check_output, spelled, write_table
+from suffuse.write.files import check_output, replacing
+from suffuse.write.tables import spelled, write_table
 
-ANNOTATED_EXTENSIONS = ("graphml", "gexf")
-GRAPH_EXTENSIONS = (
-    "suffuse",
-    *ANNOTATED_EXTENSIONS,
-    "gml",
-    "net",
-    "graph",
-    "metis",
-    "sif",
-    "mtx",
-    "npz",
-    "mat",
-)
 # For each node and edge, while these formats are built as Python objects.
 _ITEM_BYTES = {"graphml": 1400, "gexf": 1400, "gml": 600, "pajek": 650, "metis": 650, "sif": 650}
 _PADDED = r"^$|^[\s\x1c-\x1f]|[\s\x1c-\x1f]$"
@@ -134,7 +121,7 @@ def _warn_of_losses(graph: Graph, names: pl.Series, format: str, path: PathLike)
 
 def write_graph_file(graph: Graph, path: PathLike, attributes: pl.DataFrame | None = None) -> None:
     """`attributes` has a `node` column, and goes to GraphML and GEXF."""
-    check_output(path, GRAPH_EXTENSIONS)
+    check_output(path, "graph")
     format = format_of(path)
     names = spelled(graph.ids.series.to_frame("node"))["node"].cast(pl.String)
     if graph.ids.series.dtype == pl.Object and (format == "suffuse" or names.n_unique() < len(names)):

@@ -7,10 +7,10 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NewType
 
-from suffuse.errors import InputError, import_extra, printable
-from suffuse.read.files import PathLike, extension_of
+from suffuse.errors import import_extra, printable
+from suffuse.read.files import PathLike
 from suffuse.write.charts import Drawer, page
-from suffuse.write.files import check_writable, replacing
+from suffuse.write.files import replacing
 
 Markup = NewType("Markup", str)
 _LONGEST_CELL = 300  # characters; more would push the table off the page
@@ -92,14 +92,6 @@ def figures(captioned: Iterable[tuple[Drawer, str]]) -> Markup:
 
 def wide_figure(draw: Drawer, caption: str) -> Markup:
     return Markup(_figure(draw, caption, (10.8, 6.4)))
-
-
-def check_report_path(path: PathLike, *, has_figures: bool = True) -> None:
-    if extension_of(path) not in ("html", "htm"):
-        raise InputError(f"Cannot write {path}: a report's extension must be .html.")
-    if has_figures:
-        import_extra("matplotlib", "plot")
-    check_writable(path)
 
 
 def write_page(path: PathLike, title: str, sections: dict[str, list[Markup]]) -> None:

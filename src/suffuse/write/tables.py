@@ -2,50 +2,23 @@
 
 import io
 import json
-import os
 import sys
-from collections.abc import Sequence
 from datetime import date, datetime
-from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
 from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError, import_extra, show, warn
-from suffuse.read.files import STDIO, PathLike, extension_of, files_of
-from suffuse.write.files import check_writable, replacing
+from suffuse.read.files import STDIO, PathLike, extension_of
+from suffuse.write.files import XLSX_CHARACTERS, XLSX_COLUMNS, XLSX_ROWS, replacing
 
-TABLE_EXTENSIONS = ("csv", "tsv", "parquet", "xlsx")
-XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's limits, less a header
 _XLSX_CELL_BYTES = 400  # in XlsxWriter's tables, and then as XML
 _WIDEST_COLUMN, _MEASURED_ROWS = 70, 1000  # characters; and the rows that set a width
 _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _CELLS_AT_ONCE = 2**20  # bounds the text that is held before it is written
-
-
-def check_output(
-    path: PathLike | None, other_extensions: tuple[str, ...] = (), inputs: Sequence[PathLike] = ()
-) -> None:
-    """Find out now, not after the work, that an output cannot be written."""
-    if path is None or str(path) == STDIO:
-        return
-    extension, allowed = extension_of(path), (*TABLE_EXTENSIONS, *other_extensions)
-    if extension not in (*allowed, "", "txt"):
-        raise InputError(f"Cannot write {path}: its extension must be one of .{', .'.join(allowed)}.")
-    if extension == "xlsx":
-        import_extra("xlsxwriter", "excel")
-    check_not_input(path, inputs)
-    check_writable(path)
-
-
-def check_not_input(path: PathLike, inputs: Sequence[PathLike]) -> None:
-    files = [Path(file).resolve() for each in inputs for file in files_of(each)]
-    if any(Path(path).resolve() in (file, *file.parents) for file in files):
-        verb = "holds" if os.path.isdir(path) else "is"
-        raise InputError(f"Cannot write {path}: it {verb} an input of this job. Choose another name.")
 
 
 def spelled(frame: pl.DataFrame) -> pl.DataFrame:
@@ -69,15 +42,6 @@ def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _as_json(cell: Any) -> str | None:
     return None if cell is None else json.dumps(cell, default=str, ensure_ascii=False)
-
-
-def check_rows(path: PathLike | None, count: int) -> None:
-    """As soon as the count is known."""
-    if path is not None and extension_of(path) == "xlsx" and count > XLSX_ROWS:
-        raise InputError(
-            f"Cannot write {path}: a sheet holds {XLSX_ROWS:,} rows at most, and this table has {count:,}. "
-            "Write .csv or .parquet."
-        )
 
 
 def _first_match(frame: pl.DataFrame, pattern: str, unless: str | None = None) -> str | None:
@@ -170,8 +134,16 @@ def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
     return escaped.rename(dict(zip(frame.columns, names, strict=True)))
 
 
-def write_table(frame: pl.DataFrame, path: PathLike | None) -> None:
-    """To stdout as CSV, or to a file by its extension."""
+def write_table(frame: pl.DataFrame, path: PathLike | None = None) -> None:
+    """Write a table as the command does. The file is replaced only once the new one is whole.
+
+    Args:
+        frame: The table.
+        path: A .csv, .tsv, .parquet or .xlsx file; by default, stdout.
+
+    Examples:
+        >>> suffuse.write_table(suffuse.example()[1], "labels.parquet")
+    """
     extension = "csv" if path is None else extension_of(path)
     frame = frame if extension == "xlsx" else spelled(frame)
     frame = frame if extension == "parquet" else _flattened(frame)

@@ -174,7 +174,7 @@ def test_a_header_is_guarded_as_cells_are(run, job, write):
 
 
 def test_too_many_rows_for_a_sheet_are_refused_before_the_work(run, job, tmp_path, monkeypatch):
-    monkeypatch.setattr("suffuse.write.tables.XLSX_ROWS", 3)
+    monkeypatch.setattr("suffuse.write.files.XLSX_ROWS", 3)
     done = run("classify", *job, "-o", tmp_path / "out.xlsx")
     assert "3 rows at most" in done.err
     assert "Method:" not in done.err

@@ -22,7 +22,7 @@ def accuracy(result, truth):
 def test_clear_classes_take_one_short_walk():
     graph, truth = large_planted(6000, 4, degree=24)
     result = suffuse.classify(graph, first_labels(truth, 1200))
-    steps, walked = result.step_weights.shape[1], result._run.walked.target
+    steps, walked = result.step_weights.shape[1], result._prediction.walked.target
     assert steps < 7
     assert accuracy(result, truth) > 0.998
     matrix = graph.to_scipy().toarray()

@@ -95,6 +95,6 @@ def test_with_sets_of_classes_the_sample_is_measured_as_every_node_is(job):
     graph, truth = job
     hubs = np.argsort(-graph.adjacency.degrees, kind="stable")[:500]
     with pytest.warns(suffuse.SuffuseWarning, match="higher degrees"):
-        run = suffuse.classify(graph, {int(row): [truth[row], 4 + row % 2] for row in hubs})._run
+        run = suffuse.classify(graph, {int(row): [truth[row], 4 + row % 2] for row in hubs})._prediction
     everywhere = run.label_density[run.sample, 0].mean()
-    assert run.coverage.others[:, 1].mean() == pytest.approx(everywhere, rel=0.03)
+    assert run.bias.others[:, 1].mean() == pytest.approx(everywhere, rel=0.03)

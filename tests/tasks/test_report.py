@@ -113,10 +113,10 @@ def test_a_report_that_cannot_be_made_is_refused_before_the_work(run, monkeypatc
 def test_diagnostics_agree_with_the_estimate(job):
     graph, labels = job
     result = suffuse.classify(graph, {node: (label + (node % 5 == 0)) % 3 for node, label in labels.items()})
-    held_out = result._run.held_out
+    held_out = result._prediction.held_out
     expected = confusion_matrix(held_out.target.indicator.argmax(axis=1), held_out.scores.argmax(axis=1))
-    np.testing.assert_array_equal(diagnostics.confusion(result._run), expected)
-    found = diagnostics.reliability(result._run)
+    np.testing.assert_array_equal(diagnostics.confusion(result._prediction), expected)
+    found = diagnostics.reliability(result._prediction)
     assert np.average(found.accuracy, weights=found.sizes) == pytest.approx(result.estimate.accuracy)
     assert np.average(found.confidence, weights=found.sizes) == pytest.approx(
         result.estimate.accuracy, abs=0.05

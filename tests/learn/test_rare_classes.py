@@ -51,7 +51,7 @@ def test_base_rates_mend_the_calibration(rare):
     [
         ({"X": 0}, "must lie in"),
         ({"X": 1.5}, "must lie in"),
-        ({"Z": 0.1}, "unknown class"),
+        ({"Z": 0.1}, "no class"),
         ([0.1], "must map"),
     ],
 )

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from samples import first_labels, large_planted, matrices, planted
 
 import suffuse
-from suffuse.dataset.attributes import describe_nodes
+from suffuse.dataset.building import Inputs, build_dataset
 from suffuse.engine.ridge import fit_kernel_ridge
 from suffuse.estimators import DiffusionClassifier
 from suffuse.features import attributes as names
+from suffuse.learn.settings import Settings
 
 
 def noisy_vectors(truth, signal, width=8, seed=0):
@@ -27,7 +28,9 @@ def accuracy(result, truth, skip):
 
 def test_views_match_their_dense_formulas():
     matrix, truth = planted(40, weighted=True)
-    data = describe_nodes(suffuse.Graph.from_scipy(matrix), noisy_vectors(truth, 1), []).unlabelled(0)
+    data = build_dataset(
+        Inputs(graph=matrix, attributes=noisy_vectors(truth, 1), needs_labels=False), Settings()
+    )
     features = names.AttributeFeature.fit(data).at(data, np.arange(40))
     own, mean = features[names.OWN], matrix / matrix.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(features[names.SECOND_HOP], mean @ mean @ own, atol=1e-5)

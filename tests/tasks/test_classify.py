@@ -87,7 +87,7 @@ def test_unconstrained_mode_reaches_below_the_simplex():
 def test_walking_again_gives_the_same_scores(monkeypatch, mode, blocks):
     matrix, truth = planted()
     kept = suffuse.classify(matrix, first_labels(truth, 15), method="adadif", mode=mode, smoothness=1).scores
-    monkeypatch.setattr("suffuse.engine.walk.operator._KEPT_BYTES", blocks * 120 * 16)
+    monkeypatch.setattr("suffuse.engine.operator._KEPT_BYTES", blocks * 120 * 16)
     again = suffuse.classify(matrix, first_labels(truth, 15), method="adadif", mode=mode, smoothness=1).scores
     np.testing.assert_array_equal(again, kept)
 

@@ -1,0 +1,97 @@
+"""The commands that pick nodes out: find and suggest."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import suffuse
+from suffuse.cli import options
+from suffuse.cli.reading import ExampleFlags, JobFlags, TableFlags
+from suffuse.cli.terminal import say
+from suffuse.errors import InputError, counted
+
+
+def find(
+    edges: options.Edges,
+    examples: Annotated[
+        str, Argument(metavar="EXAMPLES", help="An id on each line, or a table of nodes and their sets.")
+    ],
+    *,
+    output: options.Output = None,
+    top: Annotated[int | None, Option(min=1, help="Write only this many nodes, for each set.")] = None,
+    reasons: Annotated[
+        bool, Option("--reasons", help="Add up to three reasons for each node, as review does.")
+    ] = False,
+    report: Annotated[
+        str | None, Option(metavar="FILE", help="Also write the first nodes and their reasons, as .html.")
+    ] = None,
+    join: Annotated[bool, Option("--join", help="Add the columns of the --attributes table.")] = False,
+    only: options.Only = None,
+    quick: options.Quick = False,
+    memory: options.Memory = None,
+    example_flags: ExampleFlags,
+    tables: TableFlags,
+) -> None:
+    """Rank all other nodes by their likeness to known examples.
+
+    Writes node,rank,score, best first; with sets, set,node,rank,score. Nodes that nothing speaks for come last, with
+    no score.
+
+    Example: suffuse find edges.csv examples.txt --attributes nodes.csv --top 100
+    """
+    paths = [edges, examples, only, *tables.attributes]
+    suffuse.check_output(output, "table", paths)
+    suffuse.check_output(report, "review", paths)
+    if join and not tables.attributes:
+        raise InputError("--join needs a table of nodes: give --attributes.")
+    options.limit_rows(output, top)
+    with suffuse.connect(memory=memory):
+        result = suffuse.find(
+            **tables.examples(edges, examples, example_flags), only=options.as_path(only), quick=quick
+        )
+        say(*result.summary(top))
+        first = {} if top is None else {"top": top}
+        if reasons:
+            table = result.review(**first)
+        elif top is None:
+            table = result.to_frame()
+        else:
+            table = result.top(top)
+        if report is not None:
+            result.write_review(report, **first)
+    if silent := table["score"].null_count():
+        say(f"Nothing speaks for {counted(silent, 'node')}, listed last with no score.")
+    options.write(result.with_own_columns(table) if join else table, output)
+
+
+def suggest(
+    edges: options.Edges,
+    labels: Annotated[
+        str | None,
+        Argument(metavar="LABELS", help="The labels so far, if any: a table, or a pattern for several."),
+    ] = None,
+    *,
+    top: Annotated[int, Option(min=1, help="How many nodes to suggest.")] = 20,
+    output: options.Output = None,
+    only: options.Only = None,
+    quick: options.Quick = False,
+    memory: options.Memory = None,
+    job: JobFlags,
+) -> None:
+    """Pick the nodes most worth labelling next.
+
+    Writes node,rank,label,confidence, where the label is today's guess. With the right labels filled in, it is a
+    label file.
+
+    Example: suffuse suggest edges.csv 'labels*.csv' --top 20 -o round2.csv
+    """
+    suffuse.check_output(output, "table", [edges, labels, only, *job.paths])
+    inputs = job.inputs(edges, labels, needs_labels=False)
+    table = suffuse.suggest(
+        **inputs, top=top, only=options.as_path(only), quick=quick, memory=memory
+    ).to_frame()
+    task = "Fill in their labels."
+    if table["label"].count():
+        task = "The labels are guesses: correct each, or blank it to skip the node."
+    say(f"Suggested {counted(len(table), 'node')}. {task} The table is then a label file.")
+    options.write(table, output)

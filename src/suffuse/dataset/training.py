@@ -1,0 +1,102 @@
+"""What a model remembers of the dataset that it was fitted on, so that it reads the next one in the same way."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.numbers import Numbers
+from suffuse.dataset.target import Target
+from suffuse.engine.arrays import Ints, Mask
+from suffuse.errors import InputError, show_some
+from suffuse.graph.graph import Graph
+from suffuse.graph.ids import join_series, series_of
+from suffuse.graph.numbering import encode
+from suffuse.read.label_table import LabelTable
+from suffuse.read.node_table import SUMMARY
+
+_SAME_NODES = 0.9  # If fewer of the saved labels are given again, equal ids are taken for another graph's.
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The rows of `target` are positions in `known`."""
+
+    known: pl.Series  # the ids of the nodes that had a label
+    target: Target
+    unwalked: Ints  # those of them that the walk did not start from
+    classes: pl.Series
+    columns: dict[str, tuple[str, str]]  # of the attributes: each one's kind, and the parser that read it
+    nodes: pl.Series | None  # all the ids, unless they stayed on a cluster
+    read_with: dict[str, Any] = field(default_factory=dict)  # the options that a plain graph was read with
+
+    @classmethod
+    def of(cls, data: Dataset, unwalked: Ints) -> "TrainingSet":
+        """Labelled nodes that the graph lacks are kept too, since they may have edges tomorrow."""
+        graph, labels = data.graph, data.labels
+        target = (
+            labels.as_classes()
+            if labels.values is None
+            else labels.as_numbers(graph, data.known_values.scale)
+        )
+        columns = {} if data.nodes is None else data.nodes.columns
+        return cls(
+            known=join_series([graph.ids.take(data.target.rows), labels.isolated.series]),
+            target=replace(target, rows=np.arange(len(target))),
+            unwalked=target.locate(unwalked)[1],
+            classes=labels.classes.series,
+            columns={
+                name: (each.kind, each.parser) for name, each in columns.items() if each.parser != SUMMARY
+            },
+            nodes=graph.ids.series if isinstance(graph, Graph) else None,
+            read_with=graph._read_with,
+        )
+
+    def own_labels(self, graph: Any) -> LabelTable:
+        """Without those that became known after the edges' cutoff."""
+        known, target = self.known, self.target
+        cutoff = None if graph._events is None else graph._events.schema.cutoff
+        if target.times is not None and cutoff is not None:
+            known, target = known.filter(target.times < cutoff), target.take(target.times < cutoff)
+            if not len(target):
+                raise InputError("All of the model's labels are from after the `as_of`. Give earlier labels.")
+        if (graph.ids.find(known) < 0).all():
+            raise InputError(
+                f"None of the model's labelled nodes, such as {show_some(known, 3)}, is in this graph. "
+                "Give labels for some of its own nodes."
+            )
+        if isinstance(target, Numbers):
+            labels = pl.Series(target.given)
+        else:
+            positions, codes = np.nonzero(target.values)
+            known, labels = known.gather(positions), series_of(self.classes.gather(codes))
+        kept = graph.ids.find(known) >= 0
+        if self.nodes is not None and not kept.all():
+            # A node that had no edge in the fit has not left the graph.
+            kept |= encode(self.nodes)[0].find(known) < 0
+        if isinstance(graph, Graph) and (graph.ids.series.dtype, known.dtype) == (pl.String, pl.Int64):
+            known = known.cast(pl.String)  # Files give text.
+        return LabelTable(
+            pl.DataFrame({"node": known, "label": labels}).filter(kept), "The model", None, of_model=True
+        )
+
+    def same_answers(self, data: Dataset) -> tuple[Mask, Ints]:
+        """Which known nodes have the answer that they had; and where each is in the dataset's target."""
+        known, positions = data.target.locate(data.graph.ids.find(self.known))
+        if len(data.target):
+            known &= np.isclose(data.target.values[positions], self.target.values).all(axis=1)
+        return known, positions
+
+    def recalled(self, data: Dataset) -> tuple[Mask, Ints]:
+        """As `same_answers`, if the dataset is about the same nodes."""
+        same, positions = self.same_answers(data)
+        present = (data.graph.ids.find(self.known) >= 0).sum()
+        return same & (same.sum() >= _SAME_NODES * present), positions
+
+    def new_rows(self, graph: Any) -> Ints | None:
+        if self.nodes is None or not isinstance(graph, Graph):
+            return None
+        seen = graph.ids.find(self.nodes)
+        return np.delete(np.arange(graph.n_nodes), seen[seen >= 0])

@@ -1,0 +1,105 @@
+"""From a fit's held-out scores to its confidences or ranges, and to the rows that its stated figures rest on."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from suffuse.dataset.dataset import Dataset
+from suffuse.engine.arrays import Floats, nonzero_rows
+from suffuse.engine.search import nearest_other_source
+from suffuse.errors import InputError
+from suffuse.learn.confidence import Confidence, OneClass, SeveralClasses
+from suffuse.learn.folds import Folds, HeldOut
+from suffuse.learn.method import Method
+from suffuse.learn.ranges import Ranges, least_values
+
+# Up to this share of held-out labels is not worth a search of the graph, and counts as guessed.
+_FEW_MISSED = 0.01
+# Scores that were fitted as chances need less correction. And the newest labels were scored by an earlier fit, so
+# they show how far the chances are off, but hardly how they should be reordered.
+_FIRMNESS, _FIRMNESS_OVER_TIME = 4, 200
+_RANGE_FOLDS = 10
+
+
+class Calibrated(NamedTuple):
+    confidence: Any  # a `Confidence` or `Ranges`, before any correction for bias
+    held_out: HeldOut  # with its degrees
+
+
+def _with_degrees(held_out: HeldOut, data: Dataset) -> HeldOut:
+    if held_out.degrees is not None:
+        return held_out
+    return replace(held_out, degrees=data.walk.degrees_of(held_out.target.rows))
+
+
+def fit_confidence(data: Dataset, method: Method, held_out: HeldOut) -> Confidence:
+    held = _with_degrees(held_out, data).take(nonzero_rows(held_out.scores))
+    firmness = _FIRMNESS if method.picks_likeliest else 1
+    return (OneClass if data.target.exclusive else SeveralClasses).fit(
+        held.scores,
+        held.target.values,
+        held.places,
+        data.labelled.class_sizes + 1.0,
+        likeliest=method.picks_likeliest,
+        firmness=firmness if held.since is None else _FIRMNESS_OVER_TIME,
+    )
+
+
+def _with_missed(usable: Dataset, held_out: HeldOut, confidence: Confidence) -> tuple[HeldOut, Confidence]:
+    """A held-out label that the walk missed gets the class of the nearest other, as such a node would.
+
+    One that no other label has a path to is left out, since such a node gets no prediction.
+    """
+    labelled, missed = usable.labelled, ~nonzero_rows(held_out.scores)
+    if not missed.any() or held_out.since is not None:
+        return held_out, confidence
+    components = usable.walk.components_of(labelled.rows)
+    _, places, sizes = np.unique(components, return_inverse=True, return_counts=True)
+    positions = labelled.locate(held_out.target.rows)[1]
+    missed &= sizes[places[positions]] > 1
+    if missed.mean() > _FEW_MISSED and usable.is_local:
+        adjacency = usable.operator.adjacency
+        nearest = nearest_other_source(adjacency.indptr, adjacency.indices, labelled.rows)
+        others, hops = (each[positions[missed]] for each in nearest)
+        held_out = replace(held_out, scores=held_out.scores.copy())
+        held_out.scores[missed] = labelled.indicator[others]
+        right = nonzero_rows(labelled.indicator[others] & held_out.target.values[missed])
+        confidence = confidence.with_misses(hops, right)
+    return held_out.take(missed | nonzero_rows(held_out.scores)), confidence
+
+
+def calibrate_classes(usable: Dataset, held_out: HeldOut, confidence: Confidence) -> Calibrated:
+    held_out, confidence = _with_missed(usable, held_out, confidence)
+    wanted = usable.is_wanted(held_out.target.rows)
+    if held_out.target.values[wanted].any(axis=0).sum() > 1:  # Labels of one class would give no figure.
+        held_out = held_out.take(wanted)
+    return Calibrated(confidence, _with_degrees(held_out, usable))
+
+
+def require_values(count: int, coverage: float) -> None:
+    if count < least_values(coverage):
+        raise InputError(
+            f"A range that covers {coverage:.0%} needs at least {least_values(coverage)} known values that others can "
+            f"speak for; there are {count}. Give more, or lower `coverage`."
+        )
+
+
+def calibrate_numbers(data: Dataset, held_out: HeldOut, coverage: float) -> Calibrated:
+    held = _with_degrees(held_out, data).take(nonzero_rows(held_out.scores))
+    wanted = data.is_wanted(held.target.rows)
+    held = held.take(wanted) if wanted.sum() >= least_values(coverage) else held
+    require_values(len(held.target), coverage)
+    return Calibrated(
+        Ranges.fit(held.scores[:, 0], held.target.values[:, 0], held.places.degrees, coverage), held
+    )
+
+
+def covered_by_ranges(held: HeldOut, coverage: float, rng: np.random.Generator) -> Floats:
+    """Each value is judged by ranges that were fitted without it."""
+    scores, truth, degrees = held.scores[:, 0], held.target.values[:, 0], np.asarray(held.degrees)
+    covered = np.empty(len(truth))
+    for own in Folds.deal(held.target.strata, _RANGE_FOLDS, rng):
+        ranges = Ranges.fit(scores[~own], truth[~own], degrees[~own], coverage)
+        covered[own] = np.abs(scores - truth)[own] <= ranges.half_widths(scores[own], degrees[own])
+    return covered
