@@ -1,3 +1,5 @@
+import gc
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +9,12 @@ from hypothesis import HealthCheck, settings
 
 import suffuse
 from suffuse.cli.main import main
+
+# Each core already runs tests of its own, so idle pools of BLAS and Dask's profiler would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "False")
+gc.set_threshold(200_000)  # as in the command: Numba leaves many objects for the collector to visit
 
 settings.register_profile(
     "quick",

@@ -43,7 +43,7 @@ WRONG = [
 @pytest.mark.slow
 def test_mypy_accepts_right_calls_and_catches_wrong_ones(write, tmp_path):
     path = write("program.py", RIGHT + "\n".join(WRONG))
-    out = api.run([str(path), "--follow-imports=silent", f"--cache-dir={tmp_path}"])[0]
+    out = api.run([str(path)])[0]  # It shares the cache of the check of the source.
     first = RIGHT.count("\n") + 1
     assert set(map(int, re.findall(r"program.py:(\d+): error", out))) == set(range(first, first + len(WRONG)))
 

@@ -72,8 +72,8 @@ from .tasks.regress import Regression as Regression
 from .tasks.regress import regress as regress
 from .tasks.suggest import Suggestions as Suggestions
 from .tasks.suggest import suggest as suggest
+from .write.charts import write_figure as write_figure
 from .write.files import check_output as check_output
-from .write.files import write_figure as write_figure
 from .write.tables import write_table as write_table
 
 __version__: str

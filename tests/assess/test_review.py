@@ -120,6 +120,15 @@ def test_a_result_prints_as_its_summary_and_keeps_text_as_text():
     assert "<b>fraud" not in result._repr_html_()
 
 
+def test_the_page_says_that_the_newest_labels_were_held_out(tmp_path):
+    payments, cases = suffuse.example_payments()
+    result = suffuse.classify(payments, cases, label_time="decided", quick=True)
+    result.write_review(tmp_path / "list.html", "fraud", top=3)
+    page = (tmp_path / "list.html").read_text()
+    assert "Held out were the newest labels" in page
+    assert "Held-out AUC" in page
+
+
 def test_the_command_hands_over_a_workbook_and_a_page(run, write, tmp_path):
     named = pl.format("=<i>{}", "node").alias("node")
     edges = write(

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import suffuse
 from suffuse.learn.metrics import area_under_roc
-from suffuse.tasks.edge_splits import hold_out_edges
+from suffuse.tasks.embed_ase import hold_out_edges
 from suffuse.tasks.link_model import shared_neighbours, two_hop_candidates
 
 CAVES = nx.relaxed_caveman_graph(20, 12, 0.1, seed=0)

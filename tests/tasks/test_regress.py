@@ -45,7 +45,7 @@ def covered(table, values):
 def test_left_out_means_match_a_dense_walk():
     matrix, values = planted(40, weighted=True)[0], RNG.normal(size=12)
     walk = suffuse.Graph.from_scipy(matrix).operator
-    target = Numbers.of(np.arange(12), values, walk.volume, Scale(None, 0.0, 1.0))
+    target = Numbers(np.arange(12), values[:, None], values, Scale(None, 0.0, 1.0), 12 / walk.volume)
     found = leave_out(Dataset(walk, target), np.eye(3)[:, :, None], None)
     arrivals = np.linalg.matrix_power(oracles.walk_matrix(matrix), 2)[:12, :12] * (1 - np.eye(12))
     np.testing.assert_allclose(

@@ -10,8 +10,7 @@ import polars as pl
 from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.dense import row_chunks
-from suffuse.engine.threads import run_tasks
+from suffuse.engine.threads import row_chunks, run_tasks
 from suffuse.graph.ids import Ids
 from suffuse.graph.places import Places
 
@@ -85,11 +84,9 @@ class Answerer:
             halves = self.confidence.half_widths(scores[:, 0], places.degrees)
             figures = self.known.scale.restored(scores + np.outer(halves, [0, -1, 1]))
             figures[given] = self.known.given[positions[given], None]
-            entries, classes, uncertain = (
-                np.arange(len(given)),
-                np.full(len(given), -1),
-                np.zeros(len(given), bool),
-            )
+            entries = np.arange(len(given))
+            classes = np.full(len(given), -1)
+            uncertain = np.zeros(len(given), bool)
         else:
             entries, classes, confidence = self.confidence.decide(scores, places, given, self.min_confidence)
             figures, uncertain = confidence[:, None], confidence < self.min_confidence

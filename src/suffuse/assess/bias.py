@@ -46,10 +46,12 @@ def _near_weights(steps: int) -> Floats:
 def _densities(data: Dataset, weights: Floats, watched: Ints, rng: np.random.Generator) -> Floats:
     """At the labelled rows and then at the `watched` ones."""
     large, count = is_large(data.walk.n_entries), len(data.target)
-    folds, rows = 2 if large else _FOLDS, np.append(data.target.rows, watched)
+    folds = 2 if large else _FOLDS
+    rows = np.append(data.target.rows, watched)
     numbers = np.append(rng.permutation(count), np.arange(len(watched))) % folds
     blocks = walk_from(data.walk, _seeds(data, weights, numbers[:count], folds), _STEPS)
-    by_fold, others = np.zeros((len(rows), folds), data.walk.dtype), numbers[:, None] != np.arange(folds)
+    by_fold = np.zeros((len(rows), folds), data.walk.dtype)
+    others = numbers[:, None] != np.arange(folds)
     # `Likeness` is fitted to these densities and applied to `label_density`, so sets of classes need the whole walk.
     least_steps = _STEPS if not data.target.exclusive else 1 if large else _LEAST_STEPS
     for step, (weight, block) in enumerate(zip(_near_weights(_STEPS).tolist(), blocks, strict=True), 1):
@@ -74,7 +76,8 @@ def measure_bias(data: Dataset, weights: Floats, sample: Ints) -> LabelBias:
         return NOT_COMPARED
     components, places, counts = np.unique(walk.components_of(rows), return_inverse=True, return_counts=True)
     # Only a label with another in its component is in the place of a node that gets a prediction.
-    compared, reachable = counts[places] > 1, sample[np.isin(walk.components_of(sample), components)]
+    compared = counts[places] > 1
+    reachable = sample[np.isin(walk.components_of(sample), components)]
     if min(compared.sum(), len(reachable)) < _LEAST_NODES:
         return NOT_COMPARED
     traits = np.column_stack(

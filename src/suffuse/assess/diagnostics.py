@@ -33,7 +33,8 @@ def reliability(prediction: Prediction) -> Reliability:
     """Of each node's best class. Its confidence comes from a calibration that did not see it."""
     scored = nonzero_rows(prediction.calibrated.held_out.scores)
     held_out = prediction.calibrated.held_out.take(scored)
-    best, chances = held_out.scores.argmax(axis=1), np.empty(len(held_out.scores))
+    best = held_out.scores.argmax(axis=1)
+    chances = np.empty(len(held_out.scores))
     for own in Folds.deal(held_out.target.strata, _FOLDS, prediction.data.random()):
         confidence = fit_confidence(prediction.data, prediction.method, held_out.take(~own))
         found = confidence.of_classes(held_out.scores[own], held_out.take(own).places)
@@ -48,7 +49,8 @@ def reliability(prediction: Prediction) -> Reliability:
 def step_signature(prediction: Prediction, steps: int) -> Floats:
     """The held-out accuracy of each walk length alone, from as many folds as hold out enough labels."""
     data = prediction.data.linked()
-    labelled, folds = data.labelled, Folds.deal(data.target.strata, fold_count(data), data.random())
+    labelled = data.labelled
+    folds = Folds.deal(data.target.strata, fold_count(data), data.random())
     splits = ((labelled.take(~own), labelled.take(own)) for own in folds.until(ENOUGH_HELD_OUT))
     return np.mean([step_accuracies(data.walk, *split, steps) for split in splits], axis=0)
 

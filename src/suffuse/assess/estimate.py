@@ -120,7 +120,8 @@ class Estimate:
         cls, trial: Trial, labels: Labels, expected: float, bias: LabelBias, graph_alone: Floats | None = None
     ) -> "Estimate":
         figures, silent = trial.class_figures(), np.zeros(trial.truth.shape)
-        accuracy, baseline = trial.accuracy_of(trial.deciding), trial.accuracy_of(silent)
+        accuracy = trial.accuracy_of(trial.deciding)
+        baseline = trial.accuracy_of(silent)
         gains = (trial.hits_of(trial.deciding) - trial.hits_of(silent)) * trial.weights
         error = float(gains.std() * np.sqrt(len(gains)) / (trial.weights @ trial.truth.sum(axis=1)))
         informative = accuracy - baseline > max(_LEAST_ACCURACY_GAIN, (_ERRORS + 1) * error)
@@ -187,8 +188,11 @@ class Estimate:
             f"give or take {100 * self.margin:.1f} points",
             self.describe(multi_label),
             "These figures count agreement with your labels, so wrong labels lower them"
-            + f". The other labels dispute {self._disputed:.0%} of them: audit lists those"
-            * (self._disputed > _MANY_DISPUTED),
+            + (
+                f". The other labels dispute {self._disputed:.0%} of them: audit lists those"
+                if self._disputed > _MANY_DISPUTED
+                else ""
+            ),
         ]
         found += self._ranking_lines()
         if self.without_attributes is not None:

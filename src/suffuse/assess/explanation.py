@@ -13,10 +13,10 @@ from suffuse.assess.prediction import Prediction
 from suffuse.assess.reasons import StackLogOdds
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.dense import serial_blas
 from suffuse.engine.operator import Seeds
 from suffuse.engine.rows import Rows
 from suffuse.engine.search import hop_distances
+from suffuse.engine.threads import serial_blas
 from suffuse.engine.walk import walk_from
 from suffuse.features.feature import all_inputs
 from suffuse.features.walks import DIFFUSION
@@ -60,7 +60,8 @@ class _Contest:
     @cached_property
     def _arrivals(self) -> Floats:
         """Labelled rows by steps. The walk is reversible, so one from the node finds what each label sends to it."""
-        walk, steps = self.data.operator.in_float64(), len(self.mixes[DIFFUSION])
+        walk = self.data.operator.in_float64()
+        steps = len(self.mixes[DIFFUSION])
         blocks = walk_from(walk, Seeds(np.array([self.row]), np.array([0]), np.ones(1), 1), steps)
         return np.hstack([walk.gather(block, self.data.labelled.rows, 1) for block in blocks])
 
@@ -81,7 +82,8 @@ class _Contest:
         def signed(source: str, effect: float, detail: str | None = None) -> Part:
             return Part(source, winner if effect >= 0 else rival, abs(effect), detail=detail)
 
-        inputs, parts = all_inputs(self.stack.features, self.rows), list[Part]()
+        inputs = all_inputs(self.stack.features, self.rows)
+        parts = list[Part]()
         for source in (each for each in self.stack.sources if each.reads and not reads_attributes(each)):
             if isinstance(source, Walked):
                 own = self._totals(source, inputs) - self._totals(
@@ -128,7 +130,8 @@ class Explainer:
         )
 
     def _of_stack(self, stack: Stack, row: int) -> Iterator[Part]:
-        prediction, contest = self._prediction, _Contest(self.log_odds, self._data, row)
+        prediction = self._prediction
+        contest = _Contest(self.log_odds, self._data, row)
         scores = prediction.fit.scores[row]
         if not stack.trust and prediction.factors is None:
             yield from contest.of_walk(DIFFUSION, scores)
@@ -145,7 +148,8 @@ class Explainer:
             yield Part("base rates", winner if logs[1] >= logs[0] else rival, abs(float(logs[1] - logs[0])))
 
     def parts(self, row: int) -> list[Part]:
-        prediction, origin = self._prediction, int(self._prediction.origins[row])
+        prediction = self._prediction
+        origin = int(self._prediction.origins[row])
         if (stack := prediction.fit.stack) is None:
             if not prediction.data.operator.degrees[row]:
                 return []

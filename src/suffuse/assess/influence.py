@@ -22,9 +22,8 @@ _MOST_TRIED = (
 )
 _WORDS_NAMED = 3
 
-Logits = Callable[
-    [Rows, Ints], Floats
-]  # from changed rows of the features, and the position of the node that each is of
+# from changed rows of the features, and the position of the node that each is of
+Logits = Callable[[Rows, Ints], Floats]
 
 
 class Effect(NamedTuple):
@@ -83,10 +82,8 @@ class Counterfactuals:
 
     def _moves(self, trials: list[_Trial]) -> Floats:
         """Of a node's vector, for each trial."""
-        features, starts = (
-            np.concatenate([each.features for each in trials]),
-            np.cumsum([0, *(len(each.features) for each in trials)]),
-        )
+        features = np.concatenate([each.features for each in trials])
+        starts = np.cumsum([0, *(len(each.features) for each in trials)])
         amounts = sp.csr_array(
             (np.concatenate([each.amounts for each in trials]), features, starts),
             shape=(len(trials), len(self._ordinary.names)),
@@ -143,11 +140,9 @@ class Counterfactuals:
             responses.append(self._responses(nodes[at], *around[at]))
         if not trials:
             return [[] for _ in nodes]
-        places, moves, changed = (
-            np.array(owners),
-            self._moves(trials),
-            {name: each[owners] for name, each in rows.items()},
-        )
+        places = np.array(owners)
+        moves = self._moves(trials)
+        changed = {name: each[owners] for name, each in rows.items()}
         for name in responses[0].keys() & changed.keys():
             factors = [responses[at][name][not each.is_own] for at, each in zip(owners, trials, strict=True)]
             changed[name] -= np.array(factors, np.float32)[:, None] * moves

@@ -77,10 +77,8 @@ class Ordinary:
                 self.inputs += parts if len(own) <= _MOST_PARTS else [Input((encoder.column,), own)]
             else:
                 usual = encoder.features(self._usual[encoder.column])
-                self.features[own], self.means[own] = (
-                    usual.toarray()[0] if isinstance(encoder, Categories) else usual[0],
-                    moments[:-1],
-                )
+                self.features[own] = usual.toarray()[0] if isinstance(encoder, Categories) else usual[0]
+                self.means[own] = moments[:-1]
                 plain.setdefault(encoder.column, []).extend(own)
         for group in self._groups(encoding, [name for name in sample.columns if name in plain]):
             self.inputs.append(Input(group, np.concatenate([plain[name] for name in group])))
@@ -90,7 +88,8 @@ class Ordinary:
         for each in (each for each in encoding.encoders if isinstance(each, Ranks | Flag)):
             own = each.features(self._sample.columns[each.column].values)[:, 0]
             scores[names.index(each.column)] = (own - own.mean()) / (own.std() or 1)
-        likeness, free = np.abs(scores @ scores.T) / len(self._sample), np.ones(len(names), bool)
+        likeness = np.abs(scores @ scores.T) / len(self._sample)
+        free = np.ones(len(names), bool)
         np.fill_diagonal(likeness, 1)
         centrality = (likeness * (likeness > _TOGETHER)).sum(axis=1).round(2)
         for leader in np.argsort(-centrality, kind="stable"):
@@ -120,7 +119,8 @@ class Ordinary:
         for name in each.columns:
             column = node.columns[name]
             if each.part is not None:
-                value, ordered = numbers_of(column, each.part)[0], self._reference(name, each.part)
+                value = numbers_of(column, each.part)[0]
+                ordered = self._reference(name, each.part)
                 if not np.isnan(value) and not self._is_usual(value, ordered):
                     usual = spelled_number(float(np.median(ordered)))
                     return f"{self._name_of(each, name)} is {spelled_number(value)} (usually {usual})"
@@ -146,7 +146,8 @@ class Ordinary:
             or column.kind in ("number", "date")
             or (column.kind == "category" and column.parser == "number")
         ):
-            numbers, ordered = numbers_of(column, each.part), self._reference(name, each.part)
+            numbers = numbers_of(column, each.part)
+            ordered = self._reference(name, each.part)
             if np.isnan(numbers).all() or self._is_usual(middle := float(np.nanmedian(numbers)), ordered):
                 return None
             kind = "date" if column.kind == "date" else "number"

@@ -62,7 +62,9 @@ class Prediction:
         if isinstance(given.target, Numbers):
             require_values(len(given.usable().target), settings.coverage)
             given = on_best_scale(given)
-        data, method, tuned_on = given.usable(), settings.method(given.target), None
+        data = given.usable()
+        method = settings.method(given.target)
+        tuned_on = None
         if settings.drop_suspects and len(data.target):
             data = data.with_target(data.labelled.without(suspect_rows(data)))
         if settings.tune:
@@ -271,7 +273,8 @@ class Prediction:
         best: list[tuple[Ints, Floats, Floats]] = []
         for rows in self.data.wanted_runs(_ROWS_AT_ONCE):
             rows = rows[(self.origins[rows] >= 0) & ~self.labelled.locate(rows)[0]]
-            chances, scores = self.probabilities(rows)[:, code], self.scores_at(rows)[:, code]
+            chances = self.probabilities(rows)[:, code]
+            scores = self.scores_at(rows)[:, code]
             first = np.lexsort((-scores, -chances))[:count]
             best.append((rows[first], chances[first], scores[first]))
         rows, chances, scores = map(np.concatenate, zip(*best, strict=True))

@@ -12,9 +12,9 @@ from suffuse.assess.ordinary import spelled_number
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, evenly
-from suffuse.engine.dense import row_chunks, serial_blas
 from suffuse.engine.rows import Rows
 from suffuse.engine.search import nearest_source
+from suffuse.engine.threads import row_chunks, serial_blas
 from suffuse.engine.walk import gather_rows
 from suffuse.errors import counted
 from suffuse.features.attributes import AttributeFeature
@@ -43,7 +43,9 @@ class StackLogOdds:
     """The log odds of a class: against one rival, or else against all the others."""
 
     def __init__(self, stack: Stack, data: Dataset) -> None:
-        self.stack, self._data, self._columns = stack, data, stack.columns(data)
+        self.stack = stack
+        self._data = data
+        self._columns = stack.columns(data)
         self.attributes = next((each for each in stack.features if isinstance(each, AttributeFeature)), None)
         self.code, self.rival = 0, -1
 
@@ -73,7 +75,8 @@ class StackLogOdds:
 
     def of_graph(self, nodes: Ints) -> tuple[Floats, Floats]:
         rows = self.rows(nodes)
-        inputs, situation = all_inputs(self.stack.features, rows), situations(rows)
+        inputs = all_inputs(self.stack.features, rows)
+        situation = situations(rows)
         degrees = {DEGREES, BENDS} & inputs.keys()
         nearness = inputs.keys() - degrees - set(() if self.attributes is None else self.attributes.names)
         changed = (
@@ -124,19 +127,15 @@ class Reasoner:
     """`examples` are the known rows of the class, and `called` is what the reasons call them."""
 
     def __init__(self, data: Dataset, log_odds: LogOdds, examples: Ints, called: str) -> None:
-        self._adjacency, self._log_odds, self._examples, self._called = (
-            data.operator.adjacency,
-            log_odds,
-            examples,
-            called,
-        )
+        self._adjacency = data.operator.adjacency
+        self._log_odds = log_odds
+        self._examples = examples
+        self._called = called
         self._changes = None if log_odds.attributes is None else Counterfactuals(log_odds.attributes, data)
         self._is_example = np.bincount(examples, minlength=data.walk.n_nodes) > 0
         counts = np.diff(self._adjacency.indptr)
-        self._counts, self._usual_count = (
-            counts,
-            float(np.median(counts if data.wanted is None else counts[data.wanted])),
-        )
+        self._counts = counts
+        self._usual_count = float(np.median(counts if data.wanted is None else counts[data.wanted]))
 
     @cached_property
     def _nearest(self) -> Ints:
@@ -144,11 +143,9 @@ class Reasoner:
 
     def _links(self, row: int) -> tuple[list[Link], int, int]:
         """The examples that a short walk from the row reaches most; and how many lie one and two edges away."""
-        neighbours, degrees, reach = (
-            neighbours_of(self._adjacency, row),
-            self._adjacency.degrees,
-            dict[int, tuple[float, int]](),
-        )
+        neighbours = neighbours_of(self._adjacency, row)
+        degrees = self._adjacency.degrees
+        reach = dict[int, tuple[float, int]]()
         for via in neighbours[np.argsort(degrees[neighbours], kind="stable")[:_MOST_STEPS]].tolist():
             further = neighbours_of(self._adjacency, via)
             for example in further[self._is_example[further]].tolist():

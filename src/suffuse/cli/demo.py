@@ -35,7 +35,8 @@ def _payments(folder: Path, seed: int, threads: int | None) -> None:
         suffuse.read_edges(tables["payments"]), cases, label_time="decided", seed=seed, threads=threads
     )
     assert result.estimate is not None
-    given, model = [paths["payments"], paths["cases"], "--label-time", "decided"], str(folder / "model.npz")
+    given = [paths["payments"], paths["cases"], "--label-time", "decided"]
+    model = str(folder / "model.npz")
     commands = (
         ["backtest", *given, "-o", str(folder / "backtest.csv")],
         ["review", *given, "--edge-attributes", "--class", "fraud", "--save", model],

@@ -23,10 +23,7 @@ _MOST_NAMED = 5  # classes or words; the table has the rest
 class ModelFlags:
     label_time: options.LabelTime = None
     save: Annotated[str | None, Option(metavar="FILE", help="Save the fitted model, as .npz.")] = None
-    load: Annotated[
-        str | None,
-        Option(metavar="FILE", help="Apply a saved model, with no new fit."),
-    ] = None
+    load: Annotated[str | None, Option(metavar="FILE", help="Apply a saved model, with no new fit.")] = None
 
     def run(self, task: Callable[..., Any], inputs: dict[str, Any], **fitting: Any) -> Any:
         """Fit by the `task`, or apply the loaded model. `fitting` are the options that only a fit can use."""

@@ -20,10 +20,7 @@ def choice(choices: str, help: str) -> Any:
 
 
 Edges = Annotated[str, Argument(metavar="EDGES", help="An edge list or other graph file; - for stdin.")]
-LabelPath = Annotated[
-    str | None,
-    Argument(metavar="LABELS", help="A table of nodes and their labels."),
-]
+LabelPath = Annotated[str | None, Argument(metavar="LABELS", help="A table of nodes and their labels.")]
 Output = Annotated[
     str | None,
     Option("--output", "-o", metavar="FILE", help="Write .csv, .tsv, .parquet or .xlsx, not stdout."),

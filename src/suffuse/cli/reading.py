@@ -64,8 +64,7 @@ class GraphFlags(TextFlags):
     weight: Annotated[str | None, column_option("weights")] = None
     unweighted: Annotated[bool, Option("--unweighted", help="Ignore any weights.")] = False
     duplicates: Annotated[
-        str | None,
-        options.choice("max sum mean min", "How a pair's two directions merge.  [default: max]"),
+        str | None, options.choice("max sum mean min", "How a pair's two directions merge.  [default: max]")
     ] = None
     bipartite: Annotated[
         bool,

@@ -81,7 +81,8 @@ def recommend(
         )
     suffuse.check_output(output, "table", [interactions, load])
     suffuse.check_output(save, "model", [interactions])
-    data, settings = interaction_flags.read(interactions), asdict(model_flags)
+    data = interaction_flags.read(interactions)
+    settings = asdict(model_flags)
     if evaluate:
         options.write(
             suffuse.evaluate_recommender(

@@ -117,7 +117,9 @@ def operator_of(
     entries, weights = (
         np.array([getattr(each, name) for each in summaries]) for name in ("entries", "weights")
     )
-    least, most, total = weights[:, 0].min(), weights[:, 1].max(), sum(weights[:, 2].tolist())
+    least = weights[:, 0].min()
+    most = weights[:, 1].max()
+    total = sum(weights[:, 2].tolist())
     check_weight_spread(least, most, total)
     unit = total / entries.sum() if entries.any() else 1.0
     return PartitionedOperator(partition, parts, entries, shards.Mode(unit, bool(needs_float64(least, unit))))
@@ -191,10 +193,8 @@ class PartitionedEvents:
     rules: EdgeRules
 
     def summarised(self, summarise: Summariser, nodes: Any) -> PartitionedNodes:
-        partition, tables = (
-            self.operator.partition,
-            [None] * len(self.parts) if nodes is None else nodes.parts,
-        )
+        partition = self.operator.partition
+        tables = [None] * len(self.parts) if nodes is None else nodes.parts
         return PartitionedNodes(
             partition,
             partition.workers.each(_summarised, self.parts, partition.spans, tables, shared=[summarise]),

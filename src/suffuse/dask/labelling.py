@@ -32,10 +32,8 @@ def _nearest_scored(edges: list[Ints]) -> Ints:
     """Each such node and its origin, as two rows. They are usually few, so one task searches them all."""
     nodes, ends = np.unique(np.hstack(edges), return_inverse=True)
     gaps, neighbours = ends.reshape(2, -1)
-    adjacency, is_gap = (
-        adjacency_from_rows(len(nodes), gaps, neighbours),
-        np.isin(np.arange(len(nodes)), gaps),
-    )
+    adjacency = adjacency_from_rows(len(nodes), gaps, neighbours)
+    is_gap = np.isin(np.arange(len(nodes)), gaps)
     origins = nearest_source(adjacency.indptr, adjacency.indices, np.flatnonzero(~is_gap))
     return np.array([nodes[is_gap], nodes[origins[is_gap]]])
 

@@ -67,19 +67,13 @@ class TablePieces:
 
 
 def read_in_pieces(
-    graph: Any,
-    path: PathLike,
-    format: str | None,
-    options: TextOptions,
-    wanted: Sequence[Column | None],
+    graph: Any, path: PathLike, format: str | None, options: TextOptions, wanted: Sequence[Column | None]
 ) -> AttributeTable:
     """A piece for each file."""
     check_readable(path)
     workers, files = graph.operator.workers, files_of(path)
-    paths, constants = (
-        [os.path.abspath(each) for each in files],
-        [getattr(each, "constants", {}) for each in files],
-    )
+    paths = [os.path.abspath(each) for each in files]
+    constants = [getattr(each, "constants", {}) for each in files]
     pieces = voiced(
         workers,
         workers.each(
@@ -122,7 +116,8 @@ def _matched(
     blanks: list[Parsed],
 ) -> NodeTable | None:
     """A part that has no row in the table gets the `blanks`, which are its columns with no cell."""
-    (own := copy(ids)).kinds, taken = kinds, () if earlier is None else earlier.columns
+    (own := copy(ids)).kinds = kinds
+    taken = () if earlier is None else earlier.columns
     if not _count_rows(batches):
         return merged(
             earlier,
@@ -165,7 +160,8 @@ class PartitionedNodes(NodeTable):
 
     def take(self, rows: Ints | slice) -> NodeTable:
         assert not isinstance(rows, slice)
-        workers, positions = self.partition.workers, self.partition.positions(rows)
+        workers = self.partition.workers
+        positions = self.partition.positions(rows)
         own = [rows[at] - start for at, start in zip(positions, self.partition.starts, strict=False)]
         found = NodeTable.end_to_end(workers.gather(workers.each(NodeTable.take, self.parts, own)))
         return found.take(np.argsort(np.concatenate(positions), kind="stable"))
@@ -195,11 +191,7 @@ class PartitionedNodes(NodeTable):
 
 
 def match_in_parts(
-    source: AttributeTable,
-    graph: Any,
-    earlier: Any,
-    reserved: Sequence[Column],
-    fitted: Readings | None,
+    source: AttributeTable, graph: Any, earlier: Any, reserved: Sequence[Column], fitted: Readings | None
 ) -> tuple[NodeTable | None, list[Parsed], str]:
     """The merged table; the columns of this one, as its sample gives them; and a note on its ids."""
     ids, workers, origin = graph.ids, graph.operator.workers, source.table.origin

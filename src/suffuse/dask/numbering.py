@@ -125,7 +125,9 @@ def _opened(source: FileShare, request: Request) -> Iterator[Table]:
 
 
 def _read_piece(sources: list[FileShare], request: Request) -> _Piece:
-    encoder, edges, sink = IdEncoder(), EdgeBuffer(request.rules), deepcopy(request.events)
+    encoder = IdEncoder()
+    edges = EdgeBuffer(request.rules)
+    sink = deepcopy(request.events)
     tables = (_opened(source, request) for source in sources)
     with collecting_warnings() as messages:
         readings = read_into(tables, request.columns, request.rules, encoder, edges, sink)

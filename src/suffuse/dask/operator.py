@@ -34,11 +34,9 @@ class PartitionedOperator:
     def __init__(self, partition: Partition, parts: list[Future], entries: Ints, mode: shards.Mode) -> None:
         """`entries` counts those of each block of the matrix, parts by parts."""
         self.partition, self.shards, self.mode, self._entries = partition, parts, mode, entries
-        self.workers, self.n_nodes, self.n_entries = (
-            partition.workers,
-            int(partition.starts[-1]),
-            int(entries.sum()),
-        )
+        self.workers = partition.workers
+        self.n_nodes = int(partition.starts[-1])
+        self.n_entries = int(entries.sum())
         self.volume = float(self.n_entries)  # Weights are in units of their mean.
         self.dtype: np.dtype[Any] = np.dtype(np.float64 if mode.precise else np.float32)
         self._derived: dict[Hashable, NodeColumns] = {}

@@ -146,7 +146,8 @@ def summarise(shard: Shard) -> Summary:
     filled = [
         np.ones(1) if each.weights is None else each.weights for each in shard.blocks if len(each.indices)
     ]
-    least, most = min(map(np.min, filled), default=np.inf), max(map(np.max, filled), default=0.0)
+    least = min(map(np.min, filled), default=np.inf)
+    most = max(map(np.max, filled), default=0.0)
     entries = [len(block.indices) for block in shard.blocks]
     with np.errstate(over="ignore"):
         return Summary(

@@ -50,7 +50,8 @@ def open_table_of_nodes(source: Any, graph: Any, options: Mapping[str, Any]) -> 
     if text.decimal is not None:
         check_choice("decimal", text.decimal, (".", ","))
     columns = listed(options["columns"]) if "columns" in options else None
-    node_column, kinds = options.get("node_column"), options.get("kinds", {})
+    node_column = options.get("node_column")
+    kinds = options.get("kinds", {})
     if is_path(source):
         wanted = [node_column, *(columns or ()), *kinds]
         if isinstance(graph, PartitionedGraph):
@@ -125,7 +126,8 @@ def _in_graph_order(graph: Graph, matrix: Any, origin: str) -> Any:
 
 
 def _with_matrix(data: Dataset, matrix: Any, origin: str) -> Dataset:
-    graph, matrix = data.graph, matrix.tocsr() if hasattr(matrix, "tocsr") else np.asarray(matrix)
+    graph = data.graph
+    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else np.asarray(matrix)
     matrix = matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not matrix.shape[1]:
         raise InputError(
@@ -166,12 +168,7 @@ def _with_table(
     if not isinstance(graph, Graph):
         return _with_columns(data, *match_in_parts(table, graph, data.nodes, reserved, fitted))
     matched = match_rows(
-        table,
-        graph.ids,
-        reserved,
-        fitted,
-        data.nodes.columns if data.nodes else (),
-        keep_blanks=keep_blanks,
+        table, graph.ids, reserved, fitted, data.nodes.columns if data.nodes else (), keep_blanks=keep_blanks
     )
     missing = graph.n_nodes - (matched.described < graph.n_nodes).sum()
     if 2 * missing > graph.n_nodes and len(matched.further) > 0.1 * (graph.n_nodes - missing):

@@ -135,7 +135,8 @@ def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = 
     graph = as_graph_anywhere(asked.graph, asked.client, **reading)
     if getattr(graph, "_unused", None):
         note("To learn from the unused columns, add --edge-attributes.")
-    sources, label_sources = listed(asked.attributes), listed(asked.labels)
+    sources = listed(asked.attributes)
+    label_sources = listed(asked.labels)
     opened = open_attributes(sources, graph)
     inputs = replace(asked, graph=graph, attributes=opened, labels=_labels_among(opened, asked, graph))
     labels = _read_known(inputs, training)

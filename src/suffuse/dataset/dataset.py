@@ -13,8 +13,8 @@ from suffuse.dataset.nodes import Examples
 from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly
-from suffuse.engine.dense import row_chunks
 from suffuse.engine.operator import Operator
+from suffuse.engine.threads import row_chunks
 from suffuse.engine.walk import Walk
 from suffuse.graph.graph import with_isolated
 from suffuse.graph.ids import AppendedIds, Ids

@@ -148,12 +148,14 @@ def _times_of(table: LabelTable, ids: Ids, isolated: Ids, rows: Ints) -> Floats 
     """For distinct, rising rows."""
     if table.dates is None:
         return None
-    nodes, times = table.dates.frame["node"], table.dates.frame["time"].to_numpy()
+    nodes = table.dates.frame["node"]
+    times = table.dates.frame["time"].to_numpy()
     places = np.where(
         (found := ids.find(nodes)) >= 0, found, len(ids) + isolated.find(nodes) if len(isolated) else -1
     )
     kept = np.flatnonzero(np.isin(places, rows))
-    found_times, positions = np.empty(len(rows)), np.searchsorted(rows, places[kept])
+    found_times = np.empty(len(rows))
+    positions = np.searchsorted(rows, places[kept])
     found_times[positions] = times[kept]
     if len(clashes := np.flatnonzero(found_times[positions] != times[kept])):
         first, spell = int(kept[clashes[0]]), table.dates.clock.spelled

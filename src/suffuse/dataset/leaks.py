@@ -91,19 +91,23 @@ def without_leaking_columns(
     table: NodeTable, target: Target, wanted: Ints | None
 ) -> tuple[NodeTable | None, list[str]]:
     """The table, if any of it is left, and the names of the columns that went. `wanted` limits the other nodes."""
-    rng, count = np.random.default_rng(0), len(table) if wanted is None else len(wanted)
+    rng = np.random.default_rng(0)
+    count = len(table) if wanted is None else len(wanted)
     drawn = rng.choice(count, min(_SAMPLED, count), replace=False)
     unknown = np.setdiff1d(drawn if wanted is None else wanted[drawn], target.rows)
     some = target.take(np.sort(rng.permutation(len(target))[:_SAMPLED]))
-    sample, known = table.take(np.append(some.rows, unknown)), np.arange(len(some))
+    sample = table.take(np.append(some.rows, unknown))
+    known = np.arange(len(some))
     if len(others := _peers(sample, known, len(some) + np.arange(len(unknown)))) < _LEAST:
         return table, []
     ratio, names = count * len(others) / len(drawn) / len(target), []
     for name, column in sample.columns.items():
         if column.kind != MATRIX:
             filled = _is_filled(column.values, known, others)
-            names += [name] * _is_filled_for_the_known(
-                *filled, some.strata, np.asarray(column.listed)[others], ratio
+            names += (
+                [name]
+                if _is_filled_for_the_known(*filled, some.strata, np.asarray(column.listed)[others], ratio)
+                else []
             )
         elif telling := _leaking_parts(column.values, known, others, some.strata, ratio):
             whole = table.columns[name]

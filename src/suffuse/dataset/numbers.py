@@ -24,9 +24,8 @@ class Scale:
     @classmethod
     def fit(cls, values: Floats, offset: float | None) -> "Scale":
         plain = cls(offset, 0.0, 1.0).standardised(values)
-        size = (
-            np.abs(plain).max() or 1
-        )  # The squares of very large or small values would leave the range of floats.
+        # The squares of very large or small values would leave the range of floats.
+        size = np.abs(plain).max() or 1
         return cls(offset, float((plain / size).mean() * size), float((plain / size).std() * size) or 1.0)
 
     def standardised(self, values: Floats) -> Floats:

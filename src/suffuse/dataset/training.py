@@ -59,7 +59,8 @@ class TrainingSet:
         known, target = self.known, self.target
         cutoff = None if graph._events is None else graph._events.schema.cutoff
         if target.times is not None and cutoff is not None:
-            known, target = known.filter(target.times < cutoff), target.take(target.times < cutoff)
+            known = known.filter(target.times < cutoff)
+            target = target.take(target.times < cutoff)
             if not len(target):
                 raise InputError("All of the model's labels are from after the `as_of`. Give earlier labels.")
         if (graph.ids.find(known) < 0).all():
@@ -71,7 +72,8 @@ class TrainingSet:
             labels = pl.Series(target.given)
         else:
             positions, codes = np.nonzero(target.values)
-            known, labels = known.gather(positions), series_of(self.classes.gather(codes))
+            known = known.gather(positions)
+            labels = series_of(self.classes.gather(codes))
         kept = graph.ids.find(known) >= 0
         if self.nodes is not None and not kept.all():
             # A node that had no edge in the fit has not left the graph.

@@ -55,7 +55,8 @@ def row_shares(scores: Floats) -> Floats:
 
 def rank_shares(values: Array, ordered: Array) -> Floats:
     """The share of the rising array `ordered` that lies below each value, a tie counting half."""
-    below, up_to = np.searchsorted(ordered, values, "left"), np.searchsorted(ordered, values, "right")
+    below = np.searchsorted(ordered, values, "left")
+    up_to = np.searchsorted(ordered, values, "right")
     return (below + up_to) / (2 * max(1, len(ordered)))
 
 
@@ -77,9 +78,8 @@ def as_array(value: Any) -> Any:
     if not is_tensor(value):
         return value
     value = value.detach().cpu()
-    value = (
-        value.float() if value.is_floating_point() and value.element_size() < 4 else value
-    )  # NumPy has no bfloat16.
+    # NumPy has no bfloat16.
+    value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
     if "sparse" not in str(value.layout):
         return value.numpy()
     from scipy.sparse import coo_array

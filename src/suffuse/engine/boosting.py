@@ -21,7 +21,10 @@ Derivatives = Callable[[Floats], tuple[Floats, Floats]]
 @kernel
 def _best_cut(sums: Floats, total: Floats) -> tuple[float, int]:
     """`sums` are by bin: the first derivatives, the second ones, and then the count of rows."""
-    outputs, left, best, place = len(total) // 2, np.zeros(len(total)), 0.0, -1
+    outputs = len(total) // 2
+    left = np.zeros(len(total))
+    best = 0.0
+    place = -1
     for cut in range(len(sums) - 1):
         gain = 0.0
         for at in range(len(total)):
@@ -110,14 +113,18 @@ def depth_for(n_rows: int) -> int:
 
 def fit_trees(inputs: Floats, start: Floats, derivatives: Derivatives, depth: int, seed: int) -> Trees:
     """Newton's boosting, from the sums `start`, which all rows share."""
-    rng, (n_rows, width), outputs = np.random.default_rng(seed), inputs.shape, len(start)
+    rng = np.random.default_rng(seed)
+    (n_rows, width) = inputs.shape
+    outputs = len(start)
     by_column = np.ascontiguousarray(inputs.T, np.float32)
     edges = np.sort(by_column, axis=1)[:, np.arange(1, _BINS + 1) * (n_rows - 1) // _BINS]
     bins = np.array([np.searchsorted(*pair) for pair in zip(edges, by_column, strict=True)], np.uint8)
     limits = edges + np.float32(1e-5)  # so that rounding moves no row across a cut
     limits[:, -1] = np.inf
-    columns, cuts = np.zeros((_ROUNDS, 2**depth - 1), np.uint32), np.full((_ROUNDS, 2**depth - 1), _BINS - 1)
-    values, totals = np.zeros((_ROUNDS, 2**depth, outputs), np.float32), np.tile(start, (n_rows, 1))
+    columns = np.zeros((_ROUNDS, 2**depth - 1), np.uint32)
+    cuts = np.full((_ROUNDS, 2**depth - 1), _BINS - 1)
+    values = np.zeros((_ROUNDS, 2**depth, outputs), np.float32)
+    totals = np.tile(start, (n_rows, 1))
     leaves = np.empty(n_rows, np.int64)
     for tree in range(_ROUNDS):
         stop_if_abandoned()

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.dense import cross_products, multiply, row_chunks, serial_blas, whitener
 from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import Block, Operator
-from suffuse.engine.threads import run_tasks
+from suffuse.engine.threads import cross_products, multiply, row_chunks, run_tasks, serial_blas, whitener
 from suffuse.errors import counted, warn
 from suffuse.progress import track
 
@@ -69,7 +68,8 @@ def _survey(space: "_Subspace", rank: int) -> tuple[float, float, float]:
     operator, current, previous = space.operator, space.block, space.image
     space.randomise(0)
     space.components.project_out(current)
-    length, coupling = np.sqrt(operator.accumulate(current, current, 0.0, norms=True).sum()), 0.0
+    length = np.sqrt(operator.accumulate(current, current, 0.0, norms=True).sum())
+    coupling = 0.0
     diagonal: list[float] = []
     beside: list[float] = []
     for step in range(1, 97):
@@ -130,7 +130,8 @@ class _Subspace:
         )
         norms = operator.accumulate(self.block, self.block, 0.0, norms=True)
         products, squares = operator.step(self.block, self.image, moments=True) / norms
-        self.values, self.residuals = products, np.sqrt(np.maximum(squares - products**2, 0))
+        self.values = products
+        self.residuals = np.sqrt(np.maximum(squares - products**2, 0))
         if operator.dtype == np.float64:  # The difference of squares bottoms out near 1e-8.
             errors = operator.block_of(self.image)
             self.residuals = np.sqrt(operator.accumulate(errors, self.block, -products, norms=True) / norms)
@@ -159,7 +160,8 @@ class _Subspace:
 
     def widen(self) -> None:
         self.operator = self.operator.in_float64()
-        self.block, self.image = self.operator.block_of(self.block), self.operator.block_of(self.image)
+        self.block = self.operator.block_of(self.block)
+        self.image = self.operator.block_of(self.image)
 
 
 def _degree_for(factor: Floats | float, value: Floats | float, low: float, cut: float) -> Floats:
@@ -259,7 +261,8 @@ def leading_eigenpairs(
 ) -> tuple[Floats, Floats]:
     """The `count` largest eigenvalues of N, and orthonormal eigenvectors. An isolated node has eigenvalue 0."""
     adjacency = operator.adjacency
-    linked, isolated = np.flatnonzero(operator.degrees > 0), np.flatnonzero(operator.degrees == 0)[:count]
+    linked = np.flatnonzero(operator.degrees > 0)
+    isolated = np.flatnonzero(operator.degrees == 0)[:count]
     volumes = adjacency.component_volumes
     largest = np.argsort(-volumes, kind="stable")[: min(count, np.count_nonzero(volumes))]
     rest: Floats = np.empty(0)
@@ -269,7 +272,8 @@ def leading_eigenpairs(
         roots = np.sqrt(inner.degrees)[:, None]
         begin = None if start is None else start[linked, len(largest) :] / roots
         spectrum = nontrivial_spectrum(inner, count - len(largest), tolerance=tolerance, rng=rng, start=begin)
-        rest, found = spectrum.values, spectrum.vectors[:, : len(spectrum.values)]
+        rest = spectrum.values
+        found = spectrum.vectors[:, : len(spectrum.values)]
         fix_signs(found, rng)
     values = np.concatenate(
         [np.ones(len(largest)), rest[rest >= 0], np.zeros(len(isolated)), rest[rest < 0]]
@@ -289,7 +293,8 @@ def leading_eigenpairs(
         split, after = zeros_at - len(largest), zeros_at + len(isolated)
 
         def copy(rows: slice) -> None:
-            scaled, where = found[rows] * roots[rows], linked[rows] if len(linked) < len(vectors) else rows
+            scaled = found[rows] * roots[rows]
+            where = linked[rows] if len(linked) < len(vectors) else rows
             vectors[where, len(largest) : zeros_at] = scaled[:, :split]
             vectors[where, after:] = scaled[:, split : split + count - after]
 

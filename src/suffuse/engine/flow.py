@@ -86,8 +86,10 @@ def source_side(network: Adjacency, excess: Floats) -> Mask:
     mirror = find_entries(indptr, indices, indices, network.arc_sources())
     # More than its edges can carry is as good as infinite.
     most = 2 * network.degrees + network.mean_weight
-    excess, dust = np.clip(excess, -most, most), _ROUNDING * float(network.degrees.max(initial=0))
-    level, scratch = np.empty(network.n_nodes, np.int64), np.empty(network.n_nodes + 1, np.int64)
+    excess = np.clip(excess, -most, most)
+    dust = _ROUNDING * float(network.degrees.max(initial=0))
+    level = np.empty(network.n_nodes, np.int64)
+    scratch = np.empty(network.n_nodes + 1, np.int64)
     while _levels(indptr, indices, room, excess, level, scratch, dust):
         _block(indptr, indices, mirror, room, excess, level, indptr[:-1].copy(), scratch, dust)
     return level >= 0
@@ -99,7 +101,9 @@ def _factorised(adjacency: Adjacency, ties: Floats, pulls: Floats) -> Floats | N
     from scipy.sparse.csgraph import reverse_cuthill_mckee
     from scipy.sparse.linalg import splu
 
-    fixed, components, matrix = np.isinf(ties), adjacency.components, adjacency.to_scipy()
+    fixed = np.isinf(ties)
+    components = adjacency.components
+    matrix = adjacency.to_scipy()
     free = np.flatnonzero(~fixed & (np.bincount(components, ties > 0)[components] > 0))
     system = (diags_array(adjacency.degrees[free] + ties[free]) - matrix[free][:, free]).tocsr()
     order = reverse_cuthill_mckee(system, symmetric_mode=True)

@@ -47,7 +47,8 @@ def solve_shifted(
         curvature = operator.step(direction, image, gain=-1, keep=1, moments=True)[0]
         length = _ratio(norms, curvature, active)
         operator.accumulate(solution, direction, length)
-        earlier, norms = norms, operator.accumulate(residual, image, -length, norms=True)
+        earlier = norms
+        norms = operator.accumulate(residual, image, -length, norms=True)
         operator.accumulate(direction, residual, 1.0, keep=_ratio(norms, earlier, active))
     warn("The linear solver stopped before it converged, so the scores are approximate.")
     return solution
@@ -81,7 +82,8 @@ class Lanczos:
 
     def extend(self, steps: int) -> None:
         require_memory(8 * (steps + 1) * len(self._sketch), f"A Lanczos run of {steps:,} steps")
-        vectors, degrees = np.empty((steps + 1, len(self._sketch))), self._operator.degrees
+        vectors = np.empty((steps + 1, len(self._sketch)))
+        degrees = self._operator.degrees
         vectors[: len(self._vectors)], self._vectors = self._vectors, vectors
         while (step := self.steps) < steps and not self.exhausted:
             current, new = vectors[step], vectors[step + 1]
@@ -114,7 +116,9 @@ def all_below(operator: Operator, locked: Floats, bound: float, steps: int, rng:
     degrees, weighted = operator.degrees, locked * operator.degrees
     residual = rng.standard_normal(operator.n_nodes) / np.sqrt(degrees)
     residual -= (weighted @ residual) @ locked
-    direction, image, norm = residual.copy(), np.empty(operator.n_nodes), (residual * degrees) @ residual
+    direction = residual.copy()
+    image = np.empty(operator.n_nodes)
+    norm = (residual * degrees) @ residual
     for _ in range(steps):
         if norm < _MISS_CHANCE**2:
             return True

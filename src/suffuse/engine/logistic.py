@@ -47,7 +47,8 @@ class SoftmaxFit:
 
 def fit_softmax(features: Floats, truth: Floats, start: Floats, ridge: Floats) -> SoftmaxFit:
     """Classes share one weight for each feature (features x rows x classes). The `ridge` pulls towards `start`."""
-    counts, observed = truth.sum(axis=1), np.einsum("frc,rc->rf", features, truth)
+    counts = truth.sum(axis=1)
+    observed = np.einsum("frc,rc->rf", features, truth)
     flat = features.reshape(len(features), -1)
 
     def loss_and_chances(weights: Floats) -> tuple[float, Floats]:

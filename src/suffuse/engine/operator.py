@@ -124,7 +124,8 @@ class Operator:
         unit: float | None = None,
     ) -> None:
         self.adjacency = adjacency
-        self.n_nodes, self.n_entries = adjacency.n_nodes, len(adjacency.indices)
+        self.n_nodes = adjacency.n_nodes
+        self.n_entries = len(adjacency.indices)
         weights, self.unit = adjacency.weights, unit or adjacency.mean_weight
         precise = precise or (
             weights is not None and needs_float64(weights.min(initial=self.unit), self.unit)
@@ -347,7 +348,8 @@ class Operator:
     ) -> None:
         width, chunks = block.shape[1], len(self._cuts) - 1
         lanes = self.lanes_of(block)
-        compiled, skipped = getattr(kernels_for(lanes, fused), name), first_column // lanes
+        compiled = getattr(kernels_for(lanes, fused), name)
+        skipped = first_column // lanes
 
         def run(first: int, stop: int) -> None:
             # Tile after tile, so that the rows being gathered take the least cache.

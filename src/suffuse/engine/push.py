@@ -108,7 +108,8 @@ def _spread(
 ) -> int:
     size = len(rows)
     for index in range(size):
-        touched[index], total[rows[index]] = rows[index], max(own[index], _TOUCHED)
+        touched[index] = rows[index]
+        total[rows[index]] = max(own[index], _TOUCHED)
     for index in range(len(rows)):
         for edge in range(indptr[rows[index]], indptr[rows[index] + 1]):
             other = touched[size] = indices[edge]
@@ -136,9 +137,8 @@ def _prefix_cuts(
             cut += sign if weights is None else sign * weights[edge]
             crossing += sign
         inside[node] = 1
-        cut = cuts[index] = (
-            max(cut, 0) if crossing else 0.0
-        )  # Rounding must not leave a cut where no edge is.
+        # Rounding must not leave a cut where no edge is.
+        cut = cuts[index] = max(cut, 0) if crossing else 0.0
     for node in order:
         inside[node] = 0
 
@@ -160,7 +160,8 @@ def _screen(
 ) -> None:
     for index in range(len(seeds)):
         seed = seeds[index : index + 1]
-        size, waiting = len(seed), _start(degrees, floats, ints, seed, np.ones(1), damping, tau)
+        size = len(seed)
+        waiting = _start(degrees, floats, ints, seed, np.ones(1), damping, tau)
         while waiting:
             size, waiting, _ = _push(
                 indptr, indices, weights, degrees, floats, ints, size, waiting, damping, tau, 0.0
@@ -175,7 +176,8 @@ def _screen(
         for place, row in enumerate(order):
             inside += degrees[row]
             if cuts[place] < records[place] * min(inside, volume - inside) * (1 - 1e-9):
-                records[place], breakers[index] = cuts[place] / min(inside, volume - inside), True
+                records[place] = cuts[place] / min(inside, volume - inside)
+                breakers[index] = True
 
 
 class Workspace:
@@ -194,12 +196,11 @@ class Workspace:
 
     def push(self, seeds: Sparse, damping: float, tau: float, rho: float = 0.0, slack: float = 0.0) -> Pushed:
         """Andersen, Chung and Lang's push, until every residual is at most (1 + slack) tau d."""
-        space, rule = (self.degrees, self._floats, self._ints), (float(damping), (1.0 + slack) * tau)
-        size, waiting, work = (
-            len(seeds.rows),
-            _start(*space, seeds.rows.astype(np.int32), seeds.values, *rule),
-            0,
-        )
+        space = (self.degrees, self._floats, self._ints)
+        rule = (float(damping), (1.0 + slack) * tau)
+        size = len(seeds.rows)
+        waiting = _start(*space, seeds.rows.astype(np.int32), seeds.values, *rule)
+        work = 0
         while waiting:
             stop_if_abandoned()
             size, waiting, done = _push(*self._matrix, *space, size, waiting, *rule, float(rho * tau))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from suffuse.engine.arrays import Floats
-from suffuse.engine.dense import whitener
+from suffuse.engine.threads import whitener
 
 _PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # for rows of about unit length; each costs a pass over them
 _KERNEL_PENALTIES = (0.1, 1.0)  # for clean labels and for noisy ones; each costs an inverse
@@ -34,7 +34,8 @@ def _principal_axes(centred: Floats) -> tuple[Floats, Floats]:
 
 def fit_ridge(inputs: Floats, targets: Floats) -> tuple[Ridge, Floats]:
     """The fit, and each row's prediction from the others."""
-    centre, mean = inputs.mean(axis=0, dtype=np.float64), targets.mean(axis=0)
+    centre = inputs.mean(axis=0, dtype=np.float64)
+    mean = targets.mean(axis=0)
     if len(inputs) < 2:
         return Ridge(np.zeros((len(centre), len(mean))), mean), np.zeros(targets.shape)
     centred, deviations = inputs - centre, targets - mean
@@ -95,7 +96,8 @@ def _solve(kernel: Floats, deviations: Floats, penalty: float) -> tuple[Floats, 
 
 def fit_kernel_ridge(inputs: Floats, targets: Floats, sharpness: float) -> tuple[KernelRidge, Floats]:
     """The fit, and each row's prediction from the others. `sharpness` is relative to the mean square distance."""
-    inputs, mean = inputs.astype(np.float32, copy=False), targets.mean(axis=0)
+    inputs = inputs.astype(np.float32, copy=False)
+    mean = targets.mean(axis=0)
     sharpness /= 2 * float(inputs.var(axis=0).sum()) + 1e-3
     if len(inputs) <= _MOST_EXACT:
         kernel = _gaussian(inputs, inputs, sharpness)

@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from suffuse.engine.arrays import Floats
-from suffuse.engine.dense import row_chunks, serial_blas
 from suffuse.engine.memory import release
-from suffuse.engine.threads import run_tasks
+from suffuse.engine.threads import row_chunks, run_tasks, serial_blas
 
 Rows = Mapping[str, Floats]  # the same rows of several blocks, by name
 RowFunction = Callable[[Rows], Floats]

@@ -43,6 +43,7 @@ def _leaders(scores: Floats, best: Ints, shares: Floats) -> None:
 
 def leaders(scores: Floats) -> tuple[Ints, Floats]:
     """Each row's best column; and, as two rows, the shares of the best and of the runner-up."""
-    best, shares = np.empty(len(scores), np.int32), np.empty((2, len(scores)))
+    best = np.empty(len(scores), np.int32)
+    shares = np.empty((2, len(scores)))
     _leaders(np.ascontiguousarray(scores, np.float64), best, shares)
     return best, shares

@@ -29,7 +29,8 @@ def _join(indptr: Ints, indices: Ints, parent: Ints, skipped: int, most: int) ->
         if parent[row] == skipped:
             continue
         for edge in range(indptr[row], min(indptr[row + 1], indptr[row] + most)):
-            first, second = _root(parent, row), _root(parent, np.int64(indices[edge]))
+            first = _root(parent, row)
+            second = _root(parent, np.int64(indices[edge]))
             parent[max(first, second)] = min(first, second)
     for row in range(len(parent)):
         parent[row] = parent[parent[row]]
@@ -40,7 +41,8 @@ def join_block(indptr: Ints, indices: Ints, first_row: int, first_column: int, p
     """Add a block of a larger matrix to a forest in which each component's root is its first row."""
     for row in range(len(indptr) - 1):
         for edge in range(indptr[row], indptr[row + 1]):
-            first, second = _root(parent, first_row + row), _root(parent, first_column + indices[edge])
+            first = _root(parent, first_row + row)
+            second = _root(parent, first_column + indices[edge])
             parent[max(first, second)] = min(first, second)
 
 
@@ -48,7 +50,8 @@ def join_block(indptr: Ints, indices: Ints, first_row: int, first_column: int, p
 def join_forests(parent: Ints, other: Ints) -> None:
     """Add another such forest, and point every row at its root."""
     for row in range(len(parent)):
-        first, second = _root(parent, row), _root(parent, np.int64(other[row]))
+        first = _root(parent, row)
+        second = _root(parent, np.int64(other[row]))
         parent[max(first, second)] = min(first, second)
     for row in range(len(parent)):
         parent[row] = parent[parent[row]]

@@ -69,7 +69,8 @@ def cut_stripes(rows: Rows, n_sources: int, count: int) -> list[Rows]:
         run_ranges(lambda *span: _deal(rows.indptr, values, pointers, dealt, *span), n_nodes, work=work)
         return dealt
 
-    indices, weights = deal(rows.indices), None if rows.weights is None else deal(rows.weights)
+    indices = deal(rows.indices)
+    weights = None if rows.weights is None else deal(rows.weights)
     return [Rows(indptr, indices, weights) for indptr in pointers]
 
 

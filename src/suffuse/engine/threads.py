@@ -1,6 +1,13 @@
-"""A thread pool for `nogil` kernels that is safe under callers' threads and under fork."""
+"""A thread pool for `nogil` kernels that is safe under callers' threads and under fork.
+
+Products of tall matrices, in fixed chunks on Suffuse's own threads.
+
+BLAS's threads would spin beside the walk's, and would let the thread count change the last bits.
+"""
 
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -10,6 +17,9 @@ from itertools import pairwise
 from threading import Event
 from typing import Any, TypeVar
 
+import numpy as np
+
+from suffuse.engine.arrays import Floats
 from suffuse.errors import check_count, collecting_warnings, warn
 
 Task = TypeVar("Task")
@@ -22,6 +32,10 @@ INLINE_WORK = 400_000
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
 _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 _pool = ThreadPoolExecutor(MAX_THREADS, "suffuse")
+_CHUNK_ROWS = 1024  # They stay in the cache, and few enough terms are summed in float32.
+_MOST_PARTS = 32  # More threads could share the work, but each part holds its own sums.
+_lock = threading.Lock()
+_users: list[Any] = []
 
 
 def _replace_pool() -> None:
@@ -120,3 +134,68 @@ def run_ranges(function: Callable[[int, int], Result], count: int, *, work: floa
     parts = 1 if work < INLINE_WORK or threads == 1 else max(1, min(count, threads * rounds))
     cuts = [count * part // parts for part in range(parts + 1)]
     return run_tasks(lambda span: function(*span), list(pairwise(cuts)))
+
+
+@cache
+def _controller(with_scipy: bool) -> Any:
+    """A scan of the loaded libraries is slow, so it is made again only when SciPy has brought a BLAS of its own."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """The limit is process-wide, so the first caller sets it and the last one lifts it."""
+    with _lock:
+        _users.append(
+            _users[0]
+            if _users
+            else _controller("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
+        )
+    try:
+        yield
+    finally:
+        with _lock:
+            limit = _users.pop()
+            if not _users:
+                limit.restore_original_limits()
+
+
+def row_chunks(count: int, size: int = _CHUNK_ROWS) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def cross_products(left: Floats, *rights: Floats, weights: Floats | None = None) -> list[Floats]:
+    """left' diag(weights) right for each right, summed over chunks in float64."""
+    chunks = row_chunks(len(left))
+    parts = min(_MOST_PARTS, len(chunks))
+
+    def part(first: int) -> list[Floats]:
+        totals = [np.zeros((left.shape[1], right.shape[1])) for right in rights]
+        for rows in chunks[first::parts]:
+            scaled = left[rows] if weights is None else left[rows] * weights[rows, None].astype(left.dtype)
+            for total, right in zip(totals, rights, strict=True):
+                total += scaled.T @ right[rows]
+        return totals  # type: ignore[return-value]
+
+    with serial_blas():
+        return [np.sum(terms, axis=0) for terms in zip(*run_tasks(part, range(parts)), strict=True)]
+
+
+def multiply(tall: Floats, small: Floats, out: Floats | None = None) -> Floats:
+    """tall @ small, in the precision of `tall`. `out` may be `tall` itself."""
+    small = np.ascontiguousarray(small, tall.dtype)
+    result = np.empty((len(tall), small.shape[1]), tall.dtype) if out is None else out
+    with serial_blas():
+        run_tasks(lambda rows: np.matmul(tall[rows], small, out=result[rows]), row_chunks(len(tall)))
+    return result
+
+
+def whitener(gram: Floats, floor: float) -> Floats:
+    """W with W' gram W = I, without the directions that are weaker than `floor` once columns have length 1."""
+    lengths = np.sqrt(gram.diagonal())
+    scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+    values, vectors = np.linalg.eigh(gram * scale * scale[:, None])
+    kept = values > floor * values.max(initial=0)
+    return scale[:, None] * vectors[:, kept] / np.sqrt(values[kept])

@@ -99,7 +99,8 @@ def mixed_densities(walk: Walk, seeds: Seeds, rows: Ints, mixes: Floats) -> Floa
     total = np.zeros((len(mixes), len(rows), seeds.n_columns), walk.dtype)
 
     def add_steps(tile: slice) -> None:
-        some, weights = seeds.tile(tile), _tile_of(mixes, tile).astype(walk.dtype)
+        some = seeds.tile(tile)
+        weights = _tile_of(mixes, tile).astype(walk.dtype)
         for step, block in enumerate(walk_from(walk, some, mixes.shape[1])):
             densities = walk.gather(block, rows, some.n_columns)
             for index in np.flatnonzero(weights[:, step].any(axis=1)):

@@ -241,7 +241,8 @@ def kernels_for(lanes: int, fused: bool = False) -> Kernels:
                 if share != 0:
                     store(total, here, load(total, here, lanes) + new * share)
                 if len(sums):
-                    mass, slot = cast(new, sums) * degrees[row], 2 * chunk * width + column
+                    mass = cast(new, sums) * degrees[row]
+                    slot = 2 * chunk * width + column
                     store(sums, slot, load(sums, slot, lanes) + mass * cast(load(source, here, lanes), sums))
                     store(sums, slot + width, load(sums, slot + width, lanes) + mass * cast(new, sums))
 

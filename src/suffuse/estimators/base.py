@@ -119,5 +119,6 @@ class GraphEstimator(BaseEstimator):
     def _interpolate(self, X: Any, attribute: str) -> Floats:
         """A training sample keeps its row of the attribute. Any other gets the weighted mean of its neighbours'."""
         check_is_fitted(self, attribute)
-        values, (links, twins) = getattr(self, attribute), self._links(self._validated(X, fitting=False))
+        values = getattr(self, attribute)
+        (links, twins) = self._links(self._validated(X, fitting=False))
         return np.where(twins[:, None] >= 0, values[twins], normalize(links, "l1") @ values)

@@ -91,7 +91,8 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
         result = classify(
             graph, labels, attributes=attributes, **options, seed=self._seed(), threads=self._threads()
         )
-        self.step_weights_, self.label_distributions_ = result.step_weights, result.shares()[: len(y)]
+        self.step_weights_ = result.step_weights
+        self.label_distributions_ = result.shares()[: len(y)]
         self.transduction_ = self._best_classes(self.label_distributions_)
         return self
 

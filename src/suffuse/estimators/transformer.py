@@ -44,12 +44,10 @@ class DiffusionEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Grap
         n_jobs: int | None = None,
     ) -> None:
         self.n_components, self.method, self.kernel = n_components, method, kernel
-        self.n_neighbors, self.metric, self.random_state, self.n_jobs = (
-            n_neighbors,
-            metric,
-            random_state,
-            n_jobs,
-        )
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> "DiffusionEmbedding":
         """Embed the training samples. `y` is ignored."""

@@ -57,7 +57,9 @@ def _pageranks(walk: Walk, own: NodeColumns, names: Sequence[str]) -> dict[str, 
 
 def _smoothed(data: Dataset, encoding: "Encoding", names: Sequence[str]) -> dict[str, NodeColumns]:
     assert data.nodes is not None
-    walk, width, damped = data.walk, encoding.width, [name for name in names if name in DAMPINGS]
+    walk = data.walk
+    width = encoding.width
+    damped = [name for name in names if name in DAMPINGS]
     if isinstance(walk, Operator):
         needed = (len(names) + 2 * bool(damped)) * walk.n_nodes * width * FLOAT32_BYTES
         job = f"Smoothing {counted(width, 'column')} of attributes over {counted(walk.n_nodes, 'node')}"
@@ -107,7 +109,8 @@ class AttributeFeature(Feature):
     def inputs(self, rows: Rows) -> dict[str, Floats]:
         found = {}
         for name in self.names:
-            vectors, squares = _restored(rows, name), np.float32(self.mean_squares[name])
+            vectors = _restored(rows, name)
+            squares = np.float32(self.mean_squares[name])
             if self.unit_length:
                 squares = np.einsum("ij,ij->i", vectors, vectors)[:, None] + _SOFTNESS * squares
             found[name] = vectors * squares**-0.5

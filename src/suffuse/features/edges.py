@@ -192,11 +192,9 @@ class EdgeFeature:
             )
         if self.dated is not None:
             times = tallies.statistics(lambda batch: batch.times)
-            first, last, (unit, length) = (
-                times["least"],
-                times["greatest"],
-                ("days", SECONDS_A_DAY) if self.dated else ("time", 1),
-            )
+            first = times["least"]
+            last = times["greatest"]
+            (unit, length) = ("days", SECONDS_A_DAY) if self.dated else ("time", 1)
             yield f"{unit} spanned by {edges}", (last - first) / length
             yield f"{unit} since the first of {edges}", (now - first) / length
             yield f"{unit} since the last of {edges}", (now - last) / length

@@ -17,11 +17,11 @@ import numpy as np
 
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, unit_rows
-from suffuse.engine.dense import serial_blas
 from suffuse.engine.eigen import nontrivial_spectrum
 from suffuse.engine.operator import Operator
 from suffuse.engine.ridge import KernelRidge, Ridge, fit_kernel_ridge, fit_ridge
 from suffuse.engine.rows import NodeColumns, Rows
+from suffuse.engine.threads import serial_blas
 from suffuse.engine.walk import gather_rows
 from suffuse.features.attributes import AttributeFeature
 from suffuse.features.factors import log_factors, major_rows, restricted, walked_factors

@@ -137,7 +137,8 @@ def _weighted(counts: sp.csr_array, rarities: Floats) -> sp.csr_array:
 
 def _words(values: pl.Series) -> pl.DataFrame:
     """row, word. Scripts that put no space between words give their characters, and their pairs of characters."""
-    text, pair = pl.col("text").str.to_lowercase(), f"[{UNSPACED_SCRIPTS}]{{2}}"
+    text = pl.col("text").str.to_lowercase()
+    pair = f"[{UNSPACED_SCRIPTS}]{{2}}"
     found = [text.str.extract_all(rf"[{UNSPACED_SCRIPTS}]|[\w--[{UNSPACED_SCRIPTS}]]+")]
     if values.str.contains(pair).any():
         shifted = text.str.replace_all(f"[{UNSPACED_SCRIPTS}]([{UNSPACED_SCRIPTS}]*)", " ${1}")

@@ -10,7 +10,7 @@ import scipy.linalg  # noqa: F401  Its BLAS must be loaded before `serial_blas` 
 import scipy.sparse as sp
 
 from suffuse.engine.arrays import Floats
-from suffuse.engine.dense import serial_blas, whitener
+from suffuse.engine.threads import serial_blas, whitener
 from suffuse.features.encoders import Encoder, Gaps, fit_encoders
 from suffuse.read.node_table import MOST_DIMENSIONS, NodeTable
 
@@ -68,7 +68,8 @@ class Encoding:
         encoders = sorted([*encoders, *_gap_encoders(sample)], key=lambda each: len(each.names))
         encoders = encoders or [Gaps(next(iter(sample.columns)))]  # as for a text in which no word recurs
         parts = [each.features(sample.columns[each.column].values) for each in encoders]
-        ends, axes = list(accumulate(each.shape[1] for each in parts)), [None] * len(parts)
+        ends = list(accumulate(each.shape[1] for each in parts))
+        axes = [None] * len(parts)
         if ends[-1] > MOST_DIMENSIONS:  # The narrowest columns stay as they are, in up to half of the room.
             kept = int(np.searchsorted(ends, MOST_DIMENSIONS // 2, "right"))
             used = ends[kept - 1] if kept else 0

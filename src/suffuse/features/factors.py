@@ -10,8 +10,8 @@ import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, inverse_lengths, unit_rows
-from suffuse.engine.dense import cross_products, multiply, serial_blas, whitener
 from suffuse.engine.operator import Operator
+from suffuse.engine.threads import cross_products, multiply, serial_blas, whitener
 
 _PRODUCTS = 7  # Each costs a pass over the edges; the walked sums forgive rough factors.
 _RANK_FLOOR = 1e-6  # Weaker directions are float32's rounding.
@@ -32,7 +32,8 @@ def log_factors(
     ones = np.ones(adjacency.n_nodes)
     similarity = Adjacency(adjacency.indptr, adjacency.indices, np.maximum(np.logaddexp(0, excess), 1e-6))
     operator = Operator(similarity, scale=ones, degrees=ones)
-    block, image = operator.empty(dim + spare), operator.empty(dim + spare)
+    block = operator.empty(dim + spare)
+    image = operator.empty(dim + spare)
     rng.random(dtype=np.float32, out=block)
     block -= 0.5
     with serial_blas():
@@ -128,7 +129,8 @@ def place_rows(adjacency: Adjacency, known: Ints, vectors: Floats) -> tuple[Floa
 
     Also returns how many rows have no path to a `known` one; they stay zero.
     """
-    matrix, placed = adjacency.to_scipy(), np.zeros(adjacency.n_nodes, bool)
+    matrix = adjacency.to_scipy()
+    placed = np.zeros(adjacency.n_nodes, bool)
     result = np.zeros((adjacency.n_nodes, vectors.shape[1]), vectors.dtype)
     result[known], placed[known], layer = vectors, True, known
     while len(layer := np.unique((reached := matrix[layer].indices)[~placed[reached]])):

@@ -30,9 +30,8 @@ def _tally(slots: Ints, values: Floats, table: Floats) -> None:
 class Scope(NamedTuple):
     """The nodes to summarise, each in a slot of its own."""
 
-    slots_of: Callable[
-        [Ints, Floats | None], Ints
-    ]  # from events' ends and times; -1 for an event that does not count
+    # from events' ends and times; -1 for an event that does not count
+    slots_of: Callable[[Ints, Floats | None], Ints]
     size: int
     now: float | Floats  # from when ages are counted
 
@@ -80,7 +79,8 @@ class Tallies:
         """Of events, and of distinct peers."""
         keys, filled = np.empty(sum(map(len, self._batches)), np.int64), 0
         for batch in self._batches:
-            slots, peers = self._slots(batch), batch.edges.targets if self._outgoing else batch.edges.sources
+            slots = self._slots(batch)
+            peers = batch.edges.targets if self._outgoing else batch.edges.sources
             own = (slots.astype(np.int64) << 32 | peers)[slots >= 0]
             keys[filled : filled + len(own)], filled = own, filled + len(own)
         (keys := keys[:filled]).sort()

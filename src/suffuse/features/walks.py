@@ -50,7 +50,8 @@ class WalkFeature(Feature):
 
     def columns(self, data: Dataset) -> dict[str, NodeColumns]:
         # From seeds of one mass each, a single step needs no weights, and its block is used as it is.
-        seeds, counts = data.target.seeds(), data.target.counted.sum(axis=0).clip(1)
+        seeds = data.target.seeds()
+        counts = data.target.counted.sum(axis=0).clip(1)
         seeds = replace(seeds, masses=seeds.masses * counts[seeds.columns])
         blocks = mixed_blocks(data.walk, seeds, self.stacked(data.target) / counts)
         return {

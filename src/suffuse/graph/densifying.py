@@ -4,10 +4,9 @@ import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.dense import row_chunks
 from suffuse.engine.memory import require_memory
 from suffuse.engine.push import Sparse, workspace
-from suffuse.engine.threads import run_tasks
+from suffuse.engine.threads import row_chunks, run_tasks
 from suffuse.errors import InputError
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 
@@ -32,7 +31,8 @@ def densified(adjacency: Adjacency, length: int, keep: int | None) -> Adjacency:
     """With `keep`, an edge stays if it is among the heaviest that many of either end."""
     from scipy.sparse import coo_array
 
-    entries, matrix = estimate_entries(adjacency, length), adjacency.to_scipy()
+    entries = estimate_entries(adjacency, length)
+    matrix = adjacency.to_scipy()
     kept_entries = entries if keep is None else min(entries, 2 * keep * adjacency.n_nodes)
     job = f"Densifying by paths of {length} steps, to about {kept_entries / 2:,.0f} edges,"
     require_memory(

@@ -89,7 +89,8 @@ def _add_repeats(keys: Ints, weights: Floats) -> tuple[Ints, Floats]:
 def _merge_directions(pairs: Ints, weights: Floats, rule: str | None) -> tuple[Ints, Floats, Mask]:
     """The distinct pairs, their weights, and which of them have directions that differ."""
     starts = np.flatnonzero(run_starts(pairs))
-    one, other = weights[starts], weights[np.append(starts[1:], len(pairs)) - 1]
+    one = weights[starts]
+    other = weights[np.append(starts[1:], len(pairs)) - 1]
     differing = ~np.isclose(one, other, rtol=1e-9, atol=0)
     if rule == "mean":
         return pairs[starts], one / 2 + other / 2, differing
@@ -113,10 +114,8 @@ def _weighted(n_nodes: int, span: range, edges: EdgeBatch, rules: EdgeRules) -> 
     own = (first >= span.start) & (first < span.stop)
     mirrored = (second >= span.start) & (second < span.stop) & (first != second) & (not rules.directed)
     # Mirrored entries come first, which leaves every row sorted.
-    rows, columns = (
-        np.append(second[mirrored], first[own]) - span.start,
-        np.append(first[mirrored], second[own]),
-    )
+    rows = np.append(second[mirrored], first[own]) - span.start
+    columns = np.append(first[mirrored], second[own])
     matrix = csr_array(
         (np.append(weights[mirrored], weights[own]), (rows, columns)), shape=(len(span), n_nodes)
     )
@@ -174,10 +173,8 @@ def finished(adjacency: Adjacency, differing: int, rules: EdgeRules) -> Adjacenc
 def adjacency_from_rows(
     n_nodes: int, sources: Ints, targets: Ints, weights: Floats | None = None, rules: EdgeRules | None = None
 ) -> Adjacency:
-    batch, rules = (
-        EdgeBatch(sources.astype(np.int32), targets.astype(np.int32), weights),
-        rules or EdgeRules(),
-    )
+    batch = EdgeBatch(sources.astype(np.int32), targets.astype(np.int32), weights)
+    rules = rules or EdgeRules()
     return finished(*build_rows(n_nodes, range(n_nodes), [batch], rules), rules)
 
 
@@ -238,7 +235,8 @@ class EdgeBuffer:
         ends = (end for batch in self.batches(rows) for end in (batch.sources, batch.targets))
         totals = np.cumsum(sum(np.bincount(end // size, minlength=_ROW_GROUPS) for end in ends))
         # The first term is the row pointers; a fifth of the rest is left for uneven groups.
-        needed, job = self._building_bytes(totals[-1]) / 0.8, f"Sorting {counted(self.count, 'edge')}"
+        needed = self._building_bytes(totals[-1]) / 0.8
+        job = f"Sorting {counted(self.count, 'edge')}"
         require_memory(16 * len(rows) + needed / _MOST_PASSES, job)
         passes = int(needed // max(free_bytes() - 16 * len(rows), NEGLIGIBLE)) + 1
         cuts = np.searchsorted(totals, np.linspace(0, totals[-1], passes + 1)[1:-1]) * size

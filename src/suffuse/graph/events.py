@@ -76,9 +76,8 @@ class EventCounts:
 
     relations: Counter[str] = field(default_factory=Counter)
     levels: dict[str, Counter[str]] = field(default_factory=dict)  # of each category
-    values: dict[str, set[float]] = field(
-        default_factory=dict
-    )  # of each number: all if few, and else its extremes too
+    # of each number: all if few, and else its extremes too
+    values: dict[str, set[float]] = field(default_factory=dict)
     latest: float = -np.inf
 
     @classmethod

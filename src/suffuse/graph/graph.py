@@ -136,11 +136,9 @@ class Graph:
 
     def to_frame(self) -> pl.DataFrame:
         """Each edge once: source, target and, if the graph has them, weight."""
-        sources, targets, weights = (
-            self.adjacency.arc_sources(),
-            self.adjacency.indices,
-            self.adjacency.weights,
-        )
+        sources = self.adjacency.arc_sources()
+        targets = self.adjacency.indices
+        weights = self.adjacency.weights
         kept = np.ones(len(sources), bool) if self.directed else sources <= targets
         ends = {"source": self.ids.take(sources[kept]), "target": self.ids.take(targets[kept])}
         return pl.DataFrame(ends if weights is None else ends | {"weight": pl.Series(weights[kept])})

@@ -101,7 +101,8 @@ def adjacency_from_matrix(
 
         check_weights(weights, place)
     if matrix.format == "csr" and rules.duplicates != "sum" and (ones or matrix.data.all()):
-        indptr, indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+        indptr = matrix.indptr.astype(np.int64)
+        indices = matrix.indices.astype(np.int32)
         bits = np.empty(0, np.uint64) if weights is None else weights.view(np.uint64)
         parts = run_ranges(lambda *span: _survey(indptr, indices, bits, *span), n_nodes, work=len(indices))
         disorder, balance = map(sum, zip(*parts, strict=True))
@@ -129,10 +130,8 @@ def warn_of_distances(adjacency: Adjacency, origin: str) -> None:
         len(adjacency.indices), min(count, len(adjacency.indices)), replace=False
     )
     ends = np.searchsorted(adjacency.indptr, entries, "right") - 1, adjacency.indices[entries]
-    matrix, weights = (
-        adjacency.to_scipy() / adjacency.weights.max(),
-        adjacency.weights[entries] / adjacency.weights.max(),
-    )
+    matrix = adjacency.to_scipy() / adjacency.weights.max()
+    weights = adjacency.weights[entries] / adjacency.weights.max()
     # Where few pairs are linked, which ones says more than how heavily.
     pattern = not is_complete(adjacency)
     first, second = (matrix[end].sign() if pattern else matrix[end] for end in ends)

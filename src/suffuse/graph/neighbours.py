@@ -8,9 +8,8 @@ import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Array, Floats, Ints, run_starts
-from suffuse.engine.dense import row_chunks, serial_blas
 from suffuse.engine.memory import require_memory
-from suffuse.engine.threads import run_tasks, thread_count
+from suffuse.engine.threads import row_chunks, run_tasks, serial_blas, thread_count
 from suffuse.errors import counted, import_extra, warn
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 from suffuse.graph.points import Space
@@ -110,7 +109,8 @@ def exact_neighbours(space: Space, queries: Space, k: int) -> Neighbours:
             return _search_all(queries, lambda rows: _scanned(space, queries, rows, k))
         from scipy.spatial import KDTree
 
-        tree, count = KDTree(space.rows(slice(None))), min(k + 1 + _SPARE, len(space))
+        tree = KDTree(space.rows(slice(None)))
+        count = min(k + 1 + _SPARE, len(space))
         found = tree.query(queries.rows(slice(None)), count, workers=thread_count())[1].reshape(-1, count)
         return _search_all(queries, lambda rows: _rank(space, queries, rows, found[rows], k))
 
@@ -137,10 +137,12 @@ class _Index:
     """Faiss runs on one thread in each of Suffuse's, so that the thread count changes no result."""
 
     def __init__(self, faiss: Any, sketch: Floats, rng: np.random.Generator) -> None:
-        self._faiss, self.cells = faiss, max(1, min(int(2 * len(sketch) ** 0.5), len(sketch) // 40))
+        self._faiss = faiss
+        self.cells = max(1, min(int(2 * len(sketch) ** 0.5), len(sketch) // 40))
         self._index = faiss.index_factory(sketch.shape[1], f"IVF{self.cells},Flat")
         settings = self._index.cp
-        settings.seed, settings.max_points_per_centroid = int(rng.integers(2**31)), 40
+        settings.seed = int(rng.integers(2**31))
+        settings.max_points_per_centroid = 40
         settings.min_points_per_centroid = 1
         faiss.omp_set_num_threads(1)
         self._index.train(sketch)
@@ -165,8 +167,8 @@ def _approximate(faiss: Any, space: Space, k: int, rng: np.random.Generator) -> 
 
     count, probes = k + 1 + _SPARE // 2, min(2, index.cells)
     while recall(count, probes) < _GOAL:
-        options = [(count, min(2 * probes, index.cells))] * (probes < index.cells)
-        options += [(2 * count, probes)] * (count < 32 * k)
+        options = [(count, min(2 * probes, index.cells))] if probes < index.cells else []
+        options += [(2 * count, probes)] if count < 32 * k else []
         if not options:
             break
         count, probes = max(options, key=lambda option: recall(*option))
@@ -211,7 +213,8 @@ def _surplus_copies(space: Space, k: int) -> tuple[Ints, Ints]:
     order = np.argsort(prints, kind="stable")
     starts = np.maximum.accumulate(np.arange(len(order)) * run_starts(prints[order]))
     places = np.flatnonzero(np.arange(len(order)) - starts > k)
-    rows, firsts = order[places], order[starts[places, None] + np.arange(k)]
+    rows = order[places]
+    firsts = order[starts[places, None] + np.arange(k)]
     spans = row_chunks(len(rows), max(1, 2**17 // (k * space.width)))
     equal = [~space.squared_distances(space, rows[span], firsts[span]).any(axis=1) for span in spans]
     kept = np.concatenate([np.empty(0, bool), *equal])
@@ -226,7 +229,8 @@ def find_neighbours(space: Space, k: int, search: str, rng: np.random.Generator)
         return _search(space, k, search, rng)
     kept = np.delete(np.arange(len(space)), surplus)
     found = _search(space.holding(space.values[kept]), k, search, rng)
-    rows, distances = np.empty((len(space), k), np.int32), np.zeros((len(space), k))
+    rows = np.empty((len(space), k), np.int32)
+    distances = np.zeros((len(space), k))
     rows[surplus], rows[kept], distances[kept] = firsts, kept[found.rows], found.distances
     return Neighbours(rows, distances, found.recall)
 

@@ -107,12 +107,14 @@ class IdEncoder:
 
     def _add(self, ids: pl.Series, places: Ints, hashes: Array, tags: Array) -> Ints:
         """The codes of the ids at `places`, which have these hashes. New ones enter the table."""
-        codes, firsts = np.empty(len(places), np.int32), np.empty(len(places), np.int32)
+        codes = np.empty(len(places), np.int32)
+        firsts = np.empty(len(places), np.int32)
         position = 0
         while position < len(places):
             if 2 * self._count >= len(self._table):
                 check_node_count(self._count)
-                old, self._table = self._table, np.zeros((2 * len(self._table), 2), np.uint64)
+                old = self._table
+                self._table = np.zeros((2 * len(self._table), 2), np.uint64)
                 _rehash(old, self._table)
             position, found = _number(self._table, hashes, tags, position, self._count, codes, firsts)
             self._count += found

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from suffuse.engine.arrays import Array, Floats, Ints, unit_rows
-from suffuse.engine.dense import row_chunks
 from suffuse.engine.limits import check_node_count
-from suffuse.engine.threads import run_tasks
+from suffuse.engine.threads import row_chunks, run_tasks
 from suffuse.errors import InputError, show, warn
 
 METRICS = ("euclidean", "cosine")

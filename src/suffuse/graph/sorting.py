@@ -10,8 +10,7 @@ import numpy as np
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Ints
 from suffuse.engine.compiling import kernel
-from suffuse.engine.dense import row_chunks
-from suffuse.engine.threads import run_ranges, run_tasks
+from suffuse.engine.threads import row_chunks, run_ranges, run_tasks
 
 _BUCKET_ARCS = 2**15  # With their spare copy they fill half a megabyte of cache.
 _MOST_BUCKETS = 2**12  # Dealing to more places at once would itself leave the cache.
@@ -33,14 +32,7 @@ def _count(sources: Ints, first: int, stop: int, shift: int, counts: Ints) -> No
 
 @kernel
 def _deal(
-    sources: Ints,
-    targets: Ints,
-    first: int,
-    stop: int,
-    shift: int,
-    width: int,
-    cursors: Ints,
-    keys: Ints,
+    sources: Ints, targets: Ints, first: int, stop: int, shift: int, width: int, cursors: Ints, keys: Ints
 ) -> None:
     """A key is the row within its bucket, above `width` bits of column."""
     for arc in range(len(sources)):
@@ -78,7 +70,8 @@ def _sort_distinct(keys: Ints, spare: Ints, places: Ints, bits: int, width: int,
 
 def sorted_rows(n_nodes: int, span: range, arcs: list[Arcs]) -> Adjacency:
     """The rows in `span`. The list is emptied, to free memory on the way."""
-    n_arcs, width = sum(len(each.sources) for each in arcs), n_nodes.bit_length()
+    n_arcs = sum(len(each.sources) for each in arcs)
+    width = n_nodes.bit_length()
     shift = (len(span) // min(_MOST_BUCKETS, 1 + n_arcs // _BUCKET_ARCS)).bit_length()
     pieces = [
         Arcs(sources[run], targets[run])
@@ -92,13 +85,15 @@ def sorted_rows(n_nodes: int, span: range, arcs: list[Arcs]) -> Adjacency:
         range(len(pieces)),
     )
     bounds = np.append(0, np.cumsum(counts.sum(axis=0)))
-    cursors, keys = bounds[:-1] + np.cumsum(counts, axis=0), np.empty(bounds[-1], np.int64)
+    cursors = bounds[:-1] + np.cumsum(counts, axis=0)
+    keys = np.empty(bounds[-1], np.int64)
     run_tasks(
         lambda at: _deal(*pieces[at], span.start, span.stop, shift, width, cursors[at], keys),
         range(len(pieces)),
     )
     pieces.clear()
-    indptr, kept = np.zeros(len(span) + 1, np.int64), np.zeros(len(bounds), np.int64)
+    indptr = np.zeros(len(span) + 1, np.int64)
+    kept = np.zeros(len(bounds), np.int64)
 
     def sort(first: int, stop: int) -> None:
         spare = np.empty(np.diff(bounds[first : stop + 1]).max(), np.int64)

@@ -57,7 +57,8 @@ def near_miss(unmatched: pl.Series, ids: Ids) -> str:
     pairs = _looks(unmatched).join(_looks(ids.series), on="look").sort("index", "index_right")
     if not len(pairs):
         return ""
-    ours, theirs = show(unmatched[pairs["index"][0]]), show(ids.series[pairs["index_right"][0]])
+    ours = show(unmatched[pairs["index"][0]])
+    theirs = show(ids.series[pairs["index_right"][0]])
     return f" {ours} is not the graph's {theirs}: ids that differ in {_HOW} are distinct."
 
 

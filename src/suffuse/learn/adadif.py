@@ -26,9 +26,9 @@ import numpy as np
 from suffuse.dataset.classes import Classes
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.dense import row_chunks
 from suffuse.engine.series import Heat, PageRank, Profile, truncated_weights
 from suffuse.engine.simplex import minimize_on_simplex, minimize_with_unit_sum
+from suffuse.engine.threads import row_chunks
 from suffuse.errors import check_choice, check_count, check_range
 from suffuse.learn.folds import Fit
 from suffuse.learn.landings import Landings, mix_steps
@@ -177,7 +177,8 @@ class Robust(Method):
         roots = np.sqrt(data.walk.degrees_of(labelled.rows))
         densities = leave_out(data, np.eye(self.steps)[:, :, None], folds_for(data, self.steps))
         walks = np.multiply(densities.transpose(2, 0, 1), roots, order="C")
-        targets, earlier = labelled.indicator.T / (len(labelled) * roots), np.inf
+        targets = labelled.indicator.T / (len(labelled) * roots)
+        earlier = np.inf
         for last in alternate(walks, targets, self.ridge, self.quantile):
             if earlier - last.objective <= 1e-9 * last.objective:
                 break

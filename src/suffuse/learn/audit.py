@@ -7,10 +7,10 @@ import numpy as np
 from suffuse.dataset.classes import Classes
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, row_shares
-from suffuse.engine.dense import row_chunks, serial_blas
 from suffuse.engine.logistic import fit_softmax, softmax
 from suffuse.engine.operator import Seeds
 from suffuse.engine.series import PageRank, truncated_weights
+from suffuse.engine.threads import row_chunks, serial_blas
 from suffuse.engine.walk import Walk, walk_from
 from suffuse.errors import InputError
 from suffuse.learn.left_out import leave_out
@@ -43,8 +43,10 @@ class Verdicts:
 def audit_shares(labelled: Classes, shares: Floats, suspicion: Floats | None = None) -> Verdicts:
     """A node's other labels neither help a label nor count against it."""
     positions, classes = np.nonzero(labelled.indicator)
-    own, others = shares[positions, classes], np.where(labelled.indicator, 0, shares)
-    rival, rest = others.argmax(axis=1)[positions], others.sum(axis=1)[positions]
+    own = shares[positions, classes]
+    others = np.where(labelled.indicator, 0, shares)
+    rival = others.argmax(axis=1)[positions]
+    rest = others.sum(axis=1)[positions]
     assessed = (own + rest > 0) & (labelled.class_sizes[classes] > 1)
     if suspicion is None:
         suspicion = rest / np.where(assessed, own + rest, 1)
@@ -63,7 +65,8 @@ def left_out_shares(data: Dataset) -> Floats:
     those that suit few labels, and move as far as they explain the left-out labels better.
     """
     mixes = np.stack([truncated_weights(PageRank(damping), _STEPS) for damping in _DAMPINGS])
-    labelled, densities = data.labelled, leave_out(data, mixes[:, :, None], folds_for(data, _STEPS))
+    labelled = data.labelled
+    densities = leave_out(data, mixes[:, :, None], folds_for(data, _STEPS))
     reached, sizes = nonzero_rows(densities[0]), labelled.class_sizes
 
     def features(rows: Ints | slice) -> Floats:
@@ -106,11 +109,9 @@ def audit_sampled(data: Dataset, draws: int, fraction: float, min_accuracy: floa
     labelled, rng = data.labelled, np.random.default_rng(data.seed)
     size = max(1, round(fraction * len(labelled)))
     positions, classes = np.nonzero(labelled.indicator)
-    losses, counts, total = (
-        np.zeros(len(positions)),
-        np.zeros(len(labelled)),
-        np.zeros(labelled.indicator.shape),
-    )
+    losses = np.zeros(len(positions))
+    counts = np.zeros(len(labelled))
+    total = np.zeros(labelled.indicator.shape)
     best = 0.0
     for _ in track(range(draws), "Drawing labels"):
         left = rng.permutation(len(labelled)) >= size

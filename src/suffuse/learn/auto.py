@@ -49,7 +49,8 @@ def _by_strength(diffusion: Floats, data: Dataset) -> Floats:
 
     The lead fades as the class gains labels, for then weights already decide where its mass goes.
     """
-    labelled, counts = data.labelled, data.walk.edge_counts_of(data.target.rows)
+    labelled = data.labelled
+    counts = data.walk.edge_counts_of(data.target.rows)
     logs = np.log(np.where(counts > 0, data.walk.degrees_of(labelled.rows) / np.maximum(counts, 1), 1)).clip(
         -10, 10
     )
@@ -127,7 +128,8 @@ class Auto(AdaDif):
             Stack.of_diffusion(walks), skipped={"all but the diffusion": "it settled every class"}
         )
         held_out = HeldOut(data.target.take(folds.held), stack.scores({DIFFUSION: chosen.densities[-1]}))
-        walked, width = data.take(~folds.held) if folds.count == 1 else data, data.target.n_walked
+        walked = data.take(~folds.held) if folds.count == 1 else data
+        width = data.target.n_walked
         columns = (
             stack.columns(walked) if chosen.last is None else {DIFFUSION: NodeColumns(chosen.last, width)}
         )
@@ -164,7 +166,8 @@ def _held_out_error(data: Dataset, least_steps: int) -> float:
     """Both the absolute and the squared error count: one alone is too fond of logarithms, the other too noisy."""
     held_out = _stack(data, least_steps, quick=True)[1]
     assert isinstance(held_out.target, Numbers)
-    given, predicted = held_out.target.given, held_out.target.scale.restored(held_out.scores[:, 0])
+    given = held_out.target.given
+    predicted = held_out.target.scale.restored(held_out.scores[:, 0])
     errors = np.abs(predicted - given) / (given.max() or 1)
     return float(errors.mean() * np.sqrt(np.mean(errors**2)))
 

@@ -1,25 +1,63 @@
-"""From a fit's held-out scores to its confidences or ranges, and to the rows that its stated figures rest on."""
+"""From a fit's held-out scores to its confidences or ranges, and to the rows that its stated figures rest on.
 
-from dataclasses import replace
+Ranges round predicted numbers, by normalised conformal prediction.
+
+The size of a node's error is regressed on its degree and its prediction. Held-out errors, in units of that size, then
+give the quantile that covers the share asked for.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, nonzero_rows
+from suffuse.engine.ridge import Ridge, fit_ridge
 from suffuse.engine.search import nearest_other_source
 from suffuse.errors import InputError
 from suffuse.learn.confidence import Confidence, OneClass, SeveralClasses
 from suffuse.learn.folds import Folds, HeldOut
 from suffuse.learn.method import Method
-from suffuse.learn.ranges import Ranges, least_values
 
+_LEAST_SIZE = 0.3  # of the mean error; a linear fit could promise none at all
 # Up to this share of held-out labels is not worth a search of the graph, and counts as guessed.
 _FEW_MISSED = 0.01
 # Scores that were fitted as chances need less correction. And the newest labels were scored by an earlier fit, so
 # they show how far the chances are off, but hardly how they should be reordered.
 _FIRMNESS, _FIRMNESS_OVER_TIME = 4, 200
 _RANGE_FOLDS = 10
+
+
+def least_values(coverage: float) -> int:
+    """Among fewer held-out errors, even the greatest would not cover so much."""
+    return max(5, int(np.ceil(coverage / (1 - coverage) - 1e-9)))
+
+
+def _traits(scores: Floats, degrees: Floats) -> Floats:
+    clipped = scores.clip(-3, 3)
+    return np.column_stack([np.log1p(degrees), degrees == 0, clipped, np.abs(clipped)]).astype(np.float64) / 3
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    coverage: float
+    sizes: Ridge
+    least_size: float
+    factor: float
+
+    @classmethod
+    def fit(cls, scores: Floats, truth: Floats, degrees: Floats, coverage: float) -> "Ranges":
+        errors = np.abs(scores - truth)
+        sizes, left_out = fit_ridge(_traits(scores, degrees), errors[:, None])
+        least = _LEAST_SIZE * float(errors.mean()) + 1e-12
+        ratios = np.sort(errors / np.maximum(left_out[:, 0], least))
+        # Half a standard error more keeps one unlucky set of few values from falling far short.
+        share = coverage + np.sqrt(coverage * (1 - coverage) / len(ratios)) / 2
+        return cls(coverage, sizes, least, float(ratios[min(len(ratios) - 1, int(len(ratios) * share))]))
+
+    def half_widths(self, scores: Floats, degrees: Floats) -> Floats:
+        return self.factor * np.maximum(self.sizes.predict(_traits(scores, degrees))[:, 0], self.least_size)
 
 
 class Calibrated(NamedTuple):
@@ -97,7 +135,9 @@ def calibrate_numbers(data: Dataset, held_out: HeldOut, coverage: float) -> Cali
 
 def covered_by_ranges(held: HeldOut, coverage: float, rng: np.random.Generator) -> Floats:
     """Each value is judged by ranges that were fitted without it."""
-    scores, truth, degrees = held.scores[:, 0], held.target.values[:, 0], np.asarray(held.degrees)
+    scores = held.scores[:, 0]
+    truth = held.target.values[:, 0]
+    degrees = np.asarray(held.degrees)
     covered = np.empty(len(truth))
     for own in Folds.deal(held.target.strata, _RANGE_FOLDS, rng):
         ranges = Ranges.fit(scores[~own], truth[~own], degrees[~own], coverage)

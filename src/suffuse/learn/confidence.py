@@ -132,7 +132,8 @@ class OneClass(Confidence):
     ) -> Self:
         best, features = _best_class_features(scores, places, sizes)
         calibration = Calibration.fit(features, truth[np.arange(len(best)), best], RIDGE * firmness)
-        few, powers = evenly(len(scores), max(1, _MOST_PAIRS // len(sizes))), np.array([1.0, 0.0])
+        few = evenly(len(scores), max(1, _MOST_PAIRS // len(sizes)))
+        powers = np.array([1.0, 0.0])
         if len(few) and len(sizes) > 2:
             rivals = _rival_features(scores[few], sizes)
             powers = fit_softmax(rivals, truth[few].astype(rivals.dtype), powers, np.full(2, RIDGE)).weights
@@ -144,7 +145,9 @@ class OneClass(Confidence):
 
     def _best(self, scores: Floats, places: Places) -> tuple[Ints, Floats]:
         best, features = _best_class_features(scores, places, self.sizes)
-        logits, lead, blind = self.calibration.logits(features), features[1], 1 / len(self.sizes)
+        logits = self.calibration.logits(features)
+        lead = features[1]
+        blind = 1 / len(self.sizes)
         if len(self.sizes) == 1:  # With nothing to tell it from, a class has no chance to state.
             return best, np.full(len(best), np.nan)
         if self.shift is not None and places.label_density is not None:
@@ -165,8 +168,10 @@ class OneClass(Confidence):
             return confidence[:, None]
         logits = np.tensordot(self.rival_powers, _rival_features(scores, self.sizes), 1)
         logits[rows, best] = -np.inf
-        chances, even = softmax(logits) * (1 - confidence[:, None]), (1 - confidence) / n_rivals
-        allowed, spread = (1 - _LEAST_LEAD) * (confidence - even), chances.max(axis=1) - even
+        chances = softmax(logits) * (1 - confidence[:, None])
+        even = (1 - confidence) / n_rivals
+        allowed = (1 - _LEAST_LEAD) * (confidence - even)
+        spread = chances.max(axis=1) - even
         kept = np.divide(allowed, spread, out=np.ones(len(rows)), where=(spread > allowed) & (allowed > 0))
         chances = even[:, None] + kept[:, None] * (chances - even[:, None])
         chances[rows, best] = confidence

@@ -49,7 +49,8 @@ class LabelBias:
         """How the labelled nodes differ from the others, as phrases."""
         found = []
         if self.degree.clear:
-            ours, theirs = np.median(self.labelled[:, 0]), np.median(self.others[:, 0])
+            ours = np.median(self.labelled[:, 0])
+            theirs = np.median(self.others[:, 0])
             direction = "higher" if self.degree.gap > 0 else "lower"
             found.append(f"they have {direction} degrees (median {ours:.3g} against {theirs:.3g})")
         if self.density.clear:
@@ -72,10 +73,10 @@ class Shift:
         return cls(np.sort(bias.others[:, 0]), 0.5 + bias.degree.gap, bias.density.gap)
 
     def terms(self, logits: Floats, degrees: Floats, label_density: Floats) -> list[Floats | float]:
-        crowded, on_hubs = max(self.crowding, 0), max(self.degree_rank - 0.5, 0)
-        clustered = (
-            2 * crowded
-        ) ** 4  # near 1 only where every label has more labels round it than any other node
+        crowded = max(self.crowding, 0)
+        on_hubs = max(self.degree_rank - 0.5, 0)
+        # near 1 only where every label has more labels round it than any other node
+        clustered = (2 * crowded) ** 4
         cut_off = np.minimum(0, np.log((label_density[:, 1] + 0.01) / 0.4)) * np.log(np.maximum(degrees, 1))
         return [
             rank_shares(degrees, self.degrees) - self.degree_rank,
@@ -106,7 +107,8 @@ class Likeness:
 
     @classmethod
     def of(cls, bias: LabelBias) -> "Likeness":
-        logs, count = _trait_logs(*np.vstack([bias.labelled, bias.others]).T), len(bias.labelled)
+        logs = _trait_logs(*np.vstack([bias.labelled, bias.others]).T)
+        count = len(bias.labelled)
         weights = fit_logistic(logs, 1.0 * (np.arange(len(logs)) < count), np.zeros(len(logs)), RIDGE)
         weights[-1] -= np.median(logs[:count] @ weights)
         return cls(weights)

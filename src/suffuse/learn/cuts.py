@@ -95,7 +95,8 @@ class CutMethod(Method):
         )
 
     def terminal_weights(self, data: Dataset, column: int) -> tuple[Floats, Floats]:
-        source, own = np.zeros(data.walk.n_nodes), data.labelled.indicator[:, column]
+        source = np.zeros(data.walk.n_nodes)
+        own = data.labelled.indicator[:, column]
         source[data.labelled.rows[own]] = self.source_ties(data)[own]
         return source, np.subtract(
             self.ties(data), source, out=np.zeros(len(source)), where=np.isfinite(source)

@@ -19,7 +19,8 @@ class Folds:
     @classmethod
     def deal(cls, strata: Ints, count: int, rng: np.random.Generator) -> "Folds":
         """Every fold gets its share of each stratum."""
-        shuffled, numbers = rng.permutation(len(strata)), np.empty(len(strata), np.int64)
+        shuffled = rng.permutation(len(strata))
+        numbers = np.empty(len(strata), np.int64)
         numbers[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(strata)) % count
         return cls(numbers, count)
 

@@ -9,8 +9,8 @@ import numpy as np
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.dense import row_chunks
 from suffuse.engine.operator import Seeds
+from suffuse.engine.threads import row_chunks
 from suffuse.engine.walk import Walk, mixed_densities
 from suffuse.learn.folds import Folds
 from suffuse.progress import track
@@ -22,13 +22,12 @@ CANCELLATION = 1e-5
 
 def return_densities(walk: Walk, rows: Ints, steps: int) -> Floats:
     """Steps by rows: the density at a row of the walk that started there."""
-    returns, width = np.zeros((steps + 1, len(rows))), walk.tiles(_WIDEST_ROW, 2)[0].stop
+    returns = np.zeros((steps + 1, len(rows)))
+    width = walk.tiles(_WIDEST_ROW, 2)[0].stop
     for span in track(row_chunks(len(rows), width), "Leaving labels out"):
         count = len(rows[span])
-        block, spare = (
-            walk.seed(Seeds(rows[span], np.arange(count), np.ones(count), width)),
-            walk.empty(width),
-        )
+        block = walk.seed(Seeds(rows[span], np.arange(count), np.ones(count), width))
+        spare = walk.empty(width)
         for step in range(0, steps, 2):
             returns[step : step + 2, span] = walk.step(block, spare, moments=True)[:, :count]
             block, spare = spare, block

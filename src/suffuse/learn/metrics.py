@@ -26,7 +26,8 @@ def hits_by_row(scores: Floats, truth: Mask) -> Ints:
 
 def f1_scores(predicted: Mask, truth: Mask) -> tuple[float, float]:
     """Micro-F1, and macro-F1 over the classes that occur in either. Both are 0 without rows."""
-    doubled, totals = 2 * (predicted & truth).sum(axis=0), predicted.sum(axis=0) + truth.sum(axis=0)
+    doubled = 2 * (predicted & truth).sum(axis=0)
+    totals = predicted.sum(axis=0) + truth.sum(axis=0)
     if not (occurring := totals > 0).any():
         return 0.0, 0.0
     return float(doubled.sum() / totals.sum()), float((doubled[occurring] / totals[occurring]).mean())
@@ -56,7 +57,8 @@ def ranking_quality(scores: Floats, positive: Mask, weights: Floats) -> tuple[fl
 
 def conductances(adjacency: Adjacency, groups: Ints) -> Floats:
     """Each group's cut over the smaller of its volume and the rest's; 0 where nothing is cut."""
-    own, volumes = groups[adjacency.arc_sources()], np.bincount(groups, adjacency.degrees)
+    own = groups[adjacency.arc_sources()]
+    volumes = np.bincount(groups, adjacency.degrees)
     crossing = own != groups[adjacency.indices]
     cuts = np.bincount(
         own[crossing], None if adjacency.weights is None else adjacency.weights[crossing], len(volumes)

@@ -8,11 +8,11 @@ from suffuse.dataset.training import TrainingSet
 from suffuse.engine.arrays import Floats
 from suffuse.errors import counted, read_by
 from suffuse.features.edges import EdgeFeature
+from suffuse.learn.calibration import Ranges
 from suffuse.learn.confidence import Confidence
 from suffuse.learn.folds import Fit, HeldOut
 from suffuse.learn.landings import mix_steps
 from suffuse.learn.method import Method
-from suffuse.learn.ranges import Ranges
 from suffuse.learn.sources import Stack
 from suffuse.read.columns import Column
 from suffuse.read.files import PathLike

@@ -32,12 +32,12 @@ from suffuse.features.walks import WalkFeature
 from suffuse.graph.ids import ordinary, series_of
 from suffuse.learn.adadif import AdaDif, Robust
 from suffuse.learn.auto import Auto, Numeric
+from suffuse.learn.calibration import Ranges
 from suffuse.learn.confidence import Calibration, OneClass, SeveralClasses
 from suffuse.learn.corrections import Remoteness
 from suffuse.learn.cuts import AndersenLang, Harmonic, Joachims, Zhou
 from suffuse.learn.fixed import HeatKernel, Ppr
 from suffuse.learn.folds import HeldOut
-from suffuse.learn.ranges import Ranges
 from suffuse.learn.regressions import Regressed
 from suffuse.learn.sources import Predicted, Prior, Stack, Walked
 from suffuse.read.files import PathLike, parsing

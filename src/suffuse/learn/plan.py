@@ -67,7 +67,9 @@ def smoothings_for(data: Dataset, quick: bool) -> tuple[str, ...]:
 
 def _obstacles(data: Dataset, quick: bool) -> dict[str, str]:
     """Why each source that this job cannot have is left out."""
-    n_nodes, known, columns = data.walk.n_nodes, len(data.target), data.target.values.shape[1]
+    n_nodes = data.walk.n_nodes
+    known = len(data.target)
+    columns = data.target.values.shape[1]
     trees = [TREES, TREES_ON_ALL]
     rules = [
         ([EMBEDDING, ROLES, *KERNELS, *trees], quick, _QUICK),
@@ -101,6 +103,12 @@ def _embeddings(target: Target) -> tuple[EmbeddingFeature, ...]:
     return EmbeddingFeature(names, _NARROW_EMBEDDING), EmbeddingFeature(names, WIDEST_EMBEDDING)
 
 
+def _fixed_steps(quick: bool, has_enough_labels: bool) -> int:
+    if quick and has_enough_labels:
+        return _QUICK_STEPS
+    return _SHORT_STEPS if quick or has_enough_labels else 0
+
+
 @dataclass(frozen=True)
 class Plan:
     quick: bool
@@ -117,8 +125,10 @@ class Plan:
     @classmethod
     def of(cls, data: Dataset, *, quick: bool = False) -> "Plan":
         walk, target = data.walk, data.target
-        skipped, smoothings = _obstacles(data, quick), smoothings_for(data, quick)
-        large, sparse = is_large(walk.n_entries), walk.n_entries < _MIXING_DEGREE * walk.n_nodes
+        skipped = _obstacles(data, quick)
+        smoothings = smoothings_for(data, quick)
+        large = is_large(walk.n_entries)
+        sparse = walk.n_entries < _MIXING_DEGREE * walk.n_nodes
         far_apart = sparse and walk.n_nodes > _NODES_FOR_EACH * len(target)
         has_enough_labels = (len(target) >= _MANY_KNOWN and not far_apart) or target.times is not None
         possible = [name for name, each in REGRESSIONS.items() if smoothings or not each.of_attributes]
@@ -130,9 +140,7 @@ class Plan:
         return cls(
             quick=quick,
             large=large,
-            fixed_steps=_QUICK_STEPS
-            if quick and has_enough_labels
-            else _SHORT_STEPS * (has_enough_labels or quick),
+            fixed_steps=_fixed_steps(quick, has_enough_labels),
             far_step=sparse and not large and len(target) <= _FEW_LABELS * target.n_walked,
             embeddings=() if EMBEDDING in skipped else _embeddings(target),
             joint=JOINT in embedded and not skipped.keys() & embedded,

@@ -58,7 +58,8 @@ class Regressed(Source):
         return tuple(self.weights)
 
     def signals(self, inputs: Rows, loss: Loss) -> list[Floats]:
-        joined, regressor = _side_by_side(inputs, self.weights), self.regressor
+        joined = _side_by_side(inputs, self.weights)
+        regressor = self.regressor
         predicted = (
             loss.scores(regressor.totals(joined))
             if isinstance(regressor, Trees)
@@ -77,13 +78,16 @@ def _kernel(inputs: Floats, training: Training, sharpness: float) -> tuple[Regre
 
 def _trees(inputs: Floats, training: Training) -> tuple[Regressor, Floats]:
     """The mean of one forest for each fold, so that each row gets a prediction that did not see it."""
-    loss, values, left_out = training.loss, training.values[: len(inputs)], np.empty_like(training.values)
+    loss = training.loss
+    values = training.values[: len(inputs)]
+    left_out = np.empty_like(training.values)
     folds = Folds.deal(training.strata[: len(inputs)], _TREE_FOLDS, np.random.default_rng(training.seed))
 
     def fit(fold: int) -> Trees:
         held = np.flatnonzero(folds.numbers == fold)
         derivatives = partial(loss.derivatives, truth=np.delete(values, held, axis=0))
-        start, depth = loss.constant().astype(np.float64), depth_for(len(inputs))
+        start = loss.constant().astype(np.float64)
+        depth = depth_for(len(inputs))
         trees = fit_trees(np.delete(inputs, held, axis=0), start, derivatives, depth, training.seed + fold)
         left_out[held] = loss.scores(trees.totals(inputs[held]))
         return trees

@@ -6,9 +6,9 @@ import numpy as np
 
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats
-from suffuse.engine.dense import serial_blas
 from suffuse.engine.limits import is_large
 from suffuse.engine.series import PageRank, truncated_weights
+from suffuse.engine.threads import serial_blas
 from suffuse.features.edges import LEAST_WEIGHT, EdgeFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.left_out import leave_out
@@ -40,11 +40,14 @@ class _RelationTrial:
             max(1 if large else 4, _MOST_COLUMNS // (4 if large else 1) // target.n_walked)
         )
         self._mix = truncated_weights(PageRank(_DAMPING), _STEPS // (2 if large else 1))[None, :, None]
-        self._data, self._walks, self._loss = data, feature.walks(data), target.loss()
+        self._data = data
+        self._walks = feature.walks(data)
+        self._loss = target.loss()
         self._truth = target.values[self._folds.held].astype(np.float64)
 
     def log_likelihoods(self, weights: Floats) -> Floats:
-        loss, data = self._loss, replace(self._data, walk=self._walks(weights))
+        loss = self._loss
+        data = replace(self._data, walk=self._walks(weights))
         nearby = loss.nearby(leave_out(data, self._mix * data.target.diffusion_mass, self._folds)[0])
         signals = np.array(np.broadcast_arrays(*loss.of_diffusion(nearby, 1.0), loss.constant()), np.float64)
         start = np.eye(len(signals))[0]

@@ -96,7 +96,8 @@ def situations(rows: Rows) -> Ints:
     reached = nonzero_rows(rows[DIFFUSION])
     if PAGERANK in rows and not reached.all():
         reached |= nonzero_rows(rows[PAGERANK])
-    found, missed = np.where(reached, REACHED, UNKNOWN), np.flatnonzero(~reached)
+    found = np.where(reached, REACHED, UNKNOWN)
+    missed = np.flatnonzero(~reached)
     if OWN in rows:
         described = np.any([nonzero_rows(rows[name][missed]) for name in SMOOTHINGS if name in rows], axis=0)
         found[missed[described]] = np.where(rows[DEGREE][missed[described], 0] > 0, DESCRIBED, ISOLATED)

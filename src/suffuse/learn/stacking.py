@@ -12,9 +12,9 @@ import numpy as np
 
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly
-from suffuse.engine.dense import serial_blas
 from suffuse.engine.memory import require_memory
 from suffuse.engine.rows import Rows
+from suffuse.engine.threads import serial_blas
 from suffuse.engine.walk import mixed_densities
 from suffuse.features.attributes import OWN, AttributeFeature
 from suffuse.features.degrees import DEGREE, DegreeFeature
@@ -129,14 +129,14 @@ class _StackFitter:
     ) -> None:
         target, walks = data.target, features[0]
         assert isinstance(walks, WalkFeature)
-        self.data, self.plan, self.features, self.balanced, self.loss = (
-            data,
-            plan,
-            features,
-            balanced,
-            walks.loss,
-        )
-        self.held, self.situation, inputs = order[:n_held], situations(rows), all_inputs(features, rows)
+        self.data = data
+        self.plan = plan
+        self.features = features
+        self.balanced = balanced
+        self.loss = walks.loss
+        self.held = order[:n_held]
+        self.situation = situations(rows)
+        inputs = all_inputs(features, rows)
         self.truth = 1.0 * target.values[order]
         training = Training(inputs, self.truth, target.strata[order], n_held, walks.loss, data.seed)
         self.evidence = [*walk_evidence(walks, inputs), *regression_evidence(plan.regressions, training)]
@@ -144,11 +144,10 @@ class _StackFitter:
         self.judged = judged[evenly(len(judged), max(1, _MOST_WEIGHED // target.values.shape[1]))]
 
     def _weigh(self, evidence: list[Evidence], features: list[Feature], known: Mask) -> tuple[Stack, Floats]:
-        kept, scores = self.judged[known[self.judged]], np.zeros((len(self.judged), self.truth.shape[1]))
-        weigher, own = (
-            Weigher(features, self.truth[kept], self.situation[kept], self.balanced),
-            _at(evidence, kept),
-        )
+        kept = self.judged[known[self.judged]]
+        scores = np.zeros((len(self.judged), self.truth.shape[1]))
+        weigher = Weigher(features, self.truth[kept], self.situation[kept], self.balanced)
+        own = _at(evidence, kept)
         found = weigher.weigh(own)
         stack, scores[known[self.judged]], _ = weigher.pruned(own, found) if self.plan.large else found
         return replace(stack, skipped=self.plan.skipped), scores
@@ -184,7 +183,8 @@ def fit_stack(
     data: Dataset, plan: Plan, walks: WalkFeature, held: Mask, densities: Floats, *, balanced: bool = False
 ) -> tuple[Stack, HeldOut]:
     """`densities` are the walks' mixes at the `held` nodes, each without its own value."""
-    (features, most), order = _fit_features(data, plan, walks), np.flatnonzero(held)
+    (features, most) = _fit_features(data, plan, walks)
+    order = np.flatnonzero(held)
     if data.nodes is not None:  # Attributes can also learn from nodes that were not held out.
         order = np.append(
             order, data.random().permutation(np.flatnonzero(~held))[: max(0, most - len(order))]

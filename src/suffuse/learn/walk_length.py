@@ -86,7 +86,8 @@ class _TwoWalks:
     """Follows the plain walk and the one that does not turn back, both from the plain one's steps."""
 
     def __init__(self, truth: Mask, numbers: Ints, forward: Floats) -> None:
-        self._truth, self._numbers = truth, np.append(numbers, np.zeros(_SAMPLED_NODES, int))
+        self._truth = truth
+        self._numbers = np.append(numbers, np.zeros(_SAMPLED_NODES, int))
         self._forward_mixes, self._steps = forward, list[Floats]()
         self._plain, self._forward = _Progress(truth), _Progress(truth)
 
@@ -119,7 +120,8 @@ class _TwoWalks:
 
     def best_mix(self) -> Floats:
         densities = self.densities
-        singles, forward = np.eye(len(densities)), self._forward_mixes[: len(densities), : len(densities)]
+        singles = np.eye(len(densities))
+        forward = self._forward_mixes[: len(densities), : len(densities)]
         # The later one wins a tie, and the walk that does not turn back, if it is the one that has come to rest.
         kinds = [(singles[1:] + singles[:-1])[::-1] / 2, singles[::-1]]
         mixes = np.vstack([forward[::-1], *kinds] if self._forward.is_steady else [*kinds, forward[::-1]])
@@ -129,10 +131,13 @@ class _TwoWalks:
 
 
 def choose_walk_length(data: Dataset, folds: Folds, most_steps: int) -> WalkLength:
-    walk, held, seeds = data.walk, data.labelled.take(folds.held), fold_seeds(data.target, folds)
+    walk = data.walk
+    held = data.labelled.take(folds.held)
+    seeds = fold_seeds(data.target, folds)
     watched = np.append(held.rows, data.random().integers(walk.n_nodes, size=_SAMPLED_NODES))
     forward = forward_mixes(most_steps, walk.n_entries / walk.n_nodes)
-    walks, last = _TwoWalks(held.indicator, folds.numbers[folds.held], forward), None
+    walks = _TwoWalks(held.indicator, folds.numbers[folds.held], forward)
+    last = None
     if len(walk.tiles(seeds.n_columns, 2)) == 1:
         for last in walk_from(walk, seeds, most_steps):
             if walks.is_enough(walk.gather(last, watched, seeds.n_columns)):

@@ -153,7 +153,8 @@ class Weigher(NamedTuple):
     def weigh(self, evidence: Sequence[Evidence]) -> Weighed:
         walks = self.features[0]
         assert isinstance(walks, WalkFeature)
-        signals, sources = _Signals(evidence, self.truth, walks.loss), [each.source for each in evidence]
+        signals = _Signals(evidence, self.truth, walks.loss)
+        sources = [each.source for each in evidence]
         described = [each for each in sources if reads_attributes(each)]
         alone = {name: signals.alone(name) for name in (DIFFUSION, *(each.name for each in described))}
         of_graph = ~signals.of(*(each.name for each in described))
@@ -166,7 +167,8 @@ class Weigher(NamedTuple):
                 [alone[name] for name in unwalked], signals.of(*unwalked, PRIOR), _ALIKE_RIDGE
             )[0]
             own = alone[OWN_ATTRIBUTES]
-            by_situation, trust = [signals.proven(both, graph, own), unreached, own], 1.0
+            by_situation = [signals.proven(both, graph, own), unreached, own]
+            trust = 1.0
         weights, left_out = (np.stack(each) for each in zip(*by_situation, strict=True))
         if self.balanced:  # A weaker prior favours rare classes.
             weights, left_out = (each - _BALANCE * trust * signals.of(PRIOR) for each in (weights, left_out))

@@ -160,7 +160,8 @@ def parse_columns(
     labels = source.positions_of(reserved)
 
     def parse(position: int) -> Parsed:
-        name, unasked = table.name_of(position), source.columns is None and position not in kinds
+        name = table.name_of(position)
+        unasked = source.columns is None and position not in kinds
         if fitted is not None and (own := _fitted_name(table, position, fitted, taken)):
             return _as_fitted(source, position, own, *fitted[own])
         if position in labels or (simplified(name) in _LABEL_NAMES and source.columns is None):
@@ -201,7 +202,9 @@ def match_rows(
     speaks = (rows >= 0) | np.any(others, axis=0) if others else np.ones(len(rows), bool)
     further = encode(nodes.filter((rows < 0) & (speaks | keep_blanks)))[0]
     if not speaks.all():
-        source, nodes, rows = _filtered(source, pl.Series(speaks)), nodes.filter(speaks), rows[speaks]
+        source = _filtered(source, pl.Series(speaks))
+        nodes = nodes.filter(speaks)
+        rows = rows[speaks]
     check_layout(FURTHER_NODES, further.series, source.table.origin)
     if hint := near_miss(further.series, ids):
         warn(f"{source.table.origin} names {counted(len(further), 'node')} that the graph lacks.{hint}")
@@ -243,7 +246,7 @@ def network_table(network: Any, origin: str) -> AttributeTable:
         str(name): series_of([_as_cell(value) for _, value in nodes(data=name, default=defaults.get(name))])
         for name in names
     }
-    columns = {"node" + "_" * ("node" in columns): series_of(list(nodes))} | columns
+    columns = {"node" + ("_" if "node" in columns else ""): series_of(list(nodes))} | columns
     return AttributeTable.of(table_of_frame(pl.DataFrame(columns), origin)).choosing(
         next(iter(columns)), None, {}
     )
@@ -294,10 +297,8 @@ def read_attribute_table(
         raise InputError(
             f"{origin_of(path)} is no table, so it has no named columns to choose or to join to."
         )
-    kind, parts = (
-        attribute_kind(*wanted, *(ids.kinds if ids else ()), is_node=None if ids is None else ids.has),
-        [],
-    )
+    kind = attribute_kind(*wanted, *(ids.kinds if ids else ()), is_node=None if ids is None else ids.has)
+    parts = []
     for each in paths:
         with open_table(each, options, kind, format) as table:
             parts.append(AttributeTable.of(table))

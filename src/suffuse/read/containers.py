@@ -108,7 +108,8 @@ def container_of(path: PathLike, options: TextOptions, format: str | None = None
 def open_table(
     path: PathLike, options: TextOptions, kind: TableKind, format: str | None = None
 ) -> Iterator[Table]:
-    container, origin = container_of(path, options, format), origin_of(path)
+    container = container_of(path, options, format)
+    origin = origin_of(path)
     constants = getattr(path, "constants", {})
     if container == "parquet":
         yield parquet_table(path).with_constants(constants)
@@ -131,11 +132,13 @@ def _list_delimiter(lines: list[str]) -> str:
 
 def read_rows(path: PathLike, options: TextOptions, format: str | None = None) -> list[Row]:
     """Every row with all its cells, for layouts in which rows may differ in length."""
-    container, origin = container_of(path, options, format), origin_of(path)
+    container = container_of(path, options, format)
+    origin = origin_of(path)
     if container == "parquet":
         return rows_of_table(parquet_table(path))
     if container == "xlsx":
-        lines, delimiter = io.StringIO(sheet_text(path, options.sheet)[1], newline="").readlines(), ","
+        lines = io.StringIO(sheet_text(path, options.sheet)[1], newline="").readlines()
+        delimiter = ","
     else:
         with open_text(path, options.encoding, table=options.delimiter is None) as stream:
             lines = list(read_lines(stream, origin))

@@ -260,7 +260,8 @@ def delimited_table(stream: IO[str], origin: str, options: TextOptions, kind: Ta
     if options.delimiter is None and re.fullmatch(r"\s*[^\s,]+\s+\S+\s+\{('.*)?\}\s*", first):
         return _dictionary_table(stream, head, origin)
     if colons := options.delimiter == _COLONS or (options.delimiter is None and _has_colons(head)):
-        head, options = [text.replace(_COLONS, "\t") for text in head], replace(options, delimiter="\t")
+        head = [text.replace(_COLONS, "\t") for text in head]
+        options = replace(options, delimiter="\t")
     layout = find_layout(head, options, kind, origin)
     name = show(_COLONS) if colons else DELIMITER_NAMES.get(layout.delimiter, show(layout.delimiter))
     notes = [f"{name}-separated", "with a header" if layout.header else "no header"]

@@ -82,7 +82,8 @@ def choose_edge_columns(
 
     Where the other columns are read too, `events` holds those that have a use already, and a weight must be named.
     """
-    source, target = table.locate(wanted.source, "source"), table.locate(wanted.target, "target")
+    source = table.locate(wanted.source, "source")
+    target = table.locate(wanted.target, "target")
     weight = table.locate(wanted.weight, "weight")
     if weight is None:
         weight = named(table.header, WEIGHT_NAMES, (source, target))

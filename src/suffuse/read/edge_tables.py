@@ -79,10 +79,8 @@ def _lone_number(table: Table, ends: list[int]) -> str | None:
     ]
     if len(ends) > 2 or len(further) != 1:
         return None
-    name, cells = (
-        table.name_of(further[0]),
-        [cell for row in table.sample for cell in row[further[0] :][:1] if cell],
-    )
+    name = table.name_of(further[0])
+    cells = [cell for row in table.sample for cell in row[further[0] :][:1] if cell]
     if (
         names_an_id(name)
         or {"type", "index", *TIME_WORDS} & set(words_of(name))
@@ -120,9 +118,8 @@ class _Watch:
         self.further_columns = [] if sign is None else [sign]
         self._sign_name = table.header[sign] if table.header and sign is not None else None
         two_kinds = table.header is not None and are_two_kinds(*(table.header[at] for at in columns[:2]))
-        self._sided = not wanted.bipartite and (
-            two_kinds or table.first_line.split()[:2] == ["%", "bip"]
-        )  # as KONECT
+        # as KONECT
+        self._sided = not wanted.bipartite and (two_kinds or table.first_line.split()[:2] == ["%", "bip"])
         self._sides = np.zeros((2, 0), bool)  # by an id's code
         self.facts = EdgeFacts(unused_number=None if unweighted or further else _lone_number(table, columns))
 
@@ -155,7 +152,10 @@ def _read_table(
         columns = choose_edge_columns(table, wanted, unweighted=rules.unweighted)
     else:
         columns, further = sink.start(table, wanted, unweighted=rules.unweighted)
-    weighted, before, zeros, dtype = len(columns) > 2, edges.count, 0, None
+    weighted = len(columns) > 2
+    before = edges.count
+    zeros = 0
+    dtype = None
     times = weighted and wanted.weight is None and table.header is None
     watch = _Watch(table, columns, further, wanted, rules.unweighted)
     for number, batch in enumerate(table.read(columns + further + watch.further_columns)):
@@ -169,7 +169,8 @@ def _read_table(
         watch.see(batch, codes)
         dtype = encoder.dtype
         if weights is not None:
-            zeros, times = zeros + int((weights == 0).sum()), times and look_like_times(weights)
+            zeros = zeros + int((weights == 0).sum())
+            times = times and look_like_times(weights)
     if sink is not None:
         sink.finish_table()
     check_layout(EDGES, watch.facts, table.origin)
@@ -235,21 +236,24 @@ def node_kinds(readings: Sequence[Reading]) -> tuple[str, ...]:
 
 
 def notes_of(readings: Sequence[Reading]) -> list[str]:
-    first, files = readings[0], len({reading.origin for reading in readings})
-    rows, zeros = sum(each.rows for each in readings), sum(each.zeros for each in readings)
+    first = readings[0]
+    files = len({reading.origin for reading in readings})
+    rows = sum(each.rows for each in readings)
+    zeros = sum(each.zeros for each in readings)
     return [
-        *[f"{files:,} files"] * (files > 1),
+        *([f"{files:,} files"] if files > 1 else []),
         *first.layout,
         f"{counted(rows, 'row')}, {first.columns[0]}",
         *first.columns[1:],
-        *[f"{counted(zeros, 'row')} of weight 0 dropped"] * bool(zeros),
+        *([f"{counted(zeros, 'row')} of weight 0 dropped"] if zeros else []),
     ]
 
 
 def warn_of_headers(readings: Sequence[Reading], ids: Ids, are_alone: Callable[[Ints], bool]) -> None:
     """Second thoughts on first rows, now that the whole graph is known."""
     for reading in (each for each in readings if each.doubtful_names):
-        rows, names = ids.find_each(reading.doubtful_names), show_some(reading.doubtful_names)
+        rows = ids.find_each(reading.doubtful_names)
+        names = show_some(reading.doubtful_names)
         if reading.has_header and (rows >= 0).all():
             warn(
                 f"{reading.origin}: the first row was read as a header, but {names} are nodes too. "

@@ -32,9 +32,8 @@ class Schema(NamedTuple):
     clock: Clock | None
     options: dict[str, Any]  # those of `read_edges` that chose the columns
     cutoff: float | None = None  # Later events were dropped.
-    directions: tuple[
-        tuple[str, ...], ...
-    ] = ()  # the names of the source and the target, in each kind of table
+    # the names of the source and the target, in each kind of table
+    directions: tuple[tuple[str, ...], ...] = ()
     undated: tuple[str, ...] = ()  # the tables that have no times
 
     @property

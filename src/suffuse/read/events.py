@@ -66,7 +66,8 @@ def _name_of(table: Table, position: int) -> str:
 
 def _kind_of(table: Table, batch: Batch, position: int, asked: bool) -> str | None:
     """How a column is used, or why it is not; None if these cells are all gaps."""
-    name, parser = table.name_of(position), guess_parser(table, batch, position)
+    name = table.name_of(position)
+    parser = guess_parser(table, batch, position)
     if parser not in _USED:
         return parser and f"left out ({'a date that is not the time' if parser == 'date' else parser})"
     values = ColumnReader(table, position, parser).read(
@@ -204,11 +205,9 @@ class EventReader:
             self.clock = self.clock or self._times.clock
             if self.wanted.before is not None:
                 kept = self._moments < self.wanted.before
-                self._whole, self._moments, batch = (
-                    whole.filter(kept),
-                    self._moments[kept],
-                    batch.filter(kept),
-                )
+                self._whole = whole.filter(kept)
+                self._moments = self._moments[kept]
+                batch = batch.filter(kept)
         return batch
 
     def _values(self, position: int) -> tuple[str, pl.Series | None]:

@@ -76,10 +76,8 @@ class PartPath(str):
 
     @classmethod
     def under(cls, root: Path, file: Path) -> "PartPath":
-        part, pairs = (
-            cls(file),
-            (name.split("=", 1) for name in file.relative_to(root).parts[:-1] if "=" in name),
-        )
+        part = cls(file)
+        pairs = (name.split("=", 1) for name in file.relative_to(root).parts[:-1] if "=" in name)
         part.constants = {unquote(name): _partition_value(unquote(text)) for name, text in pairs}
         return part
 
@@ -104,7 +102,8 @@ def _is_part(file: Path, root: Path) -> bool:
 def files_of(path: PathLike) -> list[PathLike]:
     """A file itself; or the files under a folder or of a pattern, but for empty ones and markers such as _SUCCESS."""
     if os.path.isdir(path):
-        root, pattern = Path(path), os.path.join(glob.escape(os.fspath(path)), "**")
+        root = Path(path)
+        pattern = os.path.join(glob.escape(os.fspath(path)), "**")
     elif not os.path.exists(path) and _WILDCARD.search(pattern := os.fspath(path)):
         root = Path(*takewhile(lambda name: not _WILDCARD.search(name), Path(path).parts))
     else:

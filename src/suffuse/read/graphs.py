@@ -121,12 +121,11 @@ def _read_listing(
         with open_text(path, options.encoding) as stream:
             listing = parse(stream, origin)
     elif format == "matrix":
-        name, listing = _GRIDS[format], listings.read_matrix(read_rows(path, options), origin, bipartite)
+        name = _GRIDS[format]
+        listing = listings.read_matrix(read_rows(path, options), origin, bipartite)
     else:
-        name, listing = (
-            _GRIDS[format],
-            listings.read_adjacency_lists(read_rows(path, options), origin, options.header),
-        )
+        name = _GRIDS[format]
+        listing = listings.read_adjacency_lists(read_rows(path, options), origin, options.header)
     table = nullcontext(listing.table(name, options.decimal))
     graph = read_edge_tables(
         [table], origin, EdgeColumns(), rules, nodes=pl.Series(listing.nodes, dtype=pl.String)

@@ -24,13 +24,8 @@ THINGS = {
     "entity", "word", "character", "city", "account", "paper", "member", "column", "col", "sample", "symbol",
     "product", "page", "document", "doc", "customer", "movie", "key",
 }  # fmt: skip
-_RELATION_NAMES = (
-    "relation",
-    "relationid",
-    "relationship",
-    "predicate",
-    "rel",
-)  # of a knowledge graph's triples
+# of a knowledge graph's triples
+_RELATION_NAMES = ("relation", "relationid", "relationship", "predicate", "rel")
 
 
 def _all_words(row: Cells) -> bool:

@@ -79,11 +79,12 @@ def id_column(
         return share_known(index if position is None else cells_of(position), ids)  # type: ignore[arg-type]
 
     header = table.header or [""] * table.width
-    names, free = [simplified(name) for name in header], [at for at in range(table.width) if at != taken]
+    names = [simplified(name) for name in header]
+    free = [at for at in range(table.width) if at != taken]
     named: list[int | None] = [
         names.index(name) for name in NODE_NAMES if name in names and names.index(name) in free
     ]
-    named += [None] * (index is not None and bool(index.name))
+    named += [None] if index is not None and bool(index.name) else []
     likely = [at for at in free[:_MOST_TRIED] if at == free[0] or _could_be_ids(cells_of(at), ids)]
     saved = [at for at in likely if table.header and is_saved_index(header[at])]
     likely = [at for at in likely if at not in saved]

@@ -9,7 +9,7 @@ import polars as pl
 
 from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.limits import check_weights
-from suffuse.errors import InputError, check_range, counted, show, show_some, type_name, warn
+from suffuse.errors import InputError, check_range, counted, gathered, show, show_some, type_name, warn
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.matrices import checked_matrix
 from suffuse.graph.numbering import IdEncoder, encode
@@ -23,12 +23,7 @@ from suffuse.read.lookalikes import RATINGS, check_layout
 from suffuse.read.table import Frame, Table, is_frame, table_of_frame
 
 _RATING_NAMES = ("rating", "ratings", "stars", "score", "weight", "sign", "vote", "liked", "like")
-_OPTIONS = (
-    ("user", "user_column"),
-    ("item", "item_column"),
-    ("rating", "rating_column"),
-    ("time", "time"),
-)
+_OPTIONS = (("user", "user_column"), ("item", "item_column"), ("rating", "rating_column"), ("time", "time"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +128,8 @@ def interactions_of_table(table: Table, wanted: InteractionColumns) -> Interacti
     if not sum(map(len, codes[0])):
         raise InputError(f"{table.origin} holds no interactions.")
     (users, user_rows), (items, item_rows) = (encoder.finish() for encoder in encoders)
-    user_rows, item_rows = user_rows[np.concatenate(codes[0])], item_rows[np.concatenate(codes[1])]
+    user_rows = user_rows[np.concatenate(codes[0])]
+    item_rows = item_rows[np.concatenate(codes[1])]
     lone = (user_rows == user_rows[0]).sum() == 1 == (item_rows == item_rows[0]).sum()
     if table.header is None and table.header_in_doubt and lone and len(user_rows) > 2:
         warn(
@@ -148,7 +144,8 @@ def interactions_of_table(table: Table, wanted: InteractionColumns) -> Interacti
                 f"{table.origin}: no rating in {table.describe(rating)} reaches {show(wanted.min_rating)}."
             )
         notes.append(f"{counted(count, 'row')} with {table.describe(rating)} at least {wanted.min_rating:g}")
-    kept, when = np.concatenate(liked) if liked else None, np.concatenate(times) if times else None
+    kept = np.concatenate(liked) if liked else None
+    when = np.concatenate(times) if times else None
     return Interactions(users, items, user_rows, item_rows, kept, when, tuple(notes))
 
 
@@ -199,7 +196,7 @@ def read_interactions(
     )
     if not is_path(interactions):
         return interactions_of_table(table_of_frame(interactions), columns)
-    options = TextOptions(delimiter=delimiter, header=header, encoding=encoding, decimal=decimal, sheet=sheet)
+    options = gathered(TextOptions, locals())
     with open_table(
         interactions, options, interaction_kind(user_column, item_column, rating_column, time), format
     ) as table:
@@ -211,7 +208,8 @@ def _of_mapping(histories: Mapping[Any, Any]) -> Interactions:
         list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
         for items in histories.values()
     ]
-    names, listed = series_of(histories), series_of([item for items in lists for item in items])
+    names = series_of(histories)
+    listed = series_of([item for items in lists for item in items])
     if not lists or names.has_nulls() or listed.has_nulls():
         raise InputError("The mapping needs at least one user, and no user or item may be None.")
     (users, user_rows), (items, item_rows) = encode(names), encode(listed)

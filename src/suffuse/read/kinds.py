@@ -63,7 +63,8 @@ def guess_parser(table: Table, batch: Batch, position: int) -> str | None:
             break
     else:
         return None
-    lines, cells = batch.lines.gather(rows).filter(cells.is_not_null()), cells.drop_nulls()
+    lines = batch.lines.gather(rows).filter(cells.is_not_null())
+    cells = cells.drop_nulls()
     parsers = Parsers(table, position)
     with collecting_warnings():  # They come again when the whole column is read.
         counts = {kind: parsers.of(kind)(cells, lines).count() for kind in _TRIED}
@@ -82,7 +83,9 @@ class ColumnReader:
     """Reads a column's cells with one parser, batch by batch, and keeps count of those that do not fit."""
 
     def __init__(self, table: Table, position: int, parser: str) -> None:
-        self.table, self.parser, self._parsers = table, parser, Parsers(table, position)
+        self.table = table
+        self.parser = parser
+        self._parsers = Parsers(table, position)
         self._n_read = self._n_misfits = 0
         self._first_misfit = ""
 
@@ -99,7 +102,8 @@ class ColumnReader:
             self._first_misfit = (
                 f"{table.place(Batch(lines, []), misfits[0])}: {show(raw[[misfits[0]]].to_list()[0])}"
             )
-        self._n_read, self._n_misfits = self._n_read + values.count(), self._n_misfits + len(misfits)
+        self._n_read = self._n_read + values.count()
+        self._n_misfits = self._n_misfits + len(misfits)
         return values
 
     def report(self, *, strict: bool = False) -> None:
@@ -162,6 +166,6 @@ def describe_kinds(kinds: Mapping[str, str]) -> str:
     parts = []
     for kind in dict.fromkeys(kinds.values()):
         names = [name for name, own in kinds.items() if own == kind]
-        more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+        more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
         parts.append(f"{kind}: {', '.join(names[:_MOST_NAMED])}{more}")
     return "; ".join(parts)

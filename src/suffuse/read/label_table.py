@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.errors import InputError, check_choice, show, show_some, warn
-from suffuse.graph.ids import Ids, join_series, series_of
+from suffuse.graph.ids import Ids, end_to_end, join_series, series_of
 from suffuse.graph.numbering import encode
 from suffuse.read.columns import LABEL_NAMES, NODE_NAMES, Column, Position, is_saved_index, named
 from suffuse.read.files import listed
@@ -59,7 +59,6 @@ class LabelTable:
     dates: "Dates | None" = None
 
     def joined(self, others: Sequence["LabelTable"]) -> "LabelTable":
-        """Text and integers are joined as text, since files give text."""
         if not others:
             return self
         dates = self.dates
@@ -67,8 +66,8 @@ class LabelTable:
             if dates is None or other.dates is None:
                 raise InputError(f"{other.origin} has no times, and the labels of {self.origin} have.")
             dates.clock.check_alike(other.dates.clock)
-            dates = dates._replace(frame=_stacked([dates.frame, other.dates.frame]))
-        return replace(self, frame=_stacked([each.frame for each in (self, *others)]), dates=dates)
+            dates = dates._replace(frame=_as_one([dates.frame, other.dates.frame]))
+        return replace(self, frame=_as_one([each.frame for each in (self, *others)]), dates=dates)
 
     def before(self, moment: float) -> "LabelTable":
         """The labels that were known by then."""
@@ -80,12 +79,12 @@ class LabelTable:
         return replace(self, frame=frame, dates=self.dates._replace(frame=early))
 
 
-def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    columns = {name: [each[name] for each in frames] for name in frames[0].columns}
-    for parts in columns.values():
-        if {part.dtype for part in parts} == {pl.String, pl.Int64}:
-            parts[:] = [part.cast(pl.String) for part in parts]
-    return pl.DataFrame({name: join_series(parts) for name, parts in columns.items()})
+def _as_one(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Text and integers are joined as text, since files give text."""
+    mixed = [
+        name for name in frames[0].columns if {each[name].dtype for each in frames} == {pl.String, pl.Int64}
+    ]
+    return end_to_end([each.cast(dict.fromkeys(mixed, pl.String)) for each in frames])
 
 
 @dataclass(frozen=True)
@@ -148,8 +147,10 @@ def frame_of_pairs(nodes: pl.Series, pairs: list[tuple[int, Any]]) -> pl.DataFra
 
 
 def _choose_columns(table: Table, node_column: Column | None, choices: LabelChoices) -> list[int]:
-    option, names = choices.column_option, VALUE_NAMES if choices.numbers else LABEL_NAMES
-    node, label = table.locate(node_column, "node_column"), table.locate(choices.label_column, option)
+    option = choices.column_option
+    names = VALUE_NAMES if choices.numbers else LABEL_NAMES
+    node = table.locate(node_column, "node_column")
+    label = table.locate(choices.label_column, option)
     time = table.locate(choices.label_time, "label_time")
     if table.width < 2:
         raise InputError(
@@ -220,7 +221,7 @@ def _dates(table: Table, position: int, batches: list[Batch]) -> Dates:
             raise InputError(f"{table.place(batch, int(np.isnan(times).argmax()))}: the time is missing.")
         parts.append(pl.DataFrame({"node": batch.columns[0], "time": times}))
     assert reader.clock is not None
-    return Dates(_stacked(parts), reader.clock, table.name_of(position))
+    return Dates(end_to_end(parts), reader.clock, table.name_of(position))
 
 
 def labels_of_table(
@@ -249,7 +250,7 @@ def labels_of_table(
             label.is_not_null() if label.dtype != pl.String else label.str.strip_chars().fill_null("") != ""
         )
         table.require(kept := batch.filter(given), 0, "node")
-        batches += [kept] * bool(len(kept.lines))
+        batches += [kept] if len(kept.lines) else []
     nodes, labels = ([each.columns[at] for each in batches] for at in (0, 1))
     if not sum(map(len, labels)):
         raise NoLabelsError(f"{table.origin} holds no labels.")
@@ -287,7 +288,8 @@ def labels_of_indicators(
         raise InputError(
             f"{table.origin} needs a header that names the classes. If it has one, pass `header=True`."
         )
-    cells, position = table.read_all(), table.locate(node_column, "node_column")
+    cells = table.read_all()
+    position = table.locate(node_column, "node_column")
     position = named(table.header, NODE_NAMES) if position is None else position
     if position is None and index is not None:
         nodes = index

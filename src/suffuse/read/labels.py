@@ -113,7 +113,8 @@ def read_label_file(
     The graph's `ids`, where they are known, help to tell a header from a first row.
     """
     options = gathered(TextOptions, given)
-    node_column, attribute = given.get("node_column"), given.get("attribute")
+    node_column = given.get("node_column")
+    attribute = given.get("attribute")
 
     def read(path: PathLike) -> LabelTable:
         origin, format = origin_of(path), format_of(path, given.get("format"))

@@ -312,7 +312,8 @@ def find_layout(lines: Sequence[str], options: TextOptions, kind: TableKind, ori
         and _has_row_names(rows[0], rows[1:], certain=False)
     )
     start = 0 if from_r else start
-    titles, first = [row for row in rows[:start] if not row.marked], rows[start]
+    titles = [row for row in rows[:start] if not row.marked]
+    first = rows[start]
     body = [row for row in rows[start + 1 :] if not row.marked or row.filled == width]
     if position is not None or options.header is not None:
         has_header = position is not None or bool(options.header)

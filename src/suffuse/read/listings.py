@@ -18,9 +18,8 @@ from suffuse.read.delimited import read_lines
 from suffuse.read.layout import Row
 from suffuse.read.table import Batch, Table, is_number
 
-_PAJEK_DRAWING = re.compile(
-    r"(?i)[wcpsal]|ap|l[prca]|lphi|fos|font|[hak][12]"
-)  # These may stand where a weight would.
+# These may stand where a weight would.
+_PAJEK_DRAWING = re.compile(r"(?i)[wcpsal]|ap|l[prca]|lphi|fos|font|[hak][12]")
 
 
 @dataclass
@@ -177,7 +176,8 @@ def read_pajek(stream: IO[str], origin: str) -> Listing:
 
 def read_adjacency_lists(rows: list[Row], origin: str, header: bool | None) -> Listing:
     """A row that starts with # is a comment, as NetworkX writes them, unless another row names that id."""
-    listing, neighbours = Listing(origin), {cell for row in rows for cell in row.cells[1:]}
+    listing = Listing(origin)
+    neighbours = {cell for row in rows for cell in row.cells[1:]}
     rows = [row for row in rows if not row.marked or row.cells[0] in neighbours]
     if header is None and rows:
         header = (
@@ -199,9 +199,8 @@ def _names(rows: list[Row], origin: str, bipartite: bool) -> tuple[list[str], li
         return names, names, rows
     names = [row.cells[0] for row in body]
     unnamed = [row._replace(cells=row.cells[1:]) for row in body]
-    columns = (
-        first if all(row.filled == len(first) + 1 for row in body) else first[1:]
-    )  # R leaves out the corner.
+    # R leaves out the corner.
+    columns = first if all(row.filled == len(first) + 1 for row in body) else first[1:]
     if bipartite or sorted(columns) == sorted(names):
         return names, columns, unnamed
     if len(first) == len(body) and all(is_number(name) or not name for name in names):
@@ -225,7 +224,8 @@ def read_matrix(rows: list[Row], origin: str, bipartite: bool) -> Listing:
                 f"{origin}: each row and column needs a name of its own; they are {show_some(names, 10)}."
             )
     if bipartite:
-        sources, targets = [f"row:{name}" for name in sources], [f"column:{name}" for name in targets]
+        sources = [f"row:{name}" for name in sources]
+        targets = [f"column:{name}" for name in targets]
     listing.nodes = sources + targets
     for source, row in zip(sources, rows, strict=True):
         if row.filled > len(targets):

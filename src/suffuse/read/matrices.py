@@ -24,7 +24,7 @@ def _check_entries(data: bytes, layout: str, field: str, origin: str) -> None:
     entry = (
         place
         if field == "pattern"
-        else place + r"\s+" * bool(place) + (_INTEGER if field == "integer" else _REAL)
+        else place + (r"\s+" if place else "") + (_INTEGER if field == "integer" else _REAL)
     )
     size_line = (~lines.str.contains(r"^\s*(%|$)")).arg_true()[0]
     faults = (~lines[size_line + 1 :].str.contains(rf"^\s*({entry}\s*)?$")).arg_true()

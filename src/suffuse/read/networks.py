@@ -86,12 +86,10 @@ def plain_graphml(data: bytes, origin: str) -> bytes:
                 f"{origin} holds several graphs with a node {show(min(map(str, shared)))}. Give each its own file."
             )
         seen |= own
-    graphs, nodes, edges, are_arcs = (
-        list(root.iter(f"{_GRAPHML}graph")),
-        list(root.iter(f"{_GRAPHML}node")),
-        [],
-        [],
-    )
+    graphs = list(root.iter(f"{_GRAPHML}graph"))
+    nodes = list(root.iter(f"{_GRAPHML}node"))
+    edges = []
+    are_arcs = []
     if not tops or any(True for _ in root.iter(f"{_GRAPHML}hyperedge")):
         raise InputError(
             f"{origin} holds {'hyperedges, which Suffuse does not read' if tops else 'no graph'}."
@@ -132,7 +130,7 @@ def plain_gexf(data: bytes, origin: str) -> tuple[bytes, list[str]]:
         kind = attribute.get("type", "string").lower()
         if attribute.get("title") == "label":
             attribute.set("title", OWN_LABEL)
-        lists += [attribute.get("title", "")] * kind.startswith("list")
+        lists += [attribute.get("title", "")] if kind.startswith("list") else []
         attribute.set("type", _GEXF_TYPES.get(kind, "string"))
     if len(graphs := root.findall(f"{_GEXF}graph")) != 1:
         raise InputError(f"{origin} must hold one graph; it holds {len(graphs)}.")
@@ -198,7 +196,8 @@ def _read_xml(data: bytes, format: str, origin: str) -> Any:
     if format == "graphml":
         return nx.read_graphml(io.BytesIO(plain_graphml(data, origin)))
     data, lists = plain_gexf(data, origin)
-    network, titled_label = nx.read_gexf(io.BytesIO(data)), OWN_LABEL.encode() in data
+    network = nx.read_gexf(io.BytesIO(data))
+    titled_label = OWN_LABEL.encode() in data
     for attributes in network.nodes.values():
         attributes.update(network.graph.get("node_default", {}) | attributes)
         attributes.update({name: gexf_list(attributes[name]) for name in lists if name in attributes})

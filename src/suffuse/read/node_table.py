@@ -10,8 +10,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Floats, Ints, Mask
-from suffuse.engine.dense import row_chunks, serial_blas
-from suffuse.engine.threads import run_tasks
+from suffuse.engine.threads import row_chunks, run_tasks, serial_blas
 from suffuse.engine.walk import AnyBlock, Walk
 from suffuse.errors import show, warn
 from suffuse.read.columns import unused_name
@@ -32,7 +31,8 @@ class MatrixKind(Enum):
 
 
 def matrix_reading(matrix: Any) -> MatrixKind:
-    is_dense, is_wide = isinstance(matrix, np.ndarray), matrix.shape[1] > MOST_DIMENSIONS
+    is_dense = isinstance(matrix, np.ndarray)
+    is_wide = matrix.shape[1] > MOST_DIMENSIONS
     if is_dense and not (is_wide and np.count_nonzero(matrix) < _SPARSE_SHARE * matrix.size):
         return MatrixKind.VECTORS
     entries = matrix[matrix != 0] if is_dense else matrix.data

@@ -72,7 +72,8 @@ def read_igraph(graph: Any, directed: bool) -> tuple[Ids, Adjacency]:
 
 def read_geometric(data: Any, directed: bool) -> tuple[Ids, Adjacency]:
     """Nodes count from 0, and weights come from `edge_weight` or `weight`."""
-    origin, ends = "The PyTorch Geometric graph", np.asarray(as_array(data.edge_index))
+    origin = "The PyTorch Geometric graph"
+    ends = np.asarray(as_array(data.edge_index))
     if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu":
         raise InputError(
             f"{origin} needs two rows of integers in edge_index; it has {ends.dtype} {ends.shape}."

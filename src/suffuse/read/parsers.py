@@ -77,7 +77,8 @@ def seconds_of(moments: pl.Series) -> pl.Series:
 
 def _dates_in(text: pl.Series, day: str) -> pl.Series:
     """Each way of writing the time of day is tried on the cells that are still unread."""
-    found, unread = np.full(len(text), np.nan), np.flatnonzero(text.is_not_null().to_numpy())
+    found = np.full(len(text), np.nan)
+    unread = np.flatnonzero(text.is_not_null().to_numpy())
     for clock in _CLOCKS:
         if len(unread):
             seconds = seconds_of(

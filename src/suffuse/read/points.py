@@ -100,7 +100,8 @@ def _is_text(table: Table, column: int) -> bool:
 
 
 def _choose_columns(table: Table, wanted: PointColumns) -> tuple[int | None, int | None, list[int]]:
-    id, label = table.locate(wanted.id, "id_column"), table.locate(wanted.label, "label_column")
+    id = table.locate(wanted.id, "id_column")
+    label = table.locate(wanted.label, "label_column")
     ignored = [table.locate(column, "ignore") for column in wanted.ignore]
     if label is None:
         label = named(table.header, _LABEL_NAMES, [id, *ignored])
@@ -210,11 +211,7 @@ def _read_arrays(path: PathLike, format: str, wanted: PointColumns) -> Points:
     names = vector(wanted.id, ("ids", "id"), "id_column")
     notes = [f"array {show(matrices[0])}", "rows numbered from 0" if names is None else "with ids"]
     return points_of(
-        arrays[matrices[0]],
-        origin,
-        names,
-        vector(wanted.label, ("y", "labels"), "label_column"),
-        notes=notes,
+        arrays[matrices[0]], origin, names, vector(wanted.label, ("y", "labels"), "label_column"), notes=notes
     )
 
 

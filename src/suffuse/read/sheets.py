@@ -100,9 +100,8 @@ def sheet_text(path: PathLike, wanted: str | int | None) -> tuple[str, str, list
     columns = sorted({column for _, cells in rows for column in cells})
     require_memory(_CELL_BYTES * len(rows) * len(columns), f"Reading {origin}")
     text, last = io.StringIO(), 0
-    writer = csv.writer(
-        text, quoting=csv.QUOTE_ALL, lineterminator="\n"
-    )  # Quotes keep #1 from being a comment.
+    # Quotes keep #1 from being a comment.
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
     for number, cells in rows:
         text.write("\n" * (number - last - 1))
         writer.writerow([_text(cells.get(column, "")) for column in columns])

@@ -1,6 +1,6 @@
 """`audit`, and its result."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,9 +19,6 @@ from suffuse.learn.settings import Settings
 from suffuse.read.columns import Column
 from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike
 from suffuse.write import charts
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _STATUSES = ("suspect", "plausible", "unassessed")
 _TOO_MANY_DISPUTED = 0.5  # Past this share, the graph is likelier at fault than the labels.
@@ -48,7 +45,7 @@ class Audit:
         """node, label, suggested, suspicion, status: most suspect first, and the unassessed last."""
         return self._table.clone()
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The suspicions, by falling size."""
         suspicion = self._table["suspicion"].drop_nulls().to_numpy()
         return charts.page(
@@ -62,8 +59,10 @@ class Audit:
 
 def audit_table(data: Dataset, verdicts: Verdicts) -> pl.DataFrame:
     labels = data.labels
-    suspicion, suggested = np.full(len(labels.rows), np.nan), np.full(len(labels.rows), -1)
-    statuses, judged = np.full(len(labels.rows), 2), np.isin(labels.rows, data.target.rows)
+    suspicion = np.full(len(labels.rows), np.nan)
+    suggested = np.full(len(labels.rows), -1)
+    statuses = np.full(len(labels.rows), 2)
+    judged = np.isin(labels.rows, data.target.rows)
     suspicion[judged], suggested[judged] = verdicts.suspicion, verdicts.suggested
     statuses[judged] = np.select([verdicts.suspect, verdicts.suggested >= 0], [0, 1], 2)
     columns = {
@@ -95,15 +94,12 @@ def audit(
     """Rank the labels by how strongly the others speak against them.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
             A list of these adds them up; `label_column` and its kin then apply to the first.
-        attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
-            matrix with rows in the order of `graph.nodes`.
+        attributes: Tables or a matrix about the nodes, as `classify` takes them.
         label_column: The column of `labels` that holds them. It is never used as an attribute.
-        label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
-            column for each class.
+        label_format: "pairs", "lists" or "indicators", as in `classify`.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
         method: "left-out" finds scattered errors: the suspicion is one minus a label's share of what reaches its

@@ -93,7 +93,8 @@ def _outcomes(model: Model, scores: Floats, degrees: Floats, classes: Ids) -> tu
     """Each class's chance, or a value with its range; and what one would guess without the model."""
     target, confidence = model.training.target, model.confidence
     if isinstance(confidence, Confidence):
-        shares, found = target.values.mean(axis=0), np.zeros((len(scores) + 1, len(classes)))
+        shares = target.values.mean(axis=0)
+        found = np.zeros((len(scores) + 1, len(classes)))
         chances = np.where(
             nonzero_rows(scores)[:, None], confidence.of_classes(scores, Places.held_out(degrees)), shares
         )
@@ -111,7 +112,8 @@ def _walk_forward(inputs: Inputs, settings: Settings, whole: Dataset, start: flo
     for first, end, moments in track(list(periods(times, start)), "Walking forward"):
         due = tested[(times[tested] >= first) & (times[tested] < end)]
         if len(due):
-            model, nodes = _fit_before(inputs, settings, first), whole.all_ids.take(labels.rows[due])
+            model = _fit_before(inputs, settings, first)
+            nodes = whole.all_ids.take(labels.rows[due])
             data = _dataset_before(
                 replace(inputs, only=None), settings, first, training=model.training, due=nodes
             )

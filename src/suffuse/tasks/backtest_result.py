@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,9 +15,6 @@ from suffuse.errors import InputError, check_count, counted, show, warn
 from suffuse.read.columns import unused_name
 from suffuse.tasks.results import Summarised
 from suffuse.write import charts
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _USUAL_K = 100  # a list that one person can look through
 
@@ -79,10 +76,8 @@ class Backtest(Summarised):
         return int(np.bincount(self._labels.codes).argmin())
 
     def _figures_of(self, period: Period) -> dict[str, Any]:
-        estimate, sizes = (
-            self._estimate_of(period),
-            {"known": period.n_known, "tested": len(period.positions)},
-        )
+        estimate = self._estimate_of(period)
+        sizes = {"known": period.n_known, "tested": len(period.positions)}
         if self._labels.values is not None:
             names = ("r2", "mean_absolute_error", "baseline_error", "coverage")
         else:
@@ -133,7 +128,7 @@ class Backtest(Summarised):
         columns = {"hits": first.sum(axis=0), "by_chance": len(first) * truth.mean(axis=0)}
         return pl.DataFrame({"label": self._labels.classes.series, **columns})
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The figures of each period, beside those of a guess."""
         names = (
             ["auc", "average_precision", "base_rate"]

@@ -33,8 +33,6 @@ from suffuse.write.graphs import write_graph_file
 from suffuse.write.tables import spelled
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from suffuse.assess.explanation import Explainer
     from suffuse.tasks.review import Review
 
@@ -144,10 +142,8 @@ class Classification(Classified[Graph]):
     @cached_property
     def scores(self) -> Floats:
         """Nodes by classes. A row is zero where the walk left nothing."""
-        scores, isolated = (
-            self._prediction.fit.scores.astype(np.float64, copy=False),
-            len(self._labels.isolated),
-        )
+        scores = self._prediction.fit.scores.astype(np.float64, copy=False)
+        isolated = len(self._labels.isolated)
         return np.pad(scores, ((0, isolated), (0, 0))) if isolated else scores
 
     @cached_property
@@ -191,7 +187,8 @@ class Classification(Classified[Graph]):
         least = self._prediction.confidence.threshold if min_probability is None else min_probability
         check_range("min_probability", least, 0, 1, ends="[]")
         with self._applied():
-            labelled, chances = self._prediction.labelled, self._prediction.left_out_probabilities()
+            labelled = self._prediction.labelled
+            chances = self._prediction.left_out_probabilities()
         positions, classes = np.nonzero(~labelled.indicator & (chances >= least))
         columns = {
             "node": self.graph.ids.take(labelled.rows[positions]),
@@ -301,7 +298,7 @@ class Classification(Classified[Graph]):
         column = int(find_rows(self._labels.classes, [label], "class")[0])
         return CutGraph(self.graph, *self._prediction.method.terminal_weights(self._prediction.data, column))
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """Class sizes, step weights, the confusion matrix and calibration, as far as the job has them."""
         with self._applied():
             return Findings(self._prediction, self.estimate).plot()
@@ -341,7 +338,7 @@ class PartitionedClassification(Classified[PartitionedGraph], InParts):
         assert isinstance(scores, PartitionedScores)
         return np.pad(scores.collect().astype(np.float64), ((0, len(self._labels.isolated)), (0, 0)))
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The step weights of the first classes."""
         weights, shown = self.step_weights, slice(charts.MOST_CLASSES)
         if weights is None:

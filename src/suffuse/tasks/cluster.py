@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
@@ -30,9 +30,6 @@ from suffuse.tasks.cluster_cuts import (
 from suffuse.tasks.cluster_search import ClusterSettings, find_community, refined
 from suffuse.typing import GraphLike, Node, NodesLike, SeedsLike
 from suffuse.write import charts
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _QUERIES_AT_ONCE = 256  # between updates of the progress bar
 
@@ -71,7 +68,7 @@ class Cluster:
         """node, score."""
         return pl.DataFrame({"node": self.graph.ids.take(self.rows), "score": self.scores})
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The conductance of each prefix of the members."""
         with workspace(self.graph.adjacency) as space:
             conductances = sweep_in_order(space, Sparse(self.rows, self.scores)).conductances(space.volume)
@@ -146,8 +143,7 @@ def cluster(
     """The community round `seeds`, which it always holds. With none, the smaller side of the Fiedler cut.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         seeds: An id, several, a mapping from id to weight, or a path.
         method: "auto" chooses its own scale. "push", "heat", "nibble", "evolving" and "mov" take the prefix of
             least conductance of one diffusion; only the cost of mov grows with the graph. A parameter given alone
@@ -221,8 +217,7 @@ def cluster_each(
     """A cluster for each of many seeds, on all threads.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         seeds: The ids, or the path of a file with one on each line.
         method: As in `cluster`.
         seed: The random seed.
@@ -255,8 +250,7 @@ def refine(graph: GraphLike, nodes: NodesLike, *, method: str = "local-flow", de
     """Improve a set by maximum flows.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         nodes: The ids of the set.
         method: "mqi" finds the best subset, "flow" is FlowImprove, and "local-flow" is its local form.
         delta: The larger it is, the less local-flow strays.
@@ -283,8 +277,7 @@ def conductance(graph: GraphLike, nodes: NodesLike) -> float:
     """How well a set is cut off from the rest.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         nodes: The ids of the set.
 
     Returns:

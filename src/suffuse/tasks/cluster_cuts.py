@@ -96,8 +96,10 @@ def _network_round(adjacency: Adjacency, expanded: Ints) -> tuple[Ints, Adjacenc
     entries = np.repeat(adjacency.indptr[expanded] + counts - np.cumsum(counts), counts) + np.arange(
         counts.sum()
     )
-    sources, targets = np.repeat(expanded, counts), adjacency.indices[entries]
-    rows, outward = np.union1d(expanded, targets), ~np.isin(targets, expanded, kind="sort")
+    sources = np.repeat(expanded, counts)
+    targets = adjacency.indices[entries]
+    rows = np.union1d(expanded, targets)
+    outward = ~np.isin(targets, expanded, kind="sort")
     starts = np.searchsorted(rows, np.append(sources, targets[outward]))
     ends = np.searchsorted(rows, np.append(targets, sources[outward]))
     order = np.argsort(starts * len(rows) + ends)
@@ -123,7 +125,8 @@ def improve(
     expanded = reference if local else np.arange(adjacency.n_nodes)
     rows, network = _network_round(adjacency, expanded) if local else (expanded, adjacency)
     while ratio > 0:
-        degrees, inside = space.degrees[rows], np.isin(rows, reference, kind="sort")
+        degrees = space.degrees[rows]
+        inside = np.isin(rows, reference, kind="sort")
         gains = np.where(inside, 1.0, np.where(degrees > 0, -sigma, 0)) * degrees
         excess = ratio * gains
         if pinned is not None:

@@ -136,7 +136,8 @@ class ClusterSettings:
 def seeds_first(space: Workspace, seeds: Sparse, scores: Sparse, most: int | None) -> Sweep:
     """The seeds, then the rest by falling score. Rounding to float32 keeps ties whatever the weights' unit."""
     places = np.searchsorted(seeds.rows, scores.rows).clip(max=len(seeds.rows) - 1)
-    is_seed, own = seeds.rows[places] == scores.rows, np.zeros(len(seeds.rows))
+    is_seed = seeds.rows[places] == scores.rows
+    own = np.zeros(len(seeds.rows))
     own[places[is_seed]] = scores.values[is_seed]
     others = scores.where(~is_seed)
     # One integer that sorts by score and then by row is several times faster than a stable sort.
@@ -228,17 +229,21 @@ def _best_prefix(
     least, most = len(seeds.rows), settings.size or settings.max_size
     if settings.method == "auto":
         most = most or max(_AUTO_SIZE, 20 * least)
-    best, lowest, longest = Sparse(seeds.rows, np.zeros(least)), (True, np.inf), least
+    best = Sparse(seeds.rows, np.zeros(least))
+    lowest = (True, np.inf)
+    longest = least
     for scores in _diffusions(adjacency, space, seeds, settings, density, seed):
         sweep = seeds_first(space, seeds, scores, most)
         if settings.method == "auto" and most and not settings.size:
             return _natural_set(space, seeds, sweep, total, most), len(scores.rows)
-        conductances, longest = sweep.conductances(total), max(longest, len(scores.rows))
+        conductances = sweep.conductances(total)
+        longest = max(longest, len(scores.rows))
         size = (
             min(settings.size, len(conductances)) if settings.size else best_size(conductances, least, most)
         )
         if (standing := (size < (settings.size or 0), conductances[size - 1] * (1 + 1e-9))) <= lowest:
-            best, lowest = sweep.prefix(size), (standing[0], conductances[size - 1])
+            best = sweep.prefix(size)
+            lowest = (standing[0], conductances[size - 1])
     return best, longest
 
 

@@ -59,8 +59,7 @@ def eigenpairs(
     """The largest eigenvalues of D^-1/2 A D^-1/2, trivial ones included, and their vectors.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         k: How many.
         tol: The greatest length of a residual; smaller where the eigenvalues crowd near 1. If it is not met, a
             warning says so.
@@ -148,8 +147,7 @@ def local_eigenvectors(
     They are orthonormal under D, and zero outside the seeds' components.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         seeds: An id, or several.
         kappa: The least squared correlation, for each vector. They may sum to at most 1, and a larger one gives a
             more local vector. One kappa gives the MOV vector.
@@ -227,8 +225,7 @@ def embed(
     """A vector for each node, ready for scikit-learn.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         dim: The dimensions: 100; for a diffusion map 10, and for local 4.
         method: "ase" lets held-out edges weigh the walk lengths; "spectral" gives the plain eigenvectors, in rows
             of one length; "diffusion-map" gives those of the lazy walk; and "local" gives `local_eigenvectors`.

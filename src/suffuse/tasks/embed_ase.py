@@ -6,11 +6,12 @@ With S = (I + D^-1/2 A D^-1/2) / 2, the similarity is the sum over k of theta_k 
 Berberidis and Giannakis, 2018.
 """
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 
 import numpy as np
 
+from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, unit_rows
 from suffuse.engine.eigen import Spectrum, fix_signs, nontrivial_spectrum
 from suffuse.engine.limits import is_large
@@ -18,8 +19,8 @@ from suffuse.engine.operator import Operator
 from suffuse.engine.simplex import minimize_on_simplex
 from suffuse.features.factors import log_factors, major_rows, restricted, walked_sums
 from suffuse.learn.metrics import area_under_roc
-from suffuse.tasks.edge_splits import EdgeSplit, hold_out_edges
 
+_DRAWS_PER_EDGE = 10  # Bounded, so that sampling ends on stars and cliques too.
 _PRECISE_NODES = 20_000  # Beyond this, float32 residuals will do.
 TRANSFORMS = ("auto", "linear", "log")
 _SPLIT_TOLERANCE = 4e-3  # loose: it only ranks walk lengths
@@ -27,6 +28,65 @@ _FINAL_TOLERANCE = 2e-3  # Tighter costs products; `embedding.py` measures the v
 _LEAST_PAIRS = 100  # Fewer cannot tell the transforms apart.
 _DEFAULT_LOG_STEPS = 3  # the middle of the range, where no edge can be held out
 _MOST_LOG_STEPS = 5  # Longer sums blur neighbours together.
+
+
+@dataclass(frozen=True)
+class EdgeSplit:
+    thinned: Adjacency
+    pairs: Ints
+    signs: Floats  # +1 for a held-out edge, -1 for a pair that is no edge
+
+    @property
+    def usable(self) -> bool:
+        return bool((self.signs > 0).any() and (self.signs < 0).any())
+
+
+def _draw_edges(adjacency: Adjacency, count: int, rng: np.random.Generator, by_node: bool) -> Ints:
+    """Distinct edges whose removal leaves every node a neighbour."""
+    sizes, draws = np.diff(adjacency.indptr), _DRAWS_PER_EDGE * count
+    if by_node:
+        sources = rng.choice(np.flatnonzero(sizes), draws)
+        entries = adjacency.indptr[sources] + rng.integers(sizes[sources])
+    else:
+        entries = rng.integers(len(adjacency.indices), size=draws)
+        sources = np.searchsorted(adjacency.indptr, entries, "right") - 1
+    ends = np.sort([sources, adjacency.indices[entries]], axis=0)
+    spare = sizes[ends] - 1 - adjacency.has_edges(ends.ravel(), ends.ravel()).reshape(2, -1)
+    taken: dict[tuple[int, int], None] = {}
+    lost: Counter[int] = Counter()
+    for one, other, first_spare, second_spare in zip(*ends.tolist(), *spare.tolist(), strict=True):
+        if (
+            one != other
+            and (one, other) not in taken
+            and lost[one] < first_spare
+            and lost[other] < second_spare
+        ):
+            taken[one, other] = None
+            lost.update((one, other))
+            if len(taken) == count:
+                break
+    return np.array(list(taken), np.int64).reshape(-1, 2).T
+
+
+def split_at(adjacency: Adjacency, edges: Ints, rng: np.random.Generator) -> EdgeSplit:
+    """Remove `edges` in both directions. Only pairs whose ends both keep a neighbour are asked about."""
+    thinned = adjacency.without_edges(*edges)
+    edges = edges[:, (thinned.degrees[edges] > 0).all(axis=0) & (edges[0] != edges[1])]
+    drawn = rng.choice(np.flatnonzero(thinned.degrees), (2, _DRAWS_PER_EDGE * edges.shape[1]))
+    others = drawn[:, (drawn[0] != drawn[1]) & ~adjacency.has_edges(*drawn)][:, : edges.shape[1]]
+    return EdgeSplit(
+        thinned, np.hstack([edges, others]), np.repeat([1.0, -1.0], [edges.shape[1], others.shape[1]])
+    )
+
+
+def hold_out_edges(
+    adjacency: Adjacency, count: int, rng: np.random.Generator, *, by_node: bool = False
+) -> EdgeSplit:
+    """Up to `count` edges, drawn uniformly or, `by_node`, as a uniform node's uniform neighbour."""
+    edges = (
+        _draw_edges(adjacency, count, rng, by_node) if len(adjacency.indices) else np.empty((2, 0), np.int64)
+    )
+    return split_at(adjacency, edges, rng)
 
 
 def step_powers(values: Floats, steps: int) -> Floats:
@@ -62,7 +122,8 @@ def fit_simplex_svm(features: Floats, signs: Floats, ridge: float) -> Floats:
         curvature = 1 / (4 * np.maximum(np.abs(1 - signed @ weights), 1e-4) * len(signed))
         matrix = (signed.T * curvature) @ signed + ridge * np.eye(count)
         vector = -(2 * curvature + 1 / (2 * len(signed))) @ signed
-        earlier, weights = weights, minimize_on_simplex(matrix[None], vector[None])[0]
+        earlier = weights
+        weights = minimize_on_simplex(matrix[None], vector[None])[0]
         if np.abs(weights - earlier).max() < 1e-5:
             break
     return weights
@@ -126,7 +187,8 @@ def linear_cosines(spectrum: Spectrum, step_weights: Floats, pairs: Ints) -> Flo
 def choose_similarity(
     operator: Operator, dim: int, settings: AseSettings, rng: np.random.Generator
 ) -> Choice:
-    adjacency, log_steps = operator.adjacency, min(settings.steps, _MOST_LOG_STEPS)
+    adjacency = operator.adjacency
+    log_steps = min(settings.steps, _MOST_LOG_STEPS)
     size = min(settings.sample_size, max(1, operator.n_entries // 20))
     thetas, linear_areas, log_areas, start, asked = [], [], [], None, 0
     for _ in range(settings.splits or (1 if is_large(operator.n_entries) else 2)):

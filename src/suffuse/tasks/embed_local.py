@@ -17,11 +17,11 @@ import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.dense import serial_blas
 from suffuse.engine.eigen import nontrivial_spectrum
 from suffuse.engine.krylov import Lanczos, all_below
 from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import Operator
+from suffuse.engine.threads import serial_blas
 from suffuse.errors import InputError, counted, warn
 
 _UNSEEN = 1e-18  # a squared correlation that is only rounding
@@ -112,7 +112,8 @@ def solve_tridiagonal(
     for kappa in kappas:
         if len(diagonal) < 3 or (found := _shifted_solution(diagonal, beside, kappa / reach)) is None:
             return None
-        vector, tails = found[0], np.sqrt(np.cumsum(found[0][::-1] ** 2)[::-1])
+        vector = found[0]
+        tails = np.sqrt(np.cumsum(found[0][::-1] ** 2)[::-1])
         if tails[-1] < 1e-140:
             return None
         basis = np.tril(np.outer(vector, -vector[:-1] / (tails[:-1] * tails[1:])), -1)
@@ -120,10 +121,8 @@ def solve_tridiagonal(
         image = diagonal[:, None] * basis
         image[1:] += beside[:, None] * basis[:-1]
         image[:-1] += beside[:, None] * basis[1:]
-        diagonal, beside = (
-            np.einsum("ij,ij->j", basis, image),
-            np.einsum("ij,ij->j", basis[:, 1:], image[:, :-1]),
-        )
+        diagonal = np.einsum("ij,ij->j", basis, image)
+        beside = np.einsum("ij,ij->j", basis[:, 1:], image[:, :-1])
         for earlier in reversed(bases):
             vector = earlier @ vector
         vectors.append(vector)
@@ -149,11 +148,13 @@ def _solve_small(
     """Coefficients on the Lanczos vectors, then on the `known` eigenvectors; `seed` is its overlaps with those."""
     from scipy.linalg import block_diag, eigh_tridiagonal
 
-    diagonal, beside = 1 - np.array(run.diagonal), -np.array(run.beside[:-1])
+    diagonal = 1 - np.array(run.diagonal)
+    beside = -np.array(run.beside[:-1])
     if not len(seed) and (found := solve_tridiagonal(diagonal, beside, kappas)):
         return found
     ritz, rotation = eigh_tridiagonal(diagonal, beside) if run.steps else (diagonal, np.empty((0, 0)))
-    values, overlaps = np.append(ritz, 1 - known.values), np.append(run.length * rotation[:1], seed)
+    values = np.append(ritz, 1 - known.values)
+    overlaps = np.append(run.length * rotation[:1], seed)
     order = np.argsort(values, kind="stable")
     vectors, gammas = solve_diagonal(values[order], overlaps[order], kappas[: len(values)])
     return block_diag(rotation, np.eye(len(seed)))[:, order] @ vectors, gammas
@@ -170,7 +171,8 @@ def _converge(run: Lanczos, known: _Eigenpairs, seed: Floats, kappas: Sequence[f
         # Residuals fall about geometrically, which tells how far there is to go.
         rate = np.log(earlier[1] / residual) / (run.steps - earlier[0])
         more = np.log(residual / _TOLERANCE) / rate if rate > 0 else np.inf
-        earlier, goal = (run.steps, residual), int(min(run.steps + more + 4, 1.5 * run.steps, _MOST_STEPS))
+        earlier = (run.steps, residual)
+        goal = int(min(run.steps + more + 4, 1.5 * run.steps, _MOST_STEPS))
     if residual > _TOLERANCE:
         warn(
             f"The local eigenvectors stopped short, at residual {residual:.2g}. Larger kappas converge sooner."

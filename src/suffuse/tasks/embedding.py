@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from suffuse.dataset.graphs import as_graph
 from suffuse.engine.arrays import Array, Floats, inverse_lengths, unit_rows
-from suffuse.engine.dense import multiply, serial_blas
+from suffuse.engine.threads import multiply, serial_blas
 from suffuse.errors import InputError, check_count, counted, show, warn
 from suffuse.features.factors import place_rows
 from suffuse.graph.ids import Ids, join_series
@@ -23,9 +23,6 @@ from suffuse.write import charts
 from suffuse.write.archives import ids_as_array, ids_of_array, read_archive, write_archive
 from suffuse.write.files import check_output
 from suffuse.write.tables import write_table, write_word2vec
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 WORD = 64  # bits
 _ROUNDS = 50  # as in Gong and Lazebnik
@@ -178,10 +175,11 @@ class Embedding:
         else:
             write_table(self.to_frame(), path)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The first two coordinates of a diffusion map or of local vectors; otherwise t-SNE on a sample."""
         if self.method in ("diffusion-map", "local"):
-            points, title = flatten(self.vectors[:, :2]), "The first two coordinates"
+            points = flatten(self.vectors[:, :2])
+            title = "The first two coordinates"
         else:
             points = flatten(self.vectors[sample_rows(len(self.vectors), 0)])
             title = f"Map of {counted(len(points), 'node')}"

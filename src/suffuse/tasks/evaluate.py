@@ -179,14 +179,11 @@ def evaluate(
     each is told how many it has, but not for the `own_` columns.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
-        attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
-            matrix with rows in the order of `graph.nodes`.
+        attributes: Tables or a matrix about the nodes, as `classify` takes them.
         label_column: The column of `labels` that holds them. It is never used as an attribute.
-        label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
-            column for each class.
+        label_format: "pairs", "lists" or "indicators", as in `classify`.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
         method: One of `classify`'s methods, or several. Each gets those of the next nine parameters that it takes.
@@ -278,8 +275,7 @@ def signature(
     """The graph's signature: the held-out micro-F1 of each single walk length.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
         label_column: As in `evaluate`.
         label_format: As in `evaluate`.
@@ -320,8 +316,7 @@ def walk_length_bound(graph: GraphLike, labels: LabelsLike, *, gamma: float = 1e
     """The walk length past which further steps change little.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
         gamma: The most that one more step may move two classes' difference, in the 2-norm.
 

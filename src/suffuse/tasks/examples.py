@@ -60,7 +60,8 @@ def generated_payments(rng: np.random.Generator) -> tuple[pl.DataFrame, pl.DataF
     opened = np.sort(rng.uniform(-_DAYS / 2, _DAYS, _ACCOUNTS))
     active = np.maximum(opened, rng.uniform(0, _DAYS - 20, _ACCOUNTS) * (opened < 0))
     chosen = rng.choice(_ACCOUNTS, _RINGS * _RING_SIZE + _MULES, replace=False)
-    mules, rings = chosen[:_MULES], chosen[_MULES:][np.argsort(active[chosen[_MULES:]])].reshape(_RINGS, -1)
+    mules = chosen[:_MULES]
+    rings = chosen[_MULES:][np.argsort(active[chosen[_MULES:]])].reshape(_RINGS, -1)
     active[rings] = active[rings].max(axis=1, keepdims=True)
     parts = [_everyday(rng, opened), *(_ring(rng, members, active[members[0]]) for members in rings)]
     parts += [_mule(rng, each, active[each], int(np.searchsorted(opened, active[each]))) for each in mules]

@@ -140,8 +140,7 @@ def read_labels(
         node_column: The column of ids.
         label_column: The column of labels.
         attribute: In a graph file, the node attribute that holds the labels.
-        label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
-            column for each class.
+        label_format: "pairs", "lists" or "indicators", as in `classify`.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
         sheet: A workbook's sheet, by name or by number from 1.
@@ -337,8 +336,7 @@ def info(graph: GraphLike) -> GraphFacts:
     """Describe a graph.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
 
     Returns:
         Counts, components, degrees (as counts of neighbours), and how the graph was read.
@@ -350,7 +348,8 @@ def info(graph: GraphLike) -> GraphFacts:
     """
     graph = as_graph(graph)
     adjacency = graph.adjacency
-    sizes, degrees = np.bincount(adjacency.components), np.diff(adjacency.indptr)
+    sizes = np.bincount(adjacency.components)
+    degrees = np.diff(adjacency.indptr)
     return {
         "nodes": graph.n_nodes,
         "edges": graph.n_edges,

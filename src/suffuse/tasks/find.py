@@ -15,12 +15,11 @@ from suffuse.dataset.graphs import refuse_partitioned
 from suffuse.dataset.nodes import Examples
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import FLOAT32_BYTES, Floats, Ints
-from suffuse.engine.dense import serial_blas
 from suffuse.engine.logistic import sigmoid
 from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import RESULT_BYTES
 from suffuse.engine.search import hop_distances
-from suffuse.engine.threads import run_tasks
+from suffuse.engine.threads import run_tasks, serial_blas
 from suffuse.errors import InputError, check_count, counted, gathered, show_some, warn
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import end_to_end
@@ -38,8 +37,6 @@ from suffuse.typing import AttributesLike, ExamplesLike, GraphLike, NodesLike, O
 from suffuse.write import charts
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from suffuse.tasks.find_ranking import MixLogOdds
 
 _USUAL_K = 100  # a list that one person can look through
@@ -233,7 +230,8 @@ class Candidates(Summarised):
         """A table of your own, in its order, with `rank` and `score` as new columns; or a pair for each set."""
         columns = {"node": self.graph.ids.series}
         for position, ending in enumerate([f"_{name}" for name in self.sets or ()] or [""]):
-            order, ranks = self._order(position, None), np.full(self.graph.n_nodes, np.nan)
+            order = self._order(position, None)
+            ranks = np.full(self.graph.n_nodes, np.nan)
             ranks[order] = np.arange(1, len(order) + 1)
             columns[f"rank{ending}"] = pl.Series(ranks, nan_to_null=True).cast(pl.Int64)
             columns[f"score{ending}"] = pl.Series(
@@ -255,12 +253,12 @@ class Candidates(Summarised):
             yield "That is too few examples to learn a mix or to measure recall, so a fixed walk was used."
             return
         ours, degree = recall.select("recall", "degree_recall").mean().row(0)
-        mean = ", mean over the sets" * bool(sets)
+        mean = ", mean over the sets" if sets else ""
         yield f"Held-out recall at {k:,}{mean}: {ours:.1%}; by degree alone: {degree:.1%}"
         if few:
             yield f"A fixed walk was used for {counted(few, 'set')} with too few examples."
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """Held-out recall against the length of the list, over all sets, beside that of degree alone."""
         ours = np.concatenate([each.held_out_ranks for each in self._rankings])
         degree = np.concatenate([each.degree_ranks for each in self._rankings])
@@ -280,7 +278,8 @@ def _joined_shares(adjacency: Adjacency, rows: Ints) -> Floats:
     from scipy.sparse.csgraph import connected_components
 
     neighbours = [adjacency.indices[adjacency.indptr[row] : adjacency.indptr[row + 1]] for row in rows]
-    sources, targets = np.repeat(np.arange(len(rows)), list(map(len, neighbours))), np.concatenate(neighbours)
+    sources = np.repeat(np.arange(len(rows)), list(map(len, neighbours)))
+    targets = np.concatenate(neighbours)
     inside = np.isin(targets, rows)
     ends = sources[inside], np.searchsorted(rows, targets[inside])
     pieces = connected_components(coo_array((np.ones(inside.sum()), ends), shape=(len(rows),) * 2))[1]
@@ -330,12 +329,10 @@ def find(
     """Rank all other nodes by their likeness to examples of one kind.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         examples: Ids, or a path to a list of them. For several sets: a mapping from set to ids, or a frame or file
             of nodes and sets.
-        attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
-            matrix with rows in the order of `graph.nodes`.
+        attributes: Tables or a matrix about the nodes, as `classify` takes them.
         set_column: The column of `examples` that names the sets.
         only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         quick: Use only short walks and the attributes: the least work that is still good.

@@ -13,10 +13,9 @@ import numpy as np
 from suffuse.assess.influence import Counterfactuals, Effect
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, rank_shares
-from suffuse.engine.dense import row_chunks, serial_blas
 from suffuse.engine.logistic import fit_softmax
 from suffuse.engine.rows import Rows
-from suffuse.engine.threads import run_tasks
+from suffuse.engine.threads import row_chunks, run_tasks, serial_blas
 from suffuse.features.attributes import FAR, HOP, NEAR, OWN, AttributeFeature
 from suffuse.features.degrees import DEGREES, DegreeFeature
 from suffuse.features.embeddings import EMBEDDING, SPECTRAL, embedding
@@ -38,9 +37,8 @@ _SMOOTHINGS = {
 _FIXED_WALK = "long pagerank"
 _START = {_FIXED_WALK: 0.3, EMBEDDING: 0.35, SPECTRAL: 0.35, "far attributes": 0.7}
 _RIDGE, _OTHERS_WEIGHT = 50.0, 3.0
-_FLOORS = np.array(
-    [1, 1, 0.05, 0.05], np.float32
-)  # under each mix's logarithm; a short walk often misses a member
+# under each mix's logarithm; a short walk often misses a member
+_FLOORS = np.array([1, 1, 0.05, 0.05], np.float32)
 _OTHERS = 3000  # More random nodes change no weight.
 _ROWS_AT_ONCE = 2**15  # They stay in the cache.
 
@@ -76,9 +74,8 @@ class MixLogOdds:
     data: Dataset
     attributes: AttributeFeature | None
     names: list[str]  # the source of each feature
-    parts: Callable[
-        [Ints], Floats
-    ]  # nodes by features: the log odds that each adds to those of a typical node
+    # nodes by features: the log odds that each adds to those of a typical node
+    parts: Callable[[Ints], Floats]
     directions: dict[str, Floats]  # by smoothing of the attributes: the log odds for each unit of its vector
 
     def by_source(self, nodes: Ints) -> dict[str, Floats]:
@@ -87,7 +84,7 @@ class MixLogOdds:
         return {
             name: parts[:, names == name].sum(axis=1)
             for name in self.names
-            if not name.endswith("attributes")
+            if name not in _SMOOTHINGS.values()
         }
 
     def of_graph(self, nodes: Ints) -> tuple[Floats, Floats]:
@@ -144,7 +141,8 @@ class Ranker:
         self._degrees = self._degree_feature.columns(data)
         self._data = data
         self.attributes: AttributeFeature | None = None
-        self._discriminants, self._described = {}, np.zeros(walk.n_nodes, bool)
+        self._discriminants = {}
+        self._described = np.zeros(walk.n_nodes, bool)
         for name in (SPECTRAL, EMBEDDING) if learns and not quick and can_embed(data) else ():
             whole, own = embedding(data, name, WIDEST_EMBEDDING)
             self._discriminants[name] = Discriminant(whole.block[:, own])
@@ -184,12 +182,13 @@ class Ranker:
         weights = np.array([*(_START.get(name, 0.0) for name in evidence.names), 0.0])
         left_out = np.empty(0)
         if len(examples) < LEAST_EXAMPLES or not len(others):
-            weights[:-1] *= ["embedding" not in name for name in evidence.names]
+            weights[:-1] *= [name not in (EMBEDDING, SPECTRAL) for name in evidence.names]
         else:
             counts = np.column_stack([positive, ~positive * _OTHERS_WEIGHT * len(known) / len(others)])
             ridge = np.append(np.full(len(features), _RIDGE), 1e-3)
             fit = fit_softmax(np.stack([design, np.zeros(design.shape)], axis=2), counts, weights, ridge)
-            weights, left_out = fit.weights, (fit.left_out[positive] * design.T[positive]).sum(axis=1)
+            weights = fit.weights
+            left_out = (fit.left_out[positive] * design.T[positive]).sum(axis=1)
         slopes = weights[:-1] / spread
         return np.append(slopes, weights[-1] - slopes @ centre), weights[:-1], left_out
 
@@ -204,10 +203,8 @@ class Ranker:
 
     def log_odds(self, examples: Ints) -> "MixLogOdds":
         evidence = self._evidence(examples, next(walk_sets(self._walk, [examples], quick=self._quick))[0])
-        slopes, typical = (
-            self._learn(evidence, examples)[0][:-1],
-            self._features(evidence, self._others).mean(axis=1),
-        )
+        slopes = self._learn(evidence, examples)[0][:-1]
+        typical = self._features(evidence, self._others).mean(axis=1)
         directions = {
             name: slopes[evidence.names.index(called)] * self._discriminants[called].direction(examples)
             for name, called in _SMOOTHINGS.items()
@@ -222,13 +219,15 @@ class Ranker:
     def _rank(self, examples: Ints, walks: Floats) -> Ranked:
         names = (evidence := self._evidence(examples, walks)).names
         weights, standardised, left_out = self._learn(evidence, examples)
-        slopes, intercept = weights[:-1].astype(np.float32), np.float32(weights[-1])
+        slopes = weights[:-1].astype(np.float32)
+        intercept = np.float32(weights[-1])
         spans = row_chunks(self._walk.n_nodes, _ROWS_AT_ONCE)
         logits = np.concatenate(
             run_tasks(lambda rows: slopes @ self._features(evidence, rows) + intercept, spans)
         )
         logits[~self._spoken_for(evidence)] = np.nan
-        missed, logits[examples] = np.isnan(logits[examples])[: len(left_out)], np.nan
+        missed = np.isnan(logits[examples])[: len(left_out)]
+        logits[examples] = np.nan
         logits[~self._wanted] = np.nan
         degrees = self._walk.degrees
         sizes = {

@@ -49,7 +49,8 @@ def _spread(walk: Operator, groups: Sequence[Ints], mixes: Floats) -> list[Float
 
 def _relative(walk: Operator, rows: Ints, totals: Floats, own: Floats, own_masses: Floats) -> Floats:
     """Mixes by seedings by nodes. At the examples, the part that is their `own` is taken out."""
-    mass, others = _masses(walk, rows).sum(axis=0), totals[:, :, rows] - own
+    mass = _masses(walk, rows).sum(axis=0)
+    others = totals[:, :, rows] - own
     totals *= (walk.volume / mass[:, None]).astype(totals.dtype)
     remaining = np.maximum(mass - own_masses, 1e-30).T
     totals[:, :, rows] = np.where(others > CANCELLATION * own, others, 0) * walk.volume / remaining

@@ -110,7 +110,8 @@ def _for_pandas(values: pl.Series) -> Any:
 
 def _places(source: AttributeTable, nodes: pl.Series, ids: Ids) -> Ints:
     """Each node's first row in the table, or -1."""
-    places, rows = np.full(len(ids) + 1, -1), ids.find(source.nodes(ids)[1])
+    places = np.full(len(ids) + 1, -1)
+    rows = ids.find(source.nodes(ids)[1])
     places[rows[::-1]] = np.arange(len(rows))[::-1]
     places[-1] = -1
     return places[ids.find(nodes)]
@@ -122,10 +123,8 @@ def with_own_columns(table: pl.DataFrame, sources: Sequence[AttributeTable], ids
         found = _places(source, table["node"], ids)
         if len(sources) > 1 and (found < 0).all():
             continue
-        taken, position = (
-            pl.Series(np.maximum(found, 0)).set(pl.Series(found < 0), None),
-            source.nodes(ids)[0],
-        )
+        taken = pl.Series(np.maximum(found, 0)).set(pl.Series(found < 0), None)
+        position = source.nodes(ids)[0]
         for at, column in enumerate(_with_own_types(source)):
             if at != position:
                 table = table.with_columns(

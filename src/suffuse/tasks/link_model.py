@@ -6,16 +6,20 @@ import polars as pl
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import CACHE_LINE, Floats, Ints, inverse_lengths, unit_rows
 from suffuse.engine.compiling import kernel, prefetch
-from suffuse.engine.dense import row_chunks, serial_blas
 from suffuse.engine.eigen import nontrivial_spectrum
 from suffuse.engine.limits import is_large
 from suffuse.engine.logistic import fit_logistic, sigmoid
 from suffuse.engine.operator import Operator
-from suffuse.engine.threads import run_ranges, run_tasks
+from suffuse.engine.threads import row_chunks, run_ranges, run_tasks, serial_blas
 from suffuse.features.factors import major_rows, restricted
 from suffuse.progress import track
-from suffuse.tasks.edge_splits import hold_out_edges
-from suffuse.tasks.embed_ase import AseSettings, fit_simplex_svm, step_powers, step_similarities
+from suffuse.tasks.embed_ase import (
+    AseSettings,
+    fit_simplex_svm,
+    hold_out_edges,
+    step_powers,
+    step_similarities,
+)
 
 _HUB_VISITS = 2000  # A hub's other neighbours are weak candidates, and visiting all of them is quadratic.
 _SCREEN_SLOTS = 2**12  # a power of two that stays in the first-level cache
@@ -176,7 +180,8 @@ class _PairEvidence:
         return similarity, products[1] * self._inverse_lengths[pairs].prod(axis=0)
 
     def similarities(self, pairs: Ints) -> Floats:
-        inner, result = self.positions[pairs], np.zeros((pairs.shape[1], _SETTINGS.steps))
+        inner = self.positions[pairs]
+        result = np.zeros((pairs.shape[1], _SETTINGS.steps))
         embedded = (inner >= 0).all(axis=0)
         result[embedded] = step_similarities(
             self.operator, self.spectrum, inner[:, embedded], _SETTINGS.steps
@@ -269,7 +274,8 @@ class LinkModel:
         with serial_blas():
             for group in track(row_chunks(len(chunks), 16), "Scoring candidates"):
                 parts += run_tasks(lambda span: self._best_for(sources[span], top, directions), chunks[group])
-        pairs, logits = np.hstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+        pairs = np.hstack([part[0] for part in parts])
+        logits = np.concatenate([part[1] for part in parts])
         found = pl.DataFrame({"pair": pairs.min(axis=0) * n_nodes + pairs.max(axis=0), "logit": logits})
         distinct = found.with_row_index().unique("pair", keep="first")
         order = distinct.sort("logit", "pair", descending=[True, False])["index"].to_numpy()

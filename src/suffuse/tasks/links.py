@@ -19,7 +19,7 @@ from suffuse.read.files import STDIO, File, PathLike, is_path
 from suffuse.read.headers import edge_kind
 from suffuse.read.layout import TextOptions
 from suffuse.read.table import Frame, is_frame, table_of_frame
-from suffuse.tasks.edge_splits import hold_out_edges, split_at
+from suffuse.tasks.embed_ase import hold_out_edges, split_at
 from suffuse.tasks.link_model import LinkModel
 from suffuse.typing import GraphLike, NodesLike, PairsLike
 
@@ -83,8 +83,7 @@ def links(
     """The likeliest missing edges.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         sources: The nodes whose edges to find; by default, all.
         pairs: A path, a frame or a list of pairs, to score instead, in their order.
         top: How many to find for each node.
@@ -145,8 +144,7 @@ def evaluate_links(
     """How well held-out edges are told from as many other pairs.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         held_out: The share of the edges (at most 20,000) that is removed before anything is fitted.
         times: A frame or file with the columns source, target and time. The newest edges are then held out.
         dim: The dimensions of the embedding behind the scores.

@@ -62,7 +62,8 @@ def flatten(vectors: Floats) -> Floats:
     if len(vectors) < 4 or vectors.shape[1] <= 2 or not np.ptp(vectors, axis=0).any():
         return np.pad(vectors, ((0, 0), (0, 1)))[:, :2]
     centred = vectors - vectors.mean(axis=0, dtype=np.float64)
-    affinities, start = _affinities(centred), np.linalg.svd(centred, full_matrices=False)[0][:, :2]
+    affinities = _affinities(centred)
+    start = np.linalg.svd(centred, full_matrices=False)[0][:, :2]
     points = np.ascontiguousarray(1e-3 * start.T, np.float32)
     velocity = np.zeros_like(points)
     for exaggeration, momentum, rounds in _PHASES:

@@ -8,7 +8,7 @@ import numpy as np
 from suffuse.dataset.graphs import as_graph
 from suffuse.engine.arrays import Floats, random_generator
 from suffuse.engine.threads import using_threads
-from suffuse.errors import InputError, check_choice, check_count, check_range, counted
+from suffuse.errors import InputError, check_choice, check_count, check_range, counted, gathered
 from suffuse.graph.densifying import densified
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import series_of
@@ -72,7 +72,7 @@ def read_points(
         >>> suffuse.read_points("points.csv")
         Points(2 points, 2 columns)
     """
-    options = TextOptions(delimiter=delimiter, header=header, encoding=encoding, decimal=decimal, sheet=sheet)
+    options = gathered(TextOptions, locals())
     return read_point_file(
         path, format, options, PointColumns(id=id_column, label=label_column, ignore=ignore)
     )
@@ -184,8 +184,7 @@ def densify(graph: GraphLike, steps: int, *, keep: int | None = None, threads: i
     The size is estimated first, and one that would not fit in memory is refused.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         steps: The longest path.
         keep: Keep only this many heaviest neighbours of each node.
         threads: The thread count; by default, all cores.

@@ -1,7 +1,7 @@
 """The network community profile: the least conductance found at each size. Leskovec and others, 2009."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,9 +9,8 @@ import polars as pl
 from suffuse.dataset.graphs import as_graph, largest_component
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, random_generator
-from suffuse.engine.dense import row_chunks
 from suffuse.engine.push import Sparse, workspace
-from suffuse.engine.threads import run_tasks, using_threads
+from suffuse.engine.threads import row_chunks, run_tasks, using_threads
 from suffuse.errors import InputError, check_choice, check_count, check_range, counted
 from suffuse.graph.ids import Ids
 from suffuse.progress import track
@@ -26,9 +25,6 @@ from suffuse.tasks.cluster_cuts import (
 )
 from suffuse.typing import GraphLike
 from suffuse.write import charts
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _DAMPINGS = (0.9, 0.99)  # The first finds tight sets cheaply, and the second loose ones.
 _MOST_SEEDS = 20_000  # for each rung; more would mostly find the same small sets again
@@ -173,7 +169,7 @@ class Profile:
         """
         return self._table.clone()
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The conductance and the ratio against the size."""
         return charts.page(
             lambda axes: charts.profile(axes, self._table, "conductance"),
@@ -196,8 +192,7 @@ def profile(
     """How well sets of each size can be cut off from the largest component: upper bounds, from many local sweeps.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         effort: Multiplies the number of sweeps.
         refine: Also improve the best sets by flows, as in `cluster`.
         seed: The random seed.

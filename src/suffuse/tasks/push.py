@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,9 +18,6 @@ from suffuse.graph.spelling import find_rows
 from suffuse.tasks.cluster_search import LIMIT_SLACK
 from suffuse.typing import GraphLike, SeedsLike
 from suffuse.write import charts
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class LocalPageRank:
@@ -53,7 +50,7 @@ class LocalPageRank:
         order = np.argsort(-self.scores, kind="stable")
         return pl.DataFrame({"node": self.graph.ids.take(self.rows[order]), "score": self.scores[order]})
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The scores, by falling size."""
         return charts.page(lambda axes: charts.falling(axes, self.scores, "score"))
 
@@ -77,8 +74,7 @@ def local_pagerank(
     Each score falls short of the true one by at most (1 + slack) tau / (1 - damping) times the node's degree.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         seeds: An id, several, a mapping from id to weight, or a path.
         damping: The chance of walking on.
         tau: The tolerance; by default, 1e-6 over the mean weight.
@@ -143,8 +139,7 @@ def cut_graph(graph: GraphLike, seeds: SeedsLike, *, damping: float = 0.99) -> C
     Its minorant, times the degrees over the seeds' volume, is PageRank from the seeds in proportion to degree.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         seeds: An id, or several.
         damping: The chance of walking on.
 
@@ -159,6 +154,7 @@ def cut_graph(graph: GraphLike, seeds: SeedsLike, *, damping: float = 0.99) -> C
     """
     check_range("damping", damping, 0, 1)
     graph = as_graph(graph)
-    ties, inside = (1 / damping - 1) * graph.adjacency.degrees, np.zeros(graph.n_nodes, bool)
+    ties = (1 / damping - 1) * graph.adjacency.degrees
+    inside = np.zeros(graph.n_nodes, bool)
     inside[find_rows(graph.ids, seeds)] = True
     return CutGraph(graph, ties * inside, ties * ~inside)

@@ -1,7 +1,7 @@
 """`rank`: PageRank and heat scores from seeds, to a guaranteed error in the 1-norm."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import Any, Unpack, overload
 
 import numpy as np
 import polars as pl
@@ -23,16 +23,16 @@ from suffuse.read.files import PathLike
 from suffuse.typing import Client, GraphLike, Resources, SeedsLike
 from suffuse.write import charts
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _MOST_PLOTTED = 10_000  # rows that a cluster sends for a plot
 
 
 def _follow_arcs(operator: DirectedWalk, seeds: Seeds, weights: Floats) -> Floats:
     """The power series, in which a node with no way out sends its mass back to the seeds."""
     pulling = operator.along_arcs()
-    start, block, spare, total = pulling.seed(seeds), pulling.seed(seeds), pulling.empty(1), pulling.zeros(1)
+    start = pulling.seed(seeds)
+    block = pulling.seed(seeds)
+    spare = pulling.empty(1)
+    total = pulling.zeros(1)
     for weight in track(weights.tolist(), "Walking"):
         pulling.accumulate(total, block, weight)
         pulling.step(block, spare)
@@ -81,7 +81,7 @@ class Ranking:
         """The first rows of `to_frame`."""
         return self.to_frame().head(count)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The highest scores."""
         return charts.page(lambda axes: charts.falling(axes, self.scores, "score"))
 
@@ -136,7 +136,7 @@ class PartitionedRanking:
         """Write that table as a folder of Parquet parts, which the workers must be able to reach."""
         self._table.write(folder)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The highest scores."""
         scores = self.top(_MOST_PLOTTED)["score"].to_numpy()
         return charts.page(lambda axes: charts.falling(axes, scores, "score"))
@@ -192,8 +192,7 @@ def rank(
     """Score every node by personalised PageRank or the heat kernel.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         seeds: An id, several, a mapping or a pandas series from id to weight, a vector of weights, or a path.
         method: "ppr" or "heat".
         damping: ppr's chance of walking on (0.85).

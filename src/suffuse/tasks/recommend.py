@@ -31,7 +31,6 @@ from suffuse.write import charts
 from suffuse.write.archives import ids_as_array, ids_of_array, read_archive, write_archive
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from scipy.sparse import csr_array
 
 
@@ -52,7 +51,7 @@ class Recommendations:
         """user, item, rank, score, status. An item that the user's walk did not reach is "popular", with score 0."""
         return self._table.clone()
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """How often each item is recommended."""
         counts = self._table["item"].unique_counts().to_numpy()
         return charts.page(lambda axes: charts.falling(axes, counts, "times recommended", among="item"))
@@ -118,7 +117,10 @@ class Recommender:
     ) -> Recommendations:
         """The `top` unseen items of every user, or of `users`. Other `histories` need no refit."""
         check_count("top", top)
-        ids, liked, seen, top = self._users, self._liked, self._seen, min(top, len(self._items))
+        ids = self._users
+        liked = self._liked
+        seen = self._seen
+        top = min(top, len(self._items))
         if histories is not None:
             data = as_interactions(histories)
             ids, (liked, seen) = data.users, histories_of(data, self._items)
@@ -155,7 +157,7 @@ class Recommender:
         description = {"settings": self.parameters, "validation": self.validation}
         write_archive(path, "recommender", description, arrays | {"weights": weights.weights})
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """The weight of each step."""
         return charts.page(lambda axes: charts.by_step(axes, self.step_weights, "weight", "Step weights"))
 
@@ -183,13 +185,12 @@ def load_recommender(path: PathLike) -> Recommender:
     """
     description, arrays = read_archive(path, "recommender")
     with parsing(path, "Suffuse recommender"):
-        users, items = ids_of_array(arrays["users"]), ids_of_array(arrays["items"])
+        users = ids_of_array(arrays["users"])
+        items = ids_of_array(arrays["items"])
 
         def pattern(prefix: str, rows: Ids) -> tuple[Ints, Ints]:
-            indptr, indices = (
-                arrays[f"{prefix}indptr"].astype(np.int64),
-                arrays[f"{prefix}indices"].astype(np.int32),
-            )
+            indptr = arrays[f"{prefix}indptr"].astype(np.int64)
+            indices = arrays[f"{prefix}indices"].astype(np.int32)
             check_compressed(indptr, indices, (len(rows), len(items)), origin_of(path))
             return indptr, indices
 
@@ -358,10 +359,8 @@ def evaluate_recommender(
         if not len(users := np.flatnonzero(liked.sizes > 1)):
             raise InputError("No user has two items, so none can be hidden.")
         rest, targets = liked.hide_one(users, rng) if data.times is None else _hide_newest(data, liked, users)
-        model, seen = (
-            fit_model(rest, settings, rng),
-            seen.without(seen.entries_of(users, targets)).take(users),
-        )
+        model = fit_model(rest, settings, rng)
+        seen = seen.without(seen.entries_of(users, targets)).take(users)
         results = {
             "suffuse": model.ranks(rest.take(users), seen, targets, rest.n_items),
             "popularity": popularity_ranks(rest.popularity, seen, targets)[:, None],

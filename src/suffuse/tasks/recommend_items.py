@@ -110,7 +110,8 @@ def _nearest(
     found: Ints,
     shared: Floats,
 ) -> None:
-    counts, touched = np.zeros(len(scales), np.int32), np.empty(len(scales) + 1, np.int32)
+    counts = np.zeros(len(scales), np.int32)
+    touched = np.empty(len(scales) + 1, np.int32)
     most = found.shape[1]
     best = np.empty(most)
     for item in part:
@@ -126,11 +127,9 @@ def _nearest(
             ):
                 continue
             while at and (cosine > best[at - 1] or (cosine == best[at - 1] and other < found[item, at - 1])):
-                best[at], found[item, at], shared[item, at] = (
-                    best[at - 1],
-                    found[item, at - 1],
-                    shared[item, at - 1],
-                )
+                best[at] = best[at - 1]
+                found[item, at] = found[item, at - 1]
+                shared[item, at] = shared[item, at - 1]
                 at -= 1
             best[at], found[item, at], shared[item, at] = cosine, other, count
 
@@ -147,7 +146,8 @@ def _fill_grams(
     grams: Floats,
 ) -> None:
     """An item's row of counts goes into every Gram matrix that it is in. `uses` lists its entries of `near`."""
-    counts, touched = np.zeros(len(offsets), np.int32), np.empty(len(offsets), np.int32)
+    counts = np.zeros(len(offsets), np.int32)
+    touched = np.empty(len(offsets), np.int32)
     for item in part:
         if uses[0][item] == uses[0][item + 1]:
             continue
@@ -168,7 +168,8 @@ def _descend(
     """Coordinate descent. Each penalty starts from the solution for the one before."""
     for item in part:
         start, size = indptr[item], indptr[item + 1] - indptr[item]
-        slope, point = shared[start : start + size].copy(), np.zeros(size, np.float32)
+        slope = shared[start : start + size].copy()
+        point = np.zeros(size, np.float32)
         for index in range(len(penalties)):
             l1, l2 = penalties[index, 0], penalties[index, 1]
             for _ in range(_MOST_SWEEPS):
@@ -197,7 +198,8 @@ def _as_matrix(near: Neighbourhoods, weights: Floats) -> Adjacency:
     """W transposed: row j holds the weights into item j."""
     from scipy.sparse import csr_array
 
-    size, kept = len(near.indptr) - 1, np.flatnonzero(weights > _LEAST_WEIGHT)
+    size = len(near.indptr) - 1
+    kept = np.flatnonzero(weights > _LEAST_WEIGHT)
     arrays = (weights[kept], near.items[kept], np.searchsorted(kept, near.indptr))
     return Adjacency.from_canonical(csr_array(arrays, shape=(size, size)))
 
@@ -211,7 +213,8 @@ class CoOccurrences:
     def nearest(self, most: int, floor: float = 0.0) -> Neighbourhoods:
         """By cosine, among the items that share more than `floor` users."""
         count = len(self._scales)
-        found, shared = np.zeros((count, most), np.int32), np.zeros((count, most), np.float32)
+        found = np.zeros((count, most), np.int32)
+        shared = np.zeros((count, most), np.float32)
         run_tasks(
             lambda part: _nearest(*self._matrices, self._scales, float(floor), part, found, shared),
             _dealt(np.arange(count)),
@@ -227,11 +230,10 @@ class CoOccurrences:
     def regressions(self, near: Neighbourhoods, penalties: Sequence[tuple[float, float]]) -> list[Adjacency]:
         """One model for each pair of l1 and l2, from one set of Gram matrices."""
         sizes, count = np.diff(near.indptr), len(self._scales)
-        ends, owners = np.append(0, np.cumsum(sizes**2)), np.repeat(np.arange(count, dtype=np.int32), sizes)
-        weights, table = (
-            np.zeros((len(penalties), len(near.items)), np.float32),
-            np.array(penalties, np.float32),
-        )
+        ends = np.append(0, np.cumsum(sizes**2))
+        owners = np.repeat(np.arange(count, dtype=np.int32), sizes)
+        weights = np.zeros((len(penalties), len(near.items)), np.float32)
+        table = np.array(penalties, np.float32)
 
         def solve(batch: Ints) -> None:
             entries = np.arange(near.indptr[batch[0]], near.indptr[batch[-1] + 1])

@@ -56,7 +56,8 @@ def personal_weights(
     others = landings[:, negatives][:, :, users].astype(np.float64)
     gram = np.einsum("jnu,knu->ujk", others, others) + found[:, :, None] * found[:, None]
     basis = dictionary(len(fallback)) if form == "dictionary" else np.eye(len(fallback))
-    weights, reached = np.tile(fallback, (histories.n_users, 1)), found.any(axis=1)
+    weights = np.tile(fallback, (histories.n_users, 1))
+    reached = found.any(axis=1)
     if reached.any():
         weights[users[reached]] = (
             minimize_on_simplex(basis.T @ gram[reached] @ basis, -2 * found[reached] @ basis) @ basis.T
@@ -167,7 +168,8 @@ def _candidates(histories: Histories, settings: RecommenderSettings) -> list[Rec
 
 
 def _item_models(histories: Histories, candidates: list[RecommenderSettings]) -> list[Adjacency]:
-    counts, most = CoOccurrences(histories), min(candidates[0].neighbours, histories.n_items)
+    counts = CoOccurrences(histories)
+    most = min(candidates[0].neighbours, histories.n_items)
     if candidates[0].item_model == "cosine":
         return [counts.cosine(counts.nearest(most))]
     penalties = [(each.l1 or 0.0, each.l2 or 0.0) for each in candidates]
@@ -190,10 +192,8 @@ def _choose(
         np.hstack([model.ranks(known, known, targets, _CUTOFF, mixes) for model in models]), _CUTOFF
     )
     best = _best_column(gains)
-    chosen, asked = (
-        replace(models[best // len(mixes)], step_weights=mixes[best % len(mixes)]),
-        candidates[0].mode,
-    )
+    chosen = replace(models[best // len(mixes)], step_weights=mixes[best % len(mixes)])
+    asked = candidates[0].mode
     forms = [
         replace(chosen, settings=replace(chosen.settings, mode=form))
         for form in ("shared", *PERSONAL)
@@ -210,7 +210,8 @@ def _choose(
 
 
 def fit_model(histories: Histories, settings: RecommenderSettings, rng: np.random.Generator) -> ItemModel:
-    candidates, users = _candidates(histories, settings), np.flatnonzero(histories.sizes > 2)
+    candidates = _candidates(histories, settings)
+    users = np.flatnonzero(histories.sizes > 2)
     if len(users) >= LEAST_USERS:
         users = np.sort(rng.choice(users, min(len(users), _VALIDATION_USERS), replace=False))
         chosen = _choose(histories, candidates, users, rng)

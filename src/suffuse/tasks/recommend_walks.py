@@ -11,10 +11,9 @@ import numpy as np
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, aligned_empty
 from suffuse.engine.compiling import kernel
-from suffuse.engine.dense import row_chunks
 from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import Operator
-from suffuse.engine.threads import run_tasks, thread_count
+from suffuse.engine.threads import row_chunks, run_tasks, thread_count
 from suffuse.errors import counted
 from suffuse.progress import track
 from suffuse.tasks.recommend_items import Histories
@@ -60,7 +59,8 @@ def _count_ahead(
 ) -> None:
     """For each user's mixes, the items that beat or tie the target. Counting stops once all are at `limit`."""
     steps, waiting = len(landings), len(targets)
-    bars, rivals = np.full((steps, WIDTH), np.inf, landings.dtype), np.empty(WIDTH, np.bool_)
+    bars = np.full((steps, WIDTH), np.inf, landings.dtype)
+    rivals = np.empty(WIDTH, np.bool_)
     for user, target in enumerate(targets):
         for step in range(steps):
             bars[step, user] = landings[step, target, user]
@@ -150,7 +150,8 @@ class ItemWalk:
         for step in used[2:]:
             self._operator.accumulate(scores, landings[step], mixes[:, step])
         scores[seen.items, seen.owners()] = SEEN
-        items, values = np.zeros((len(mixes), top), np.int32), np.full((len(mixes), top), SEEN, scores.dtype)
+        items = np.zeros((len(mixes), top), np.int32)
+        values = np.full((len(mixes), top), SEEN, scores.dtype)
         _best_items(
             scores,
             self._order,

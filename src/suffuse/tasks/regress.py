@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import Any, Unpack, overload
 
 import polars as pl
 
@@ -21,9 +21,6 @@ from suffuse.tasks.results import AnyGraph, InParts, Result
 from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike, Resources
 from suffuse.write import charts, pages
 from suffuse.write.files import check_output
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Valued(Result[AnyGraph]):
@@ -62,7 +59,8 @@ class Valued(Result[AnyGraph]):
 
     def _figures(self) -> list[tuple[charts.Drawer, str]]:
         given, predicted = held_out_values(self._prediction)
-        sources, weights = self.evidence["source"].to_list(), self.evidence["weight"].to_numpy()
+        sources = self.evidence["source"].to_list()
+        weights = self.evidence["weight"].to_numpy()
         return [
             (
                 partial(charts.against, given=given, predicted=predicted, log=self.logarithmic),
@@ -74,7 +72,7 @@ class Valued(Result[AnyGraph]):
             ),
         ]
 
-    def plot(self) -> "Figure":
+    def plot(self) -> charts.Figure:
         """Predicted against held-out values, and the weight of evidence."""
         return charts.page(*(draw for draw, _ in self._figures()))
 

@@ -42,10 +42,8 @@ class Findings:
         self.labels = labels = prediction.given.labels
         self.kinds = prediction.given.kinds
         n_classes = len(labels.classes)
-        self.given, self.predicted = (
-            np.bincount(labels.codes, minlength=n_classes),
-            np.zeros(n_classes, np.int64),
-        )
+        self.given = np.bincount(labels.codes, minlength=n_classes)
+        self.predicted = np.zeros(n_classes, np.int64)
         self.statuses = np.zeros(len(STATUSES), np.int64)
         for made in prediction.all_answers():
             self.predicted += np.bincount(made.classes[made.statuses == PREDICTED], minlength=n_classes)
@@ -55,7 +53,9 @@ class Findings:
         self.statuses[GIVEN] = labels.n_labelled
         self.shown = np.sort(np.argsort(-self.given - self.predicted, kind="stable")[: charts.MOST_CLASSES])
         self.names = labels.classes.take(self.shown).to_list()
-        self.scope = f" Only the {len(self.shown)} largest classes are named." * (len(self.shown) < n_classes)
+        self.scope = (
+            f" Only the {len(self.shown)} largest classes are named." if len(self.shown) < n_classes else ""
+        )
 
     def _class_figures(self) -> Iterator[tuple[Drawer, str]]:
         shown, names, weights = self.shown, self.names, self.prediction.fit.step_weights
@@ -111,13 +111,15 @@ class Findings:
     def _input(self) -> list[Markup]:
         facts, labels = info(self.graph), self.labels
         parts = f"{counted(facts['components'], 'component')}, the largest of {facts['largest_component']:,}"
-        classes = counted(len(labels.classes), "class", "classes") + ", multi-label" * labels.multi_label
+        classes = counted(len(labels.classes), "class", "classes") + (
+            ", multi-label" if labels.multi_label else ""
+        )
         rows = {
             "Graph": f"{counted(facts['nodes'], 'node')}, {counted(facts['edges'], 'edge')}, undirected; {parts}",
             "Read as": "; ".join(facts["read_as"]) or ("weighted" if facts["weighted"] else "unweighted"),
             "Degrees": f"{facts['min_degree']:,} to {facts['max_degree']:,}, median {facts['median_degree']:g}",
             "Labels": f"{counted(labels.n_labelled, 'node')}, {classes}"
-            + f"; {len(labels.isolated):,} in no edge" * bool(len(labels.isolated)),
+            + (f"; {len(labels.isolated):,} in no edge" if len(labels.isolated) else ""),
             **({"Attributes": describe_kinds(self.kinds)} if self.kinds else {}),
             **(
                 {"Relations": relations_line(edges)}
@@ -143,7 +145,7 @@ class Findings:
         text = (
             ". ".join(estimate.sentences(self.labels.multi_label))
             + "."
-            + " The graph says little about these labels." * estimate.uninformative
+            + (" The graph says little about these labels." if estimate.uninformative else "")
         )
         rows = (
             (label, f"{count:,}", *("" if figure is None else f"{figure:.3f}" for figure in figures))
@@ -194,7 +196,8 @@ class Findings:
             vectors = np.sqrt(row_shares(self.prediction.fit.scores[rows]))
             basis = "their scores, so that classes look apart even where they are wrong"
         made = self.prediction.answers(rows)
-        firsts, places = np.unique(made.rows, return_index=True)[1], np.full(len(self.given) + 1, -1)
+        firsts = np.unique(made.rows, return_index=True)[1]
+        places = np.full(len(self.given) + 1, -1)
         places[self.shown] = np.arange(len(self.shown))
         draw = partial(
             charts.node_map,

@@ -51,9 +51,8 @@ def relations_line(feature: EdgeFeature) -> str:
     weights = ", ".join(
         f"{name} {weight:.2g}" for name, weight in zip(feature.relations, feature.weights, strict=True)
     )
-    return (
-        f"Weights of the relations: {weights}"
-        + f". Past {MOST_RELATIONS} relations, the rarest are pooled" * (POOLED in feature.relations)
+    return f"Weights of the relations: {weights}" + (
+        f". Past {MOST_RELATIONS} relations, the rarest are pooled" if POOLED in feature.relations else ""
     )
 
 
@@ -203,7 +202,8 @@ class InParts(Result["PartitionedGraph"]):
             # Parts must share a schema, and ids of any type can be spelled.
             numbers = last["node"].cast(ids.series.dtype, strict=False)
             if (numbers.cast(pl.String) != last["node"].cast(pl.String)).fill_null(True).any():
-                parts, numbers = workers.each(_with_text_ids, parts), last["node"].cast(pl.String)
+                parts = workers.each(_with_text_ids, parts)
+                numbers = last["node"].cast(pl.String)
             parts.append(workers.submit(0, pl.DataFrame.clone, last.with_columns(numbers)))
         return PartitionedTable(workers, parts)
 

@@ -53,7 +53,8 @@ class Review(NamedTuple):
 
     def _picture(self, row: int, entry: Entry) -> pages.Markup:
         """The neighbours that are known or lead to an example come first."""
-        neighbours, vias = neighbours_of(self.graph.adjacency, row), [each.via for each in entry.links]
+        neighbours = neighbours_of(self.graph.adjacency, row)
+        vias = [each.via for each in entry.links]
         neighbours = neighbours[neighbours != row]
         order = np.lexsort(
             (

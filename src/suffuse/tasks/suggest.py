@@ -208,15 +208,12 @@ def suggest(
     """Pick a diverse batch of the nodes most worth labelling next.
 
     Args:
-        graph: A `Graph`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or PyTorch Geometric
-            graph.
+        graph: A graph, in any of the forms that `classify` takes.
         labels: The labels so far, as `classify` takes them; None or an empty mapping if there are none.
         top: The size of the batch.
-        attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
-            matrix with rows in the order of `graph.nodes`.
+        attributes: Tables or a matrix about the nodes, as `classify` takes them.
         label_column: The column of `labels` that holds them. It is never used as an attribute.
-        label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
-            column for each class.
+        label_format: "pairs", "lists" or "indicators", as in `classify`.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
         only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.

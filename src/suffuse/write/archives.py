@@ -51,6 +51,6 @@ def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, A
     if found != (kind, VERSION):
         raise InputError(
             f"{origin_of(path)} holds a saved {found[0]} of version {found[1]}, not a {kind} of version {VERSION}."
-            + " A newer release of Suffuse wrote it, and is needed to read it." * (found[0] == kind)
+            + (" A newer release of Suffuse wrote it, and is needed to read it." if found[0] == kind else "")
         )
     return description, arrays

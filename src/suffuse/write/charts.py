@@ -3,13 +3,20 @@
 import io
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Array, Floats, Ints, Mask
 from suffuse.errors import import_extra, printable
+from suffuse.read.files import PathLike, extension_of
+from suffuse.write.files import check_output, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+else:
+    Figure = Any  # Matplotlib is an extra, and slow to load.
 
 Axes = Any
 Drawer = Callable[[Axes], None]
@@ -255,9 +262,11 @@ def calibration(axes: Axes, found: Reliability) -> None:
 
 def node_map(axes: Axes, classes: Sequence[Any], points: Floats, places: Ints, given: Mask) -> None:
     """`places` index `classes`, with -1 for a node of another class or of none."""
-    colours, names = np.vstack([_colours()[: len(classes)], _PALE]), [*_names(classes), "other or none"]
+    colours = np.vstack([_colours()[: len(classes)], _PALE])
+    names = [*_names(classes), "other or none"]
     # One layer makes one bitmap. The pale points go underneath.
-    order, size = np.argsort(places, kind="stable"), 10 if len(points) > 200 else 40
+    order = np.argsort(places, kind="stable")
+    size = 10 if len(points) > 200 else 40
     axes.scatter(
         *points[order].T,
         s=size * (1 + given[order]),
@@ -271,3 +280,18 @@ def node_map(axes: Axes, classes: Sequence[Any], points: Floats, places: Ints, g
     _legend(axes, handles, [names[place] for place in present])
     axes.set_title("Map of the nodes")
     axes.set_axis_off()
+
+
+def write_figure(figure: "Figure", path: PathLike) -> None:
+    """Write what a result's `plot` returns.
+
+    Args:
+        figure: A Matplotlib figure.
+        path: A .png, .svg or .pdf file.
+
+    Examples:
+        >>> suffuse.write_figure(suffuse.rank(suffuse.example()[0], 42).plot(), "scores.png")
+    """
+    check_output(path, "plot")
+    with replacing(path) as stream:
+        figure.savefig(stream, format=extension_of(path), dpi=130)

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from suffuse.errors import InputError, import_extra, show
 from suffuse.read.compression import compressing
@@ -20,9 +20,6 @@ from suffuse.read.files import (
     is_compressed,
     last_extension,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's limits, less a header
 ANNOTATED_EXTENSIONS = ("graphml", "gexf")
@@ -178,18 +175,3 @@ def check_output(
                 "Write .csv or .parquet."
             )
     check_writable(path)
-
-
-def write_figure(figure: "Figure", path: PathLike) -> None:
-    """Write what a result's `plot` returns.
-
-    Args:
-        figure: A Matplotlib figure.
-        path: A .png, .svg or .pdf file.
-
-    Examples:
-        >>> suffuse.write_figure(suffuse.rank(suffuse.example()[0], 42).plot(), "scores.png")
-    """
-    check_output(path, "plot")
-    with replacing(path) as stream:
-        figure.savefig(stream, format=extension_of(path), dpi=130)

@@ -129,7 +129,10 @@ LEGEND = Markup(
 
 
 def neighbourhood(spots: Sequence[Spot], n_hidden: int) -> Markup:
-    count, places, lines, dots = sum(each.parent < 0 for each in spots), list[tuple[float, float]](), [], []
+    count = sum(each.parent < 0 for each in spots)
+    places = list[tuple[float, float]]()
+    lines = []
+    dots = []
     # The examples come first. Set apart, their names do not run into each other.
     stride = next(each for each in range(max(1, count // 3), count + 2) if math.gcd(each, count) == 1)
     for at, spot in enumerate(spots):
@@ -145,7 +148,7 @@ def neighbourhood(spots: Sequence[Spot], n_hidden: int) -> Markup:
         lines.append(f'<path d="M{start[0]:.0f} {start[1]:.0f}L{x:.0f} {y:.0f}"/>')
         dots.append(_dot(x, y, spot.kind, spot.name))
         if spot.kind == EXAMPLE:
-            name = escaped(spot.name[:_LONGEST_NAME] + "…" * (len(spot.name) > _LONGEST_NAME))
+            name = escaped(spot.name[:_LONGEST_NAME] + ("…" if len(spot.name) > _LONGEST_NAME else ""))
             dots.append(f'<text x="{x:.0f}" y="{y + (17 if y > 0 else -9):.0f}">{name}</text>')
     more = f'<text x="-95" y="100">{n_hidden:,} more not drawn</text>' if n_hidden else ""
     drawing = "".join([*lines, *dots, _dot(0, 0, SUBJECT), more])
