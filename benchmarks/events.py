@@ -56,7 +56,7 @@ def relations(trials=3):
         noisy, nodes, data = load(f"relations/{name}")
         figures = []
         for edges in (noisy.filter(pl.col("type") != "noise"), noisy):
-            for graph in (edges.drop("type"), suffuse.read_edges(edges, relation="type")):
+            for graph in (edges.select("source", "target"), suffuse.read_edges(edges, relation="type")):
                 runs = [scored(graph, nodes, data, amount, trial) for trial in range(trials)]
                 figures.append(
                     np.mean([(each.argmax(axis=1) == truth) & each.any(axis=1) for each, truth in runs])
@@ -102,7 +102,7 @@ def forward():
             100 * suffuse.classify(edges, labels, label_time="time").estimate.auc,
         ),
         ("Stated by those fits, on average", 100 * np.mean(stated)),
-        ("Stated without label times", 100 * suffuse.classify(edges, labels.drop("time")).estimate.auc),
+        ("Stated without label times", 100 * suffuse.classify(edges, labels, label_time=False).estimate.auc),
     ]
     harness.table(["Bitcoin OTC", "AUC"], rows)
     print(

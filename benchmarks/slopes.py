@@ -1,4 +1,4 @@
-"""Fits `SLOPES` in `targets/corrections.py`: how the odds of being right move where labels are biased.
+"""Fits `SLOPES` in `learn/corrections.py`: how the odds of being right move where labels are biased.
 
 No job's own labels can teach that, so they come from biased draws on these graphs. `bias.py honesty` checks them on
 other draws, and on a graph that is not used here.

@@ -40,10 +40,10 @@ def test_a_round_of_suggest_adds_to_the_tables_labels(run, job, tmp_path):
     assert result.join(nodes)["predicted"].to_list() == [row["predicted"] for row in rows]
 
 
-def test_a_copy_of_most_labels_gets_a_warning(job):
+def test_a_copy_of_most_labels_is_left_out(job):
     edges, nodes = job
     labels = {str(node).rjust(5, "C"): "AB"[node % 2] for node in range(80)}
-    with pytest.warns(suffuse.SuffuseWarning, match="'Segment' alone predicts"):
+    with pytest.warns(suffuse.SuffuseWarning, match="Left out of the attributes: 'Segment'"):
         suffuse.classify(edges, labels, attributes=nodes)
 
 

@@ -40,8 +40,7 @@ def test():
 @pytest.mark.filterwarnings("ignore:The graph says little")
 def test_later_edges_flatter_the_estimate_unless_labels_have_times():
     edges, labels = suffuse.read_edges(world(0)[0]), LABELS
-    with pytest.warns(suffuse.SuffuseWarning, match="label_time"):
-        assert suffuse.classify(edges, labels.drop("time")).estimate.auc > 0.95
+    assert suffuse.classify(edges, labels.drop("time")).estimate.auc > 0.95
     result = suffuse.classify(edges, labels, label_time="time")
     assert result.estimate.auc < 0.62
     assert result.estimate.n_held_out == pytest.approx(0.4 * N, abs=15)
@@ -166,9 +165,10 @@ def test_label_times_bring_in_the_times_of_a_table_of_edges(test, run, write):
 
 
 @pytest.mark.filterwarnings("ignore:The graph says little")
-def test_dated_labels_on_undated_edges_get_a_warning():
-    with pytest.warns(suffuse.SuffuseWarning, match="every edge counts as earlier"):
-        result = suffuse.classify(EDGES["source", "target"], LABELS, label_time="time", quick=True)
+def test_static_edges_count_as_earlier():
+    result = suffuse.classify(
+        EDGES["source", "target"], LABELS, label_time="time", static_edges=True, quick=True
+    )
     assert "earlier labels and all the edges" in str(result)
 
 
@@ -185,14 +185,13 @@ def test_a_saved_model_minds_the_cutoff_and_names_what_is_new(tmp_path):
         model.predict(edges.with_columns(fee=pl.col("amount") / 7))
 
 
-def test_a_table_of_edges_without_times_gets_a_warning():
-    edges = suffuse.read_edges([EDGES[:6000], EDGES[6000:].drop("time")])
-    with pytest.warns(suffuse.SuffuseWarning, match="have no times, so they count as earlier"):
-        suffuse.classify(edges, LABELS, label_time="time", quick=True)
+def test_one_table_of_edges_without_times_is_refused():
+    with pytest.raises(suffuse.InputError, match=r"have no times.*static_edges"):
+        suffuse.classify([EDGES[:6000], EDGES[6000:].drop("time")], LABELS)
 
 
-def test_a_saved_model_says_that_a_cutoff_keeps_labels_without_times(tmp_path):
+def test_a_saved_model_drops_the_labels_after_a_cutoff(tmp_path):
     edges = suffuse.read_edges(EDGES)
-    suffuse.classify(edges, LABELS, label_time="time", quick=True).save(tmp_path / "m.npz")
-    with pytest.warns(suffuse.SuffuseWarning, match="`as_of` keeps them all"):
-        suffuse.load_model(tmp_path / "m.npz").predict(edges.as_of(118), LABELS)
+    suffuse.classify(edges, LABELS, quick=True).save(tmp_path / "m.npz")
+    table = suffuse.load_model(tmp_path / "m.npz").predict(edges.as_of(118), LABELS).to_frame()
+    assert (table["status"] == "given").sum() == (LABELS["time"] < 118).sum() < len(LABELS)

@@ -116,7 +116,7 @@ def test_bad_cells_and_columns(write):
         datetime(2024, 1, 4),
         np.datetime64("2024-01-04"),
         datetime(2024, 1, 4, 5, tzinfo=timezone(timedelta(hours=5))),
-        datetime(2024, 1, 3, 1, tzinfo=UTC),
+        datetime(2024, 1, 4, 1, tzinfo=UTC),
     ],
 )
 def test_as_of(write, moment):
@@ -245,9 +245,8 @@ def test_only_limits_every_task():
 
 def test_unused_columns_are_mentioned(run, write, tmp_path):
     edges, labels = write("e.csv", CSV), write("l.csv", "a,X\nc,Y\n")
-    assert "add --edge-attributes" in run("classify", edges, labels).err
     assert "Dropped the unused columns: 'amount'" in run("convert", edges, tmp_path / "g.suffuse").err
-    assert "with --label-time" in run("classify", edges, labels, "--edge-time", "when").err
+    assert "without dates" in run("classify", edges, labels).err
     assert "went unused" in run("classify", edges, labels, "--edge-attributes", "--method", "ppr").err
     with pytest.warns(suffuse.SuffuseWarning, match="Dropped the columns"):
         suffuse.write_graph(suffuse.read_edges(edges), tmp_path / "g.suffuse")

@@ -113,7 +113,7 @@ def test_columns_are_picked_and_kinds_overruled():
 
 
 def test_a_column_that_gives_the_labels_away_is_named():
-    with pytest.warns(suffuse.SuffuseWarning, match="'pet' alone predicts 100%"):
+    with pytest.warns(suffuse.SuffuseWarning, match="Left out of the attributes: 'pet'"):
         classify(NODES.with_columns(pet=pl.col("topic").str.to_uppercase()))
 
 

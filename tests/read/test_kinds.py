@@ -62,10 +62,8 @@ def test_dates(form):
     assert (found.kind, found.values.to_list()) == ("date", [*(day.timestamp() for day in expected), None])
 
 
-def test_a_date_without_its_time_and_one_that_could_be_either():
+def test_a_date_without_its_time():
     assert parsed([*(day.strftime("%Y-%m-%d %H:%M") for day in DAYS), "1970-01-02"]).values[-1] == 86_400
-    with pytest.warns(suffuse.SuffuseWarning, match="'01/02/2021' .* day first"):
-        parsed(["01/02/2021", "03/04/2021"])
 
 
 @pytest.mark.parametrize("form", ["[{}, {}]", "{},{}", "{};{}", "{{{},{}}}", "[{} {}]"])

@@ -33,8 +33,11 @@ from suffuse.learn.corrections import LabelBias
 from suffuse.learn.folds import Fit, Folds, HeldOut
 from suffuse.learn.method import Method, cross_validate, tuned
 from suffuse.learn.model import Model
+from suffuse.learn.plan import Plan
 from suffuse.learn.relations import with_edge_feature
 from suffuse.learn.settings import Settings
+from suffuse.learn.sources import Stack
+from suffuse.learn.stacking import rows_as_of, snapshot_moments
 
 _FOLDS = 5  # More would learn from more labels, and cost a walk each.
 _ROWS_AT_ONCE = 2**20  # bounds the memory of a table in the making
@@ -230,10 +233,21 @@ class Prediction:
             return self.method.score_rows(others, rows, [self.method])[0]
         return stack.scores(gather_rows(others.walk, stack.columns(others), rows))
 
+    def _scores_from_the_past(self, stack: Stack, times: Floats) -> Floats:
+        moments = snapshot_moments(times, Plan.of(self.data, quick="quick" in self.settings.given).snapshots)
+        rows = rows_as_of(
+            self.usable, stack.features, self.usable.target.rows, times, moments, among_peers=True
+        )
+        scores = np.zeros(self.labelled.indicator.shape)
+        scores[self.labelled.locate(self.usable.target.rows)[1]] = stack.scores(rows)
+        return scores
+
     @cached_property
     def left_out_scores(self) -> Floats:
         """At every labelled row, from the other labels. Rows that were not held out before take further walks."""
         labelled, usable, known = self.labelled, self.usable.target, self.held_out
+        if usable.times is not None and self.fit.stack is not None:
+            return self._scores_from_the_past(self.fit.stack, usable.times)
         scores = np.zeros(labelled.indicator.shape)
         scores[np.searchsorted(labelled.rows, known.target.rows)] = known.scores
         missing = usable.take(~np.isin(usable.rows, known.target.rows))

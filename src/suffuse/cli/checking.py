@@ -29,6 +29,7 @@ def audit(
         float | None, Option(help="Keep only draws that get this share of the rest right.  [sampled: 0]")
     ] = None,
     top: options.Top = None,
+    time_flags: options.TimeFlags,
     job: JobFlags,
 ) -> None:
     """Find labels that are probably wrong.
@@ -39,7 +40,12 @@ def audit(
     """
     suffuse.check_output(output, "table", [edges, labels, *job.paths])
     result = suffuse.audit(
-        **job.inputs(edges, labels), method=method, draws=draws, fraction=fraction, min_accuracy=min_accuracy
+        **job.inputs(edges, labels),
+        **time_flags.times,
+        method=method,
+        draws=draws,
+        fraction=fraction,
+        min_accuracy=min_accuracy,
     )
     say(repr(result))
     options.write(result.to_frame()[:top], output)
@@ -88,6 +94,7 @@ def evaluate(
     *,
     output: options.Output = None,
     grid_flags: GridFlags,
+    no_label_time: options.NoLabelTime = False,
     balanced: options.Balanced = False,
     quick: options.Quick = False,
     tune: options.Tune = False,
@@ -134,7 +141,7 @@ def evaluate(
     if signature and job.attributes:
         raise InputError("--signature scores single walk lengths, so it cannot use --attributes.")
     suffuse.check_output(output, "table", [edges, labels, *job.paths])
-    inputs = job.inputs(edges, labels)
+    inputs: dict[str, Any] = job.inputs(edges, labels) | {"label_time": False if no_label_time else None}
     if signature:
         del inputs["attributes"]
         table = suffuse.signature(**inputs, steps=max(grid.get("steps", [20])), **split)
@@ -147,7 +154,7 @@ def backtest(
     edges: options.Edges,
     labels: options.LabelPath = None,
     *,
-    label_time: Annotated[str, Option(metavar="COLUMN", help="When each label became known.")] = "time",
+    time_flags: options.TimeFlags,
     start: Annotated[
         str | None,
         Option(metavar="DATE", help="When the test begins.  [default: the last 40% of the labels]"),
@@ -168,9 +175,9 @@ def backtest(
 ) -> None:
     """Fit on the past, and test on what came next, period by period.
 
-    Writes node,time,label,predicted and each class's probability. The edges are read as with --edge-attributes.
+    Writes node,time,label,predicted and each class's probability.
 
-    Example: suffuse backtest payments.csv cases.csv --label-time decided
+    Example: suffuse backtest payments.csv cases.csv
     """
     paths = [edges, labels, only, *job.paths]
     suffuse.check_output(output, "table", paths)
@@ -181,7 +188,7 @@ def backtest(
     test = suffuse.backtest(
         inputs.pop("graph"),
         **inputs,
-        label_time=label_time,
+        **time_flags.times,
         start=start,
         coverage=coverage,
         only=options.as_path(only),

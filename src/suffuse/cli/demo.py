@@ -31,15 +31,13 @@ def _payments(folder: Path, seed: int, threads: int | None) -> None:
     paths = {name: str(folder / f"{name}.csv") for name in tables}
     for name, table in tables.items():
         options.write(table, paths[name])
-    result = suffuse.classify(
-        suffuse.read_edges(tables["payments"]), cases, label_time="decided", seed=seed, threads=threads
-    )
+    result = suffuse.classify(tables["payments"], cases, seed=seed, threads=threads)
     assert result.estimate is not None
-    given = [paths["payments"], paths["cases"], "--label-time", "decided"]
+    given = [paths["payments"], paths["cases"]]
     model = str(folder / "model.npz")
     commands = (
         ["backtest", *given, "-o", str(folder / "backtest.csv")],
-        ["review", *given, "--edge-attributes", "--class", "fraud", "--save", model],
+        ["review", *given, "--class", "fraud", "--save", model],
         ["review", paths["payments-next-day"], "--load", model, "--class", "fraud"],
     )
     listed = result.review("fraud", _REVIEWED).select("node", "probability", "reason_1").iter_rows()

@@ -29,6 +29,7 @@ def find(
     only: options.Only = None,
     quick: options.Quick = False,
     memory: options.Memory = None,
+    no_label_time: options.NoLabelTime = False,
     example_flags: ExampleFlags,
     tables: TableFlags,
 ) -> None:
@@ -47,7 +48,10 @@ def find(
     options.limit_rows(output, top)
     with suffuse.connect(memory=memory):
         result = suffuse.find(
-            **tables.examples(edges, examples, example_flags), only=options.as_path(only), quick=quick
+            **tables.examples(edges, examples, example_flags),
+            label_time=False if no_label_time else None,
+            only=options.as_path(only),
+            quick=quick,
         )
         say(*result.summary(top))
         first = {} if top is None else {"top": top}
@@ -76,6 +80,7 @@ def suggest(
     only: options.Only = None,
     quick: options.Quick = False,
     memory: options.Memory = None,
+    time_flags: options.TimeFlags,
     job: JobFlags,
 ) -> None:
     """Pick the nodes most worth labelling next.
@@ -88,7 +93,7 @@ def suggest(
     suffuse.check_output(output, "table", [edges, labels, only, *job.paths])
     inputs = job.inputs(edges, labels, needs_labels=False)
     table = suffuse.suggest(
-        **inputs, top=top, only=options.as_path(only), quick=quick, memory=memory
+        **inputs, **time_flags.times, top=top, only=options.as_path(only), quick=quick, memory=memory
     ).to_frame()
     task = "Fill in their labels."
     if table["label"].count():

@@ -20,16 +20,16 @@ _MOST_NAMED = 5  # classes or words; the table has the rest
 
 
 @dataclass(frozen=True)
-class ModelFlags:
-    label_time: options.LabelTime = None
+class ModelFlags(options.TimeFlags):
     save: Annotated[str | None, Option(metavar="FILE", help="Save the fitted model, as .npz.")] = None
     load: Annotated[str | None, Option(metavar="FILE", help="Apply a saved model, with no new fit.")] = None
 
     def run(self, task: Callable[..., Any], inputs: dict[str, Any], **fitting: Any) -> Any:
         """Fit by the `task`, or apply the loaded model. `fitting` are the options that only a fit can use."""
-        inputs = inputs | {"label_time": self.label_time}
+        inputs = inputs | self.times
         if self.load is None:
             return task(**inputs, **fitting)
+        del inputs["static_edges"]
         for name, value in (fitting | {"seed": inputs.pop("seed")}).items():
             if value:
                 raise InputError(
@@ -217,7 +217,7 @@ def review(
     Writes node,rank,probability,reason_1,reason_2,reason_3,linked.
 
     \b
-    suffuse review payments.csv cases.csv --edge-attributes --class fraud --save model.npz -o list.xlsx
+    suffuse review payments.csv cases.csv --class fraud --save model.npz -o list.xlsx
     suffuse review more_payments.csv --load model.npz --class fraud -o list.xlsx
     """
     paths = model.paths(job, edges, labels, only)

@@ -45,9 +45,30 @@ BaseRates = Annotated[
     ),
 ]
 Only = Annotated[str | None, Option(metavar="FILE", help="The nodes that matter: a list of ids, or a table.")]
-LabelTime = Annotated[
-    str | None, Option(metavar="COLUMN", help="When each label became known; only the past then teaches.")
-]
+NoLabelTime = Annotated[bool, Option("--no-label-time", help="Ignore the labels' dates.")]
+
+
+@dataclass(frozen=True)
+class TimeFlags:
+    label_time: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="When each label became known.  [default: the column of dates]"),
+    ] = None
+    no_label_time: NoLabelTime = False
+    static_edges: Annotated[
+        bool, Option("--static-edges", help="Edges with no times were there before every label.")
+    ] = False
+
+    @property
+    def times(self) -> dict[str, Any]:
+        if self.no_label_time and self.label_time is not None:
+            raise InputError("Give --label-time or --no-label-time, and not both.")
+        return {
+            "label_time": False if self.no_label_time else self.label_time,
+            "static_edges": self.static_edges,
+        }
+
+
 RangeCoverage = Annotated[float, Option(help="The share of true values that the ranges are to hold.")]
 Join = Annotated[bool, Option("--join", help="Write the nodes' table, with predictions added.")]
 Report = Annotated[str | None, Option(metavar="FILE", help="Also write a page on the job, as .html.")]

@@ -82,10 +82,17 @@ class GraphFlags(TextFlags):
 @dataclass(frozen=True)
 class EventFlags:
     edge_attributes: Annotated[
-        bool, Option("--edge-attributes", help="Learn from the edges' other columns too.")
-    ] = False
+        bool | None,
+        Option(
+            "--edge-attributes/--no-edge-attributes",
+            help="Learn from the edges' other columns.  [default: if they have any]",
+        ),
+    ] = None
+    date_order: Annotated[
+        str | None, options.choice("dmy mdy ymd", "For dates such as 03/04/2024, if no date shows it.")
+    ] = None
     edge_time: Annotated[
-        str | None, Option(metavar="COLUMN", help="The edges' times.  [default: the first column of dates]")
+        str | None, Option(metavar="COLUMN", help="The edges' times.  [default: the column of dates]")
     ] = None
     relation: Annotated[
         str | None, Option(metavar="COLUMN", help="The kind of each edge; each kind gets its own weight.")
@@ -100,7 +107,8 @@ class EventFlags:
     @property
     def options(self) -> dict[str, Any]:
         return {
-            "edge_attributes": self.edge_attributes or None,
+            "edge_attributes": self.edge_attributes,
+            "date_order": self.date_order,
             "time": self.edge_time,
             "relation": self.relation,
             "columns": self.edge_column or None,
@@ -172,7 +180,7 @@ class NetworkFlags:
         if not self.points:
             _refuse_unused(self.point_flags, "points")
             return own.file(path, **events), None
-        if any(events.values()):
+        if any(value for name, value in events.items() if name != "date_order"):
             raise InputError("--edge-attributes and its kin apply to edges, not to --points.")
         if own.source or own.target or own.weight or own.duplicates or own.bipartite:
             raise InputError(

@@ -1,6 +1,6 @@
 """A graph whose ids, matrix and events stay on a cluster's workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
@@ -200,6 +200,11 @@ class PartitionedEvents:
             partition.workers.each(_summarised, self.parts, partition.spans, tables, shared=[summarise]),
         )
 
+    def at_rows(self, function: Callable[[Sequence[EventBatch], Ints], Floats], rows: Ints) -> Floats:
+        partition = self.operator.partition
+        own = [rows[at] for at in partition.positions(rows)]
+        return np.concatenate(partition.workers.gather(partition.workers.each(function, self.parts, own)))
+
     def walks(self, sort: Sorter, count: int) -> Callable[[Floats], PartitionedOperator]:
         plain, workers, spans = self.operator, self.operator.workers, self.operator.partition.spans
         relations = workers.each(
@@ -208,7 +213,12 @@ class PartitionedEvents:
 
         def walk(weights: Floats) -> PartitionedOperator:
             parts = workers.each(_reweighted, plain.shards, relations, shared=[weights, spans])
-            return operator_of(plain.partition, parts, workers.gather(workers.each(shards.summarise, parts)))
+            summaries = workers.gather(workers.each(shards.summarise, parts))
+            if (
+                sum(sum(each.entries) for each in summaries) != plain.n_entries
+            ):  # Edges of weight 0 came or went.
+                parts = _find_components(plain.partition, parts)
+            return operator_of(plain.partition, parts, summaries)
 
         return walk
 
@@ -236,10 +246,12 @@ class PartitionedEdges(PartitionedGraph):
     def as_of(self, moment: date | str | float) -> "PartitionedEdges":
         """As `Edges.as_of`. The files are read again."""
         (path, request), schema = self._source, self._events.schema
-        cutoff = cutoff_for(moment, schema)
+        cutoff, clock = cutoff_for(moment, schema)
         assert request.events is not None
         wanted = replace(
-            request.events.wanted, before=cutoff if schema.cutoff is None else min(cutoff, schema.cutoff)
+            request.events.wanted,
+            date_order=clock.proven_order,
+            before=cutoff if schema.cutoff is None else min(cutoff, schema.cutoff),
         )
         events = replace(request.events, wanted=wanted, kinds=dict(schema.kinds))
         return read_events_in_parts(self.operator.workers.client, path, replace(request, events=events))
@@ -262,6 +274,8 @@ def read_events_in_parts(client: Any, path: PathLike, request: Request) -> Parti
         EventCounts.total(all_counts),
         request.rules,
     )
+    if events.schema.clock is not None:
+        events.schema.clock.settled(None)  # The workers keep one reading of each time.
     notes = (*graph.notes, *filter(None, [describe_kinds(reader.kinds)]))
     return PartitionedEdges(
         **vars(replace(graph, notes=notes, _events=events)), n_events=sum(counts), _source=(path, request)

@@ -114,7 +114,7 @@ class Workers:
             _on_worker,
             function,
             *arguments,
-            key=f"{function.__name__.strip('_')}-{uuid4().hex}",
+            key=f"{getattr(function, 'func', function).__name__.strip('_')}-{uuid4().hex}",
             workers=[self._homes[part % len(self)]],
             allow_other_workers=True,  # only if the home is gone
             priority=-next(self._order),  # Oldest first, so that a replay holds two steps and not all.

@@ -215,6 +215,8 @@ def with_attributes(
         data = _with_matrix(data, *_matrix_in(matrix))
     for table in (each for each in sources if isinstance(each, AttributeTable)):
         with read_by("read_attributes"):
+            table = replace(table, table=replace(table.table, date_order=data.choices.get("date_order")))
             data = _with_table(data, table, reserved, fitted, keep_blanks)
+            data = replace(data, choices=data.choices | {"date_order": table.table.date_order})
     _check_columns(data, fitted or {})
     return data

@@ -10,6 +10,7 @@ import polars as pl
 
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dataset.attributes import as_table, open_attributes, with_attributes
+from suffuse.dataset.clock import known_by_then, refuse_dates, with_one_clock
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.graphs import as_graph_anywhere
 from suffuse.dataset.labels import match_labels, match_values
@@ -55,6 +56,9 @@ class Inputs(LabelChoices):
     only: Any = None
     client: Any = None
     seed: int = 0
+    static_edges: bool = False
+    date_order: str | None = None
+    timeless: str | None = None  # the task, if it cannot keep to the past
     needs_labels: bool = True
     reading: Mapping[str, Any] = field(default_factory=dict)  # options for a table of edges
     tables: tuple[Any, ...] | None = None  # as in `Dataset`, once the inputs are open
@@ -71,7 +75,7 @@ def _check_inputs(inputs: Inputs, learner: Learner) -> None:
         learner.check_for_cluster()
         if any(map(is_matrix, listed(inputs.attributes))):
             raise InputError("On a cluster, `attributes` must be tables with a column of ids, and no matrix.")
-        if inputs.label_time is not None:
+        if inputs.time_column is not None:
             raise InputError("`label_time` does not run on a cluster. Leave it out, or run on one machine.")
     others = [*listed(inputs.labels), *listed(inputs.attributes), inputs.examples, inputs.only]
     for path in (each for each in others if isinstance(each, os.PathLike)):
@@ -131,10 +135,18 @@ def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = 
     if asked.tables is not None:
         return asked
     _check_inputs(asked, learner)
-    reading = dict(asked.reading) | ({} if asked.label_time is None else {"edge_attributes": True})
-    graph = as_graph_anywhere(asked.graph, asked.client, **reading)
-    if getattr(graph, "_unused", None):
-        note("To learn from the unused columns, add --edge-attributes.")
+    reading = (
+        {"by_default": True} if asked.time_column is None else {"by_default": False, "edge_attributes": True}
+    )
+    if options_of(asked.graph).get("edge_attributes") is False:
+        reading = {}
+    graph = as_graph_anywhere(asked.graph, asked.client, **(reading if training is None else asked.reading))
+    schema = graph._events and graph._events.schema
+    asked = replace(
+        asked,
+        finds_time=asked.finds_time or bool(schema and (schema.clock or schema.time_doubt)),
+        times_are_numbers=bool(schema and schema.clock and not schema.clock.dated),
+    )
     sources = listed(asked.attributes)
     label_sources = listed(asked.labels)
     opened = open_attributes(sources, graph)
@@ -146,12 +158,14 @@ def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = 
         and any(isinstance(each, File) for each in (asked.graph, *label_sources, *sources))
     ):
         labels = _as_text(labels, label_sources, asked.numbers)
+    order = options_of(asked.graph).get("date_order") or asked.date_order
+    graph, labels, order = with_one_clock(graph, labels, order)
     # The cells of a file are kept only for the command, which may join its results to them.
     tables = [
         own if isinstance(source, File) else source for source, own in zip(sources, opened, strict=True)
     ]
     tables = [each for each in tables if not is_matrix(each)] or label_sources[:1]
-    return replace(inputs, labels=labels, tables=tuple(tables))
+    return replace(inputs, graph=graph, labels=labels, date_order=order, tables=tuple(tables))
 
 
 def _reserved_columns(inputs: Inputs, table: LabelTable | None) -> list[Column]:
@@ -167,44 +181,16 @@ def _reserved_columns(inputs: Inputs, table: LabelTable | None) -> list[Column]:
     return [each for each in (column, table.dates and table.dates.column) if each is not None]
 
 
-def _known_by_then(table: LabelTable, graph: Any, learner: Learner, *, fitting: bool) -> LabelTable:
-    """Without the labels that the edges' cutoff rules out."""
-    schema = graph._events and graph._events.schema
-    if table.dates is not None and fitting and not learner.reads_attributes:
-        raise InputError(
-            f"Method {learner.method_name} cannot use `label_time`. Leave it out, or choose: auto."
-        )
-    if table.dates is not None and fitting and (schema is None or schema.clock is None):
-        warn(
-            "The labels have times and the edges were read without any, so every edge counts as earlier than every "
-            "label. If some came later, they may give the labels away: read the edges with their times."
-        )
-    if schema is None:
-        return table
-    if fitting and not learner.reads_attributes:
-        if schema.kinds:
-            warn(
-                f"Method {learner.method_name} reads only the ends of the edges, "
-                f"so {show_some(schema.kinds)} went unused."
-            )
-    elif schema.clock is not None and table.dates is None and fitting:
-        warn(
-            "The edges have times and the labels have none, so edges from after a label may give it away, and the "
-            "stated figures may be far too high. To prevent that, classify or regress with `label_time`."
-        )
-    elif schema.cutoff is not None and table.dates is None and not table.of_model:
-        warn(
-            "The labels have no times, so `as_of` keeps them all. Name their column of times with `label_time`."
-        )
-    elif schema.clock is not None and schema.undated and fitting:
-        warn(
-            f"The edges of {show_some(schema.undated)} have no times, so they count as earlier than every label. "
-            "If some came later, they may give the labels away, and the stated figures may be far too high."
-        )
-    if schema.clock is None or table.dates is None:
-        return table
-    schema.clock.check_alike(table.dates.clock)
-    return table if schema.cutoff is None else table.before(schema.cutoff)
+def _as_of_the_edges(table: LabelTable, inputs: Inputs, learner: Learner) -> LabelTable:
+    """For a fit."""
+    if table.dates is not None:
+        if inputs.timeless is not None:
+            refuse_dates(inputs.timeless, "A backtest can. ")
+        if inputs.on_cluster:
+            refuse_dates("A cluster", "One machine can. ")
+        if not learner.reads_attributes:
+            refuse_dates(f"Method {learner.method_name}", "Method auto can. ")
+    return known_by_then(table, inputs.graph, inputs.static_edges)
 
 
 def _limited_to(data: Dataset, only: Any) -> Dataset:
@@ -256,13 +242,35 @@ def build_dataset(
     The nodes that are `due` to be scored get rows even if they are in no edge.
     """
     inputs = open_inputs(asked, learner, training)
-    table = inputs.labels and _known_by_then(inputs.labels, inputs.graph, learner, fitting=training is None)
+    table = inputs.labels
+    if table is not None:
+        table = (
+            known_by_then(table, inputs.graph, True) if training else _as_of_the_edges(table, inputs, learner)
+        )
     examples = (
         None
         if inputs.examples is None
         else example_frame(inputs.examples, inputs.graph.ids, inputs.set_column)
     )
+    if (
+        examples is not None
+        and "time" in examples.columns
+        and inputs.finds_time
+        and inputs.label_time is not False
+    ):
+        refuse_dates("find", "With labels of both kinds, classify can. ")
     data = replace(Dataset.of_graph(inputs.graph, inputs.seed), tables=inputs.tables or ())
+    if (
+        data.events is not None
+        and not training
+        and not (data.events.schema.is_summarised or data.events.schema.presumed)
+    ):
+        data = replace(data, events=None)
+    choices = {
+        "label_time": table.dates.column if table and table.dates else False,
+        "date_order": inputs.date_order,
+    }
+    data = replace(data, choices=choices)
     reserved = _reserved_columns(inputs, table)
     fitted = None if training is None else training.columns
     data = with_attributes(data, inputs.attributes, reserved, fitted, keep_blanks=examples is None)

@@ -54,6 +54,10 @@ class Dataset:
     clock: Clock | None = None  # of the labels' times
     kinds: dict[str, str] = field(default_factory=dict)  # how each column of attributes was read
     notes: tuple[str, ...] = ()  # on the tables of attributes
+    left_out_of_edges: tuple[str, ...] = ()  # columns
+    choices: dict[str, Any] = field(
+        default_factory=dict
+    )  # of reading, given or inferred, which a model keeps
     tables: tuple[Any, ...] = ()  # about the nodes, which results can be joined to
 
     @classmethod
@@ -100,6 +104,16 @@ class Dataset:
         """The target, for what can only regress."""
         assert isinstance(self.target, Numbers)
         return self.target
+
+    @property
+    def contrast(self) -> Target:
+        """What columns can be judged by: the target; or the examples, beside as many other nodes."""
+        if self.examples is None:
+            return self.target
+        examples = np.unique(np.concatenate(self.examples.linked))
+        others = self.random().permutation(np.delete(np.arange(self.walk.n_nodes), examples))
+        rows = np.append(examples, others[: len(examples)])
+        return Classes.from_pairs(rows, 1 * (np.arange(len(rows)) < len(examples)), 2)
 
     @property
     def sampled_rows(self) -> Ints:

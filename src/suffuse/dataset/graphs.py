@@ -6,17 +6,17 @@ from typing import Any
 from suffuse.dask.graph import PartitionedGraph, read_events_in_parts, read_in_parts
 from suffuse.dask.numbering import Request
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Ints, as_array
+from suffuse.engine.arrays import Ints, as_array, is_geometric
 from suffuse.errors import InputError, counted, gathered, read_by, type_name, warn
 from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
 from suffuse.progress import note
 from suffuse.read.edge_columns import EdgeColumns
-from suffuse.read.events import EventColumns, EventReader, read_events
+from suffuse.read.events import EventColumns, EventReader, are_plain, read_events
 from suffuse.read.files import File, files_of, given, is_path, options_of
 from suffuse.read.graphs import is_edge_table, read_graph_file
 from suffuse.read.layout import TextOptions
-from suffuse.read.objects import edge_frame, graph_of_frame, graph_of_object
+from suffuse.read.objects import edge_frame, geometric_events, graph_of_frame, graph_of_object
 
 _EVENT_OPTIONS = ("edge_attributes", "time", "relation", "columns", "as_of")
 
@@ -24,16 +24,24 @@ _EVENT_OPTIONS = ("edge_attributes", "time", "relation", "columns", "as_of")
 def _read(source: Any, options: Mapping[str, Any], client: Any) -> Any:
     format = options.get("format")
     how = gathered(TextOptions, options), gathered(EdgeColumns, options), gathered(EdgeRules, options)
-    if not any(options.get(name) is not None for name in _EVENT_OPTIONS):
-        if client is not None:
+    asked = [name for name in _EVENT_OPTIONS if name in given(options) and options[name] is not False]
+    if asked and options.get("edge_attributes") is False:
+        raise InputError(
+            f"`{asked[0]}` needs the edges' columns, so it cannot go with `edge_attributes=False`."
+        )
+    by_default = (
+        not asked and options.get("edge_attributes") is not False and options.get("by_default", False)
+    )
+    wanted = gathered(EventColumns, options if "fitted" in options else {**options, "by_default": by_default})
+    if client is not None:
+        if not asked and (not by_default or are_plain(files_of(source), format, *how)):
             return read_in_parts(client, source, Request(format, *how))[0]
-        return read_graph_file(source, format, *how) if is_path(source) else graph_of_frame(source, options)
-    wanted = gathered(EventColumns, options)
-    if client is None:
-        edges: Any = read_events(source, format, *how, wanted)
-    else:
         reader = EventReader(wanted, several=len(files_of(source)) > 1)
-        edges = read_events_in_parts(client, source, Request(format, *how, reader))
+        edges: Any = read_events_in_parts(client, source, Request(format, *how, reader))
+    elif asked or by_default:
+        edges = read_events(source, format, *how, wanted, or_plain=by_default, nodes=options.get("nodes"))
+    else:
+        return read_graph_file(source, format, *how) if is_path(source) else graph_of_frame(source, options)
     return edges.as_of(options["as_of"]) if "as_of" in options else edges
 
 
@@ -55,6 +63,8 @@ def open_graph(source: Any, options: Mapping[str, Any], client: Any = None) -> A
             f"{type_name(source)}. Pass a path or a pattern such as 'edges/*.parquet'."
         )
     options, own = given(options), options_of(source)
+    if is_geometric(source) and (frame := geometric_events(source)) is not None:
+        source, options["nodes"] = frame, graph_of_object(source, False).ids.series
     if "weight" in own or "unweighted" in own:
         options |= {"weight": None, "unweighted": False}
     graph = _read(source, options | own, client)
@@ -74,8 +84,9 @@ def as_graph_anywhere(value: Any, client: Any, *, directed: bool | None = False,
             raise InputError("This graph was built undirected. Build it again with directed=True.")
         return value.undirected() if directed is False else value
     is_table = is_edge_table(value, options_of(value).get("format")) or (
-        isinstance(value, list) and bool(options)
+        isinstance(value, list) and bool(options) and all(map(is_edge_table, value))
     )
+    is_table |= "by_default" in options and is_geometric(value) and geometric_events(value) is not None
     if is_table or is_path(value) or client is not None or edge_frame(value := as_array(value)) is not None:
         with read_by("read_graph"):
             return open_graph(value, (options if is_table else {}) | {"directed": bool(directed)}, client)

@@ -1,35 +1,36 @@
-"""A column is trusted only if it looks alike on the known nodes and on the others.
+"""A column is trusted only if it looks alike on the known nodes and on the others, and is no later than the labels.
 
 Case notes are written once a node has its label. Held-out labels have them too, so no validation can show the harm.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from suffuse.dataset.classes import Classes
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.target import Target
-from suffuse.engine.arrays import Floats, Ints, Mask
-from suffuse.errors import show, show_some, warn
+from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
+from suffuse.errors import show_some, warn
+from suffuse.graph.events import EventBatch
 from suffuse.graph.graph import Graph
+from suffuse.read.dates import SECONDS_A_DAY
+from suffuse.read.edges import Events, EventSource
 from suffuse.read.node_table import MATRIX, NodeTable
 
-WARNING = (
-    "Left out of the attributes: {}. Such a column is filled for the labelled nodes far more often than for the "
-    "others, so it would flatter the stated figures and mislead the predictions. If the other nodes are of another "
-    "kind, name those that matter with `only`."
-)
-LEFT_OUT = "left out (filled mostly where the answer is known)"
+_FILLED = "it is filled mostly where the answer is known"
+_COPY = "it copies the known answers, and is mostly one value elsewhere"
+_LATER = "it holds dates from after the labels"
+_MOST_EDGE_COLUMNS = 12
+_MOST_JUDGED = 5000  # nodes of each side; more would only slow the check
+_MOSTLY = 0.6  # of the other nodes
+_COPY_ERROR = 0.15  # of a blind guess's
+_LATER_SHARE = 0.02  # of the labelled nodes; fewer are slips
 _SAMPLED, _LEAST = 20_000, 10  # nodes: more change no verdict, and fewer show nothing
 _ERRORS = 4  # standard errors by which the shares of filled cells must differ
-_LEAST_LABELS = 10  # With fewer, a column may match them by chance.
-_MOST_LABELS = 5000  # More would only slow the check.
-# A column is suspect if it makes fewer errors than both these shares: of all labels, and of a blind guess's.
-_ERROR, _RELATIVE_ERROR = 0.03, 0.1
 
 
 def _peers(table: NodeTable, known: Ints, others: Ints) -> Ints:
@@ -87,76 +88,27 @@ def _leaking_parts(matrix: Any, known: Ints, others: Ints, strata: Ints, ratio: 
     ]
 
 
-def without_leaking_columns(
-    table: NodeTable, target: Target, wanted: Ints | None
-) -> tuple[NodeTable | None, list[str]]:
-    """The table, if any of it is left, and the names of the columns that went. `wanted` limits the other nodes."""
+def _filled_for_the_known(table: NodeTable, target: Target, wanted: Ints | None) -> list[str]:
+    """`wanted` limits the other nodes."""
     rng = np.random.default_rng(0)
     count = len(table) if wanted is None else len(wanted)
     drawn = rng.choice(count, min(_SAMPLED, count), replace=False)
     unknown = np.setdiff1d(drawn if wanted is None else wanted[drawn], target.rows)
     some = target.take(np.sort(rng.permutation(len(target))[:_SAMPLED]))
-    sample = table.take(np.append(some.rows, unknown))
-    known = np.arange(len(some))
-    if len(others := _peers(sample, known, len(some) + np.arange(len(unknown)))) < _LEAST:
-        return table, []
+    sample, known = table.take(np.append(some.rows, unknown)), np.arange(len(some))
+    others = _peers(sample, known, len(some) + np.arange(len(unknown)))
+    if len(others) < _LEAST:
+        return []
     ratio, names = count * len(others) / len(drawn) / len(target), []
     for name, column in sample.columns.items():
-        if column.kind != MATRIX:
-            filled = _is_filled(column.values, known, others)
-            names += (
-                [name]
-                if _is_filled_for_the_known(*filled, some.strata, np.asarray(column.listed)[others], ratio)
-                else []
-            )
-        elif telling := _leaking_parts(column.values, known, others, some.strata, ratio):
-            whole = table.columns[name]
-            if len(telling) == whole.values.shape[1]:
-                names.append(name)
-            else:
-                blanked = np.where(np.isin(np.arange(whole.values.shape[1]), telling), 0, whole.values)
-                table = replace(table, columns=table.columns | {name: replace(whole, values=blanked)})
-                names += [f"column {at}" for at in telling]
-    return table.without(names), names
-
-
-def _error_of(values: Floats, truth: Mask) -> float:
-    """Of giving each row the label of the row with the nearest value."""
-    order = np.argsort(values, kind="stable")
-    gaps = np.diff(values[order], prepend=-np.inf, append=np.inf)
-    nearest = order[np.arange(len(order)) + np.where(gaps[1:] < gaps[:-1], 1, -1)]
-    return float(1 - (truth[order] & truth[nearest]).any(axis=1).mean())
-
-
-def _suspect_error(values: Floats, truth: Mask) -> float:
-    """The error if it is suspiciously low, and else 1."""
-    if len(values) < _LEAST_LABELS:
-        return 1.0
-    error = _error_of(
-        np.nan_to_num(values.astype(np.float64), nan=-1e300, posinf=1e300, neginf=-1e300), truth
-    )
-    return error if error < min(_ERROR, _RELATIVE_ERROR * (1 - truth.mean(axis=0).max())) else 1.0
-
-
-def leaks_in(columns: Iterable[tuple[str, Floats]], truth: Mask) -> dict[str, str]:
-    """A sentence on each suspect column. Each column has a number for each labelled row."""
-    found = {}
-    # Rows are shuffled, since their order may follow the labels.
-    sample = np.random.default_rng(0).permutation(len(truth))[:_MOST_LABELS]
-    for name, values in columns if len(truth) >= _LEAST_LABELS else ():
-        # The gaps count as a value, and are then left out: newer labels may be missing from a copy of the column.
-        filled = sample[~np.isnan(values[sample])]
-        errors = [
-            _suspect_error(values[rows], truth[rows])
-            for rows in (sample, filled)
-            if 2 * len(rows) >= len(sample)
-        ]
-        if (error := min(errors)) < 1:
-            found[name] = (
-                f"Attribute {show(name)} alone predicts {1 - error:.0%} of the labels, so it is probably the label "
-                "under another name."
-            )
-    return found
+        if column.kind == MATRIX:
+            parts = _leaking_parts(column.values, known, others, some.strata, ratio)
+            names += [name] if len(parts) == column.values.shape[1] else [f"column {at}" for at in parts]
+        elif _is_filled_for_the_known(
+            *_is_filled(column.values, known, others), some.strata, np.asarray(column.listed)[others], ratio
+        ):
+            names.append(name)
+    return names
 
 
 def _nodes_of_the_same_kinds(data: Dataset, known: Ints) -> Ints | None:
@@ -167,35 +119,143 @@ def _nodes_of_the_same_kinds(data: Dataset, known: Ints) -> Ints | None:
     return kinds.is_in(kinds.gather(known).unique().to_list()).arg_true().to_numpy()
 
 
-def _examples_beside_others(data: Dataset, sets: Sequence[Ints]) -> Classes:
-    examples = np.unique(np.concatenate(sets))
-    others = data.random().permutation(np.delete(np.arange(data.walk.n_nodes), examples))
-    rows = np.append(examples, others[: len(examples)])
-    return Classes.from_pairs(rows, 1 * (np.arange(len(rows)) < len(examples)), 2)
+def _relative_error(values: Floats, known: Target) -> float:
+    """Of giving each row the answer of the row with the nearest value, beside that of giving it any row's."""
+    shuffled = np.random.default_rng(0).permutation(len(values))  # Their order may follow the answers.
+    order = shuffled[np.argsort(values[shuffled], kind="stable")]
+    gaps = np.diff(values[order], prepend=-np.inf, append=np.inf)
+    nearest = order[np.arange(len(order)) + np.where(gaps[1:] < gaps[:-1], 1, -1)]
+    truth = known.values.astype(np.float32)
+    return float(
+        np.abs(truth[order] - truth[nearest]).sum() / (np.abs(truth - truth[shuffled]).sum() or np.nan)
+    )
+
+
+def _copies_the_answers(ours: Floats, theirs: Floats, known: Target) -> bool:
+    """A column that is as strong, but is spread alike among the other nodes, will predict them too."""
+    if min(len(ours), len(theirs)) < _LEAST:
+        return False
+    ours, theirs = (
+        np.nan_to_num(each.astype(np.float64), nan=-1e300, posinf=1e299, neginf=-1e299)
+        for each in (ours, theirs)
+    )
+    usual = np.partition(theirs, len(theirs) // 2)[len(theirs) // 2]
+    own, other = np.mean(ours != usual), np.mean(theirs != usual)
+    pooled = (own * len(ours) + other * len(theirs)) / (len(ours) + len(theirs))
+    error = np.sqrt(pooled * (1 - pooled) * (1 / len(ours) + 1 / len(theirs)))
+    is_unlike = other < 1 - _MOSTLY and own > max(1.5 * other, other + (_ERRORS - 1) * error)
+    return bool(is_unlike and _relative_error(ours, known) < _COPY_ERROR)
+
+
+def _sides(data: Dataset) -> tuple[Target, Ints]:
+    """Samples of the known nodes and of the others."""
+    rng, known = np.random.default_rng(0), data.contrast
+    peers = _nodes_of_the_same_kinds(data, known.rows)
+    count = data.walk.n_nodes if peers is None else len(peers)
+    drawn = rng.choice(count, min(_MOST_JUDGED, count), replace=False)
+    others = np.setdiff1d(drawn if peers is None else peers[drawn], known.rows)
+    return known.take(np.sort(rng.permutation(len(known))[:_MOST_JUDGED])), others
+
+
+def _leaks_among_nodes(data: Dataset, nodes: NodeTable) -> tuple[NodeTable | None, dict[str, str]]:
+    known, others = _sides(data)
+    sample, reasons = nodes.take(np.append(known.rows, others)), {}
+    for name, values in sample.as_numbers() if data.examples is None else ():
+        if _copies_the_answers(values[: len(known)], values[len(known) :], known):
+            reasons[name] = _COPY
+    if known.times is not None and data.clock is not None and data.clock.unit:
+        # Label times were rounded down to the edges' grain, and moved back for an unknown zone.
+        latest = (known.times + data.clock.grain) / data.clock.unit + SECONDS_A_DAY
+        for name, column in sample.columns.items():
+            if (
+                column.kind == "date"
+                and np.mean(column.values.to_numpy()[: len(known)] >= latest) > _LATER_SHARE
+            ):
+                reasons[name] = _LATER
+    examples = data.target if data.examples is None else data.contrast.take(data.contrast.values[:, 1])
+    filled = _filled_for_the_known(nodes, examples, _nodes_of_the_same_kinds(data, examples.rows))
+    reasons = dict.fromkeys(filled, _FILLED) | reasons
+    return nodes.without(reasons), reasons
+
+
+def varied_columns(events: EventSource) -> list[str]:
+    counts = events.event_counts
+    return [
+        name
+        for name in events.schema.kinds
+        if len(counts.values.get(name, ())) > 1 or len(counts.levels.get(name, ())) > 1
+    ]
+
+
+def _edge_means(batches: Sequence[EventBatch], rows: Ints, columns: list[tuple[str, str | None]]) -> Floats:
+    """Rows by columns by directions: the mean over a node's edges, or 0 if it has none."""
+    sums = np.zeros((2, len(rows), len(columns), 2))
+    places = np.full(rows.max(initial=0) + 2, -1, np.int32)
+    places[rows] = np.arange(len(rows))
+    for batch in batches:
+        for side, ends in enumerate((batch.edges.sources, batch.edges.targets)):
+            slots = places.take(ends, mode="clip")
+            own = batch.take(slots >= 0)
+            slots = slots[slots >= 0]
+            for at, column in enumerate(columns):
+                if (values := own.values_of(*column)) is not None:
+                    sums[0, :, at, side] += np.bincount(slots, np.nan_to_num(values), len(rows))
+                    sums[1, :, at, side] += np.bincount(slots, ~np.isnan(values), len(rows))
+    return sums[0] / sums[1].clip(1)
+
+
+def _strength(means: Floats, known: Target) -> float:
+    """The greatest correlation of the ranks of any of these columns with any of the answers."""
+    ranks = np.column_stack([rank_shares(each, np.sort(each)) for each in means.T])
+    sides = ((each - each.mean(axis=0)) / (each.std(axis=0) + 1e-9) for each in (ranks, 1.0 * known.values))
+    return float(np.abs(next(sides).T @ next(sides)).max(initial=0)) / len(known)
+
+
+def _judged_edge_columns(data: Dataset, events: EventSource) -> tuple[dict[str, str], list[str]]:
+    """The columns that leak; and those that say least, if there are too many. Their places decide nothing."""
+    names, reasons = sorted(varied_columns(events)), {}
+    known, others = _sides(data)
+    if names and len(known) >= _LEAST and events.schema.is_summarised:
+        counts, rows = events.event_counts, np.union1d(known.rows, others)
+        columns = [
+            (name, level)
+            for name in names
+            for level in ([None] if name in counts.values else counts.common_levels(name))
+        ]
+        if known.times is not None and isinstance(events, Events):
+            events = events.before_own(known.rows, known.times)
+        means = events.at_rows(partial(_edge_means, columns=columns), rows)
+        ours, theirs = (means[np.searchsorted(rows, each)] for each in (known.rows, others))
+        strengths = dict.fromkeys(names, 0.0)
+        for at, (name, _) in enumerate(columns):
+            if data.examples is None and any(
+                _copies_the_answers(ours[:, at, side], theirs[:, at, side], known) for side in (0, 1)
+            ):
+                reasons[name] = _COPY
+            elif len(names) > _MOST_EDGE_COLUMNS:
+                strengths[name] = max(strengths[name], _strength(ours[:, at], known))
+        names.sort(key=lambda name: -strengths[name])
+    return reasons, [name for name in names if name not in reasons][_MOST_EDGE_COLUMNS:]
 
 
 def without_leaks(data: Dataset) -> Dataset:
-    """Without the columns that tell the known nodes from the others. One that gives the classes away gets a warning."""
-    known = contrast = data.target
-    if data.nodes is None or (data.examples is None and not len(known)):
-        return data
-    if data.examples is not None:
-        contrast = _examples_beside_others(data, data.examples.linked)
-        known = contrast.take(contrast.values[:, 1])
-    leaks = (
-        leaks_in(data.nodes.take(contrast.rows).as_numbers(), contrast.values)
-        if isinstance(contrast, Classes)
-        else {}
-    )
-    nodes, names = without_leaking_columns(data.nodes, known, _nodes_of_the_same_kinds(data, known.rows))
-    if names:
-        warn(
-            " ".join(
-                [WARNING.format(show_some(names, 20)), *(leaks.pop(name) for name in names if name in leaks)]
-            )
+    """Without the columns, of nodes or of edges, that would flatter the stated figures and mislead the answers."""
+    reasons: dict[str, str] = {}
+    if data.nodes is not None and len(data.contrast):
+        nodes, reasons = _leaks_among_nodes(data, data.nodes)
+        data = replace(data, nodes=nodes)
+    if data.events is not None:
+        of_edges, weakest = _judged_edge_columns(data, data.events)
+        data = replace(data, left_out_of_edges=(*of_edges, *weakest))
+        reasons |= of_edges
+    for reason in dict.fromkeys(reasons.values()):
+        names = show_some((name for name in reasons if reasons[name] == reason), 20)
+        advice = (
+            " If the other nodes are of another kind, name those that matter with `only`."
+            if reason != _LATER
+            else ""
         )
-    for sentence in leaks.values():
-        warn(f"{sentence} If so, leave it out: give it the kind ignore.")
+        warn(f"Left out of the attributes: {names}, since {reason}.{advice}")
     return replace(
-        data, nodes=nodes, kinds=data.kinds | {name: LEFT_OUT for name in names if name in data.kinds}
+        data, kinds=data.kinds | {name: f"left out ({reason})" for name, reason in reasons.items()}
     )

@@ -48,7 +48,7 @@ def seeds_of_frame(frame: pl.DataFrame) -> list[Any] | dict[Any, float]:
     if "weight" not in frame.columns:
         return frame["node"].to_list()
     weights: dict[Any, float] = {}
-    for node, weight in frame.iter_rows():
+    for node, weight in frame["node", "weight"].iter_rows():
         weights[node] = weights.get(node, 0) + weight
     return weights
 

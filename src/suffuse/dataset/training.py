@@ -31,6 +31,8 @@ class TrainingSet:
     columns: dict[str, tuple[str, str]]  # of the attributes: each one's kind, and the parser that read it
     nodes: pl.Series | None  # all the ids, unless they stayed on a cluster
     read_with: dict[str, Any] = field(default_factory=dict)  # the options that a plain graph was read with
+    # Further choices of reading. A file of version 1 has none: it took the day first, and no dates of labels.
+    choices: dict[str, Any] = field(default_factory=lambda: {"label_time": False, "date_order": "dmy"})
 
     @classmethod
     def of(cls, data: Dataset, unwalked: Ints) -> "TrainingSet":
@@ -52,6 +54,7 @@ class TrainingSet:
             },
             nodes=graph.ids.series if isinstance(graph, Graph) else None,
             read_with=graph._read_with,
+            choices=data.choices,
         )
 
     def own_labels(self, graph: Any) -> LabelTable:

@@ -1,6 +1,6 @@
 """What a node's events say of it, as columns like any other; and the walk in which each relation has its own weight."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -9,23 +9,29 @@ from typing import Any
 import numpy as np
 
 from suffuse.dataset.dataset import Dataset
-from suffuse.engine.arrays import FLOAT32_BYTES, Array, Floats, Ints, Mask
+from suffuse.dataset.leaks import varied_columns
+from suffuse.engine.arrays import FLOAT32_BYTES, Floats, Ints, Mask
 from suffuse.engine.memory import fits, require_memory
 from suffuse.engine.threads import run_tasks
 from suffuse.engine.walk import Walk
 from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.features.tallies import Scope, Tallies
-from suffuse.graph.events import EventBatch, EventCounts
+from suffuse.graph.edges import EdgeBatch
+from suffuse.graph.events import EventBatch, commonest
+from suffuse.read.columns import simplified
+from suffuse.read.dates import SECONDS_A_DAY
+from suffuse.read.edge_columns import WEIGHT_NAMES
 from suffuse.read.edges import Events, EventSource, Schema
 from suffuse.read.lookalikes import SIGN_NAMES
 from suffuse.read.node_table import NodeTable, with_summaries
-from suffuse.read.times import SECONDS_A_DAY
 
 MOST_RELATIONS = 8  # The rarest of more are pooled.
+# How a lone column of numbers may enter the walk. Codes are relations.
+READINGS = AS_READ, NO_WEIGHT, WEIGHT, DISTANCE = "as read", "no weight", "weight", "distance"
+CODES = "codes"
+_LEAST_TIE = 1e-4  # of a typical one. It keeps every path.
 POOLED, NEGATIVE = "(other)", "negative"
 LEAST_WEIGHT = 0.02  # of a relation. It keeps every path, so that what was reachable stays so.
-_MOST_LEVELS, _LEAST_SHARE = 6, 0.005  # of a category's values that get a column
-_MOST_COLUMNS = 12  # of the table; the further ones are left out
 _MOST_SUMMARIES = (
     90  # Beyond them, each relation gets only its counts; all edges together always get every summary.
 )
@@ -37,25 +43,6 @@ _NUMBER_NAMES = {
     "spread": "spread of {column} of {edges}",
     "negative": "share of {edges} with negative {column}",
 }
-
-
-def _commonest(counts: dict[str, int], most: int) -> tuple[str, ...]:
-    return tuple(sorted(counts, key=lambda level: (-counts[level], level))[:most])
-
-
-def _levels(event_counts: EventCounts, name: str) -> tuple[str, ...]:
-    counts = event_counts.levels[name]
-    common = _commonest(
-        {level: count for level, count in counts.items() if count > _LEAST_SHARE * counts.total()},
-        _MOST_LEVELS,
-    )
-    return common[:-1] if len(common) == len(counts) <= 2 else common  # The last of two says nothing new.
-
-
-def _is_level(batch: EventBatch, column: str, level: str | float) -> Array | None:
-    if isinstance(level, str):
-        return None if column not in batch.categories else batch.categories[column].among([level]) + 1
-    return None if column not in batch.numbers else batch.numbers[column] == level
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,24 +58,23 @@ class EdgeFeature:
     unused: tuple[str, ...]  # columns that could have been summarised
     directions: tuple[tuple[str, ...], ...] = ()  # as in `Schema`
     time_columns: tuple[str, ...] = ()
+    is_summarised: bool = True
+    lone_number: str | None = None  # the column that `reading` is of
+    reading: str = AS_READ  # one of `READINGS`, or `CODES`
+    distance_unit: float = 1.0
 
     @classmethod
-    def fit(cls, events: EventSource) -> "EdgeFeature":
+    def fit(cls, events: EventSource, left_out: Collection[str] = ()) -> "EdgeFeature":
         event_counts, schema = events.event_counts, events.schema
-        used = [
-            name
-            for name in schema.kinds
-            if len(event_counts.values.get(name, ())) > 1 or len(event_counts.levels.get(name, ())) > 1
-        ]
-        used = used[:_MOST_COLUMNS]
+        used = [name for name in varied_columns(events) if name not in left_out]
         numbers = {name: min(event_counts.values[name]) < 0 for name in used if name in event_counts.values}
         levels = {
-            name: tuple(event_counts.codes_of(name)) if name in numbers else _levels(event_counts, name)
+            name: tuple(event_counts.codes_of(name)) if name in numbers else event_counts.common_levels(name)
             for name in used
         }
         signed = [name for name in numbers if numbers[name] and max(event_counts.values[name]) > 0]
-        sign = min(signed, key=lambda name: name.lower() not in (*SIGN_NAMES, "weight"), default=None)
-        relations = _commonest(event_counts.relations, MOST_RELATIONS)
+        sign = min(sorted(signed), key=lambda name: name.lower() not in (*SIGN_NAMES, "weight"), default=None)
+        relations = commonest(event_counts.relations, MOST_RELATIONS)
         relations = (*relations[:-1], POOLED) if len(event_counts.relations) > MOST_RELATIONS else relations
         if sign is not None:
             relations = (*(relations if len(relations) > 1 else ["positive"]), NEGATIVE)
@@ -107,8 +93,37 @@ class EdgeFeature:
             schema.options,
             tuple(name for name in (*event_counts.values, *event_counts.levels) if name not in used),
             schema.directions,
-            schema.time_columns,
+            schema.columns_of("time"),
+            schema.is_summarised,
         )
+
+    def readings(self, events: EventSource) -> list["EdgeFeature"]:
+        """The other ways in which a lone column of numbers, with no name that settles it, may enter the walk."""
+        name, counts = next(iter(self.numbers), None), events.event_counts
+        is_lone = len({*self.numbers, *self.levels}) == 1 and self.sign is None and name in counts.lows
+        is_weight = self.options["weight"] is not None or simplified(name or "") in WEIGHT_NAMES
+        if name is None or not is_lone or self.options["unweighted"] or is_weight:
+            return []
+        own = replace(self, lone_number=name, distance_unit=counts.lows[name])
+        found = [
+            replace(own, reading=each) for each in (NO_WEIGHT if events.schema.presumed else WEIGHT, DISTANCE)
+        ]
+        values = sorted(counts.values[name])
+        if (
+            len(self.relations) == 1
+            and len(values) <= MOST_RELATIONS
+            and all(each.is_integer() for each in values)
+        ):
+            codes = tuple(f"{each:.0f}" for each in values)
+            found.append(
+                replace(own, reading=CODES, relations=codes, weights=np.ones(len(codes)), in_full=False)
+            )
+        return found
+
+    @property
+    def fitted_kinds(self) -> dict[str, str]:
+        kinds = dict.fromkeys(self.levels, "category") | dict.fromkeys(self.numbers, "number")
+        return dict.fromkeys(self.time_columns, "time") | kinds
 
     def _check_roles(self, schema: Schema) -> None:
         """Ends and times that were guessed in the fit may be guessed otherwise in a table with other columns."""
@@ -122,7 +137,7 @@ class EdgeFeature:
             if schema.kinds.get(name, "time") != "time":
                 raise InputError(
                     f"The model was fitted with {show(name)} as the time, and these edges were read with "
-                    f"{show_some(schema.time_columns) or 'none'}. Name its column with `time`."
+                    f"{show_some(schema.columns_of('time')) or 'none'}. Name its column with `time`."
                 )
 
     def check(self, events: EventSource) -> None:
@@ -146,30 +161,43 @@ class EdgeFeature:
                 f"The model needs edges with times that are {'dates' if self.dated else 'numbers'}. "
                 "Name their column with `time`."
             )
-        if len(self.relations) > 1 + bool(self.sign) and not set(event_counts.relations) & set(
-            self.relations
-        ):
+        has_relations = len(self.relations) > 1 + bool(self.sign) and self.reading != CODES
+        if has_relations and not set(event_counts.relations) & set(self.relations):
             raise InputError(
                 f"The model needs edges of the relations {show_some(self.relations, 10)}. "
                 f"These have {show_some(event_counts.relations, 10)}."
             )
         new = [each for each in event_counts.relations if each not in self.relations]
-        if new and len(self.relations) > 1 + bool(self.sign) and POOLED not in self.relations:
-            warn(
-                f"The model does not know the relation {show_some(new)}, and takes it for {show(self.relations[0])}."
-            )
+        if new and has_relations and POOLED not in self.relations:
+            warn(f"The model does not know the relation {show_some(new)}, and leaves it out of the walk.")
         fitted = {*self.numbers, *self.levels, *self.unused}
         if further := [name for name in (*event_counts.values, *event_counts.levels) if name not in fitted]:
             warn(f"The model was fitted without the edges' column {show_some(further)}, so that went unused.")
 
     def relation_of(self, batch: EventBatch) -> Ints:
-        """A relation that is new goes with the pooled ones, or else with the commonest."""
+        """A relation that is new goes with the pooled ones. If there are none it gets -1, and is left out."""
+        if self.reading == CODES:
+            is_code = batch.numbers[str(self.lone_number)][:, None] == np.array(self.relations, np.float32)
+            return np.where(is_code.any(axis=1), is_code.argmax(axis=1), -1)
+        other = self.relations.index(POOLED) if POOLED in self.relations else -1
         numbers = batch.relations.among(
-            self.relations, self.relations.index(POOLED) if POOLED in self.relations else 0
+            self.relations, other if len(self.relations) > 1 + bool(self.sign) else 0
         )
         if self.sign in batch.numbers:
             numbers[batch.numbers[self.sign] < 0] = len(self.relations) - 1
         return numbers
+
+    def _to_walk(self, batch: EventBatch) -> tuple[EdgeBatch, Ints]:
+        edges, values = batch.edges, batch.numbers.get(str(self.lone_number))
+        if self.reading in (WEIGHT, DISTANCE) and values is not None:
+            sizes = np.nan_to_num(np.abs(values) / self.distance_unit, nan=1.0).astype(np.float64)
+            edges = replace(
+                edges,
+                weights=np.maximum(sizes if self.reading == WEIGHT else np.exp(-(sizes**2)), _LEAST_TIE),
+            )
+        elif self.reading != AS_READ:
+            edges = replace(edges, weights=None)
+        return edges, self.relation_of(batch)
 
     def _of_relation(self, batch: EventBatch, relation: int) -> Mask:
         return self.relation_of(batch) == relation
@@ -181,14 +209,14 @@ class EdgeFeature:
         if not in_full:
             return
         for column, signed in self.numbers.items():
-            for key, values in tallies.statistics(partial(_numbers_in, column=column)).items():
+            for key, values in tallies.statistics(partial(EventBatch.values_of, column=column)).items():
                 if signed or key != "negative":
                     yield _NUMBER_NAMES[key].format(column=column, edges=edges), values
         for column, level in ((column, level) for column, levels in self.levels.items() for level in levels):
             spelled = level if isinstance(level, str) else f"{level:g}"
             yield (
                 f"share of {edges} with {column} {spelled}",
-                tallies.statistics(partial(_is_level, column=column, level=level))["mean"],
+                tallies.statistics(partial(EventBatch.values_of, column=column, level=level))["mean"],
             )
         if self.dated is not None:
             times = tallies.statistics(lambda batch: batch.times)
@@ -235,7 +263,8 @@ class EdgeFeature:
         assert data.events is not None
         events = data.events
         return data.remembered(
-            (self.relations, self.sign), lambda: events.walks(self.relation_of, len(self.relations))
+            (self.relations, self.sign, self.reading),
+            lambda: events.walks(self._to_walk, len(self.relations)),
         )
 
     def applied(self, data: Dataset, *, is_cut: bool = False) -> Dataset:
@@ -243,14 +272,20 @@ class EdgeFeature:
         events = data.events
         assert events is not None
         now = events.event_counts.latest if events.schema.cutoff is None else events.schema.cutoff
-        walk = self.walks(data)(self.weights) if is_cut or np.ptp(self.weights) else data.walk
-        nodes = events.summarised(partial(self._of_span, now=now), data.nodes)
+        is_as_read = self.reading == AS_READ and not np.ptp(self.weights)
+        is_as_read &= (
+            len(self.relations) == 1
+            or POOLED in self.relations
+            or events.event_counts.relations.keys() <= {*self.relations}
+        )
+        walk = data.walk if is_as_read and not is_cut else self.walks(data)(self.weights)
+        nodes = (
+            events.summarised(partial(self._of_span, now=now), data.nodes)
+            if self.is_summarised
+            else data.nodes
+        )
         history = None if self.dated is None else History(self, data)
         return replace(data, walk=walk, nodes=nodes, events=None, history=history, cache={})
-
-
-def _numbers_in(batch: EventBatch, column: str) -> Floats | None:
-    return batch.numbers.get(column)
 
 
 @dataclass(frozen=True)

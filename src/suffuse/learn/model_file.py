@@ -1,7 +1,8 @@
 """The saved model: one JSON description, with its arrays beside it.
 
 `_PARTS` is the format. It gives each part's name in the file and its fields, as `stored=attribute` where the two
-differ, so the code's own names are free to change. No other class can be built from a file.
+differ, so the code's own names are free to change. No other class can be built from a file. A field that a file of
+version 1 lacks gets its default.
 
 The version also covers what a file relies on and does not hold: the names of inputs, sources, edge summaries, kinds
 and parsers, and the constants that applying uses. `tests/learn/test_released.py` fails if any of them changes.
@@ -47,7 +48,7 @@ _KIND = "model"
 _TARGET = "rows values times"
 _ADADIF = "steps smoothness mode ridge"
 _PARTS: dict[str, tuple[type, str]] = {
-    "Saved": (SimpleNamespace, "learnt known target unwalked classes columns nodes read_with"),
+    "Saved": (SimpleNamespace, "learnt known target unwalked classes columns nodes read_with choices"),
     "Learnt": (SimpleNamespace, "method step_weights stack edges confidence held_out seed"),
     "HeldOut": (HeldOut, "target scores graph_alone degrees since"),
     "Auto": (Auto, f"{_ADADIF} balanced quick"),
@@ -86,7 +87,8 @@ _PARTS: dict[str, tuple[type, str]] = {
     "JointView": (JointFeature, "names dimensions attributes"),
     "EdgeView": (
         EdgeFeature,
-        "relations weights sign numbers levels dated in_full options unused directions time_columns",
+        "relations weights sign numbers levels dated in_full options unused directions time_columns "
+        "is_summarised lone_number reading distance_unit",
     ),
     "Encoding": (Encoding, "encoders axes moments centre scale"),
     "Ranks": (Ranks, "column knots scores"),

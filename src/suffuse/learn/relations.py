@@ -1,6 +1,7 @@
-"""A weight for each relation, by what the walk then says of held-out nodes."""
+"""A weight for each relation, and a reading for a lone column of numbers, by how held-out nodes then fare."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from suffuse.engine.arrays import Floats
 from suffuse.engine.limits import is_large
 from suffuse.engine.series import PageRank, truncated_weights
 from suffuse.engine.threads import serial_blas
-from suffuse.features.edges import LEAST_WEIGHT, EdgeFeature
+from suffuse.features.edges import AS_READ, CODES, LEAST_WEIGHT, EdgeFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.plan import ENOUGH_HELD_OUT
@@ -21,18 +22,17 @@ from suffuse.read.edges import Events
 _LEVELS = (LEAST_WEIGHT, 0.2, 1.0, 5.0)
 _STEPS, _DAMPING, _FOLDS, _MOST_COLUMNS = 12, 0.95, 8, 64
 _LEAST_GAIN = 1.0  # standard errors of held-out log-likelihood
+_CLEAR_GAIN = 2.5  # to overrule how a column was read
 _LEAST_KNOWN = 10
 
 
 class _RelationTrial:
-    """Gives each held-out node's log-likelihood, for any weights of the relations."""
+    """Gives each held-out node's log-likelihood, for any way of walking the events."""
 
-    def __init__(self, feature: EdgeFeature, data: Dataset) -> None:
+    def __init__(self, data: Dataset) -> None:
         target, large = data.target, is_large(data.walk.n_entries)
         if target.times is not None and isinstance(data.events, Events):
-            moments = np.full(data.walk.n_nodes, np.inf)
-            moments[target.rows] = target.times  # What came after a label must not speak for it.
-            data = replace(data, events=data.events.before(moments), cache={})
+            data = replace(data, events=data.events.before_own(target.rows, target.times), cache={})
         folds = (
             Folds.deal(target.strata, _FOLDS, data.random()).among(target.can_hold_out).until(ENOUGH_HELD_OUT)
         )
@@ -41,13 +41,18 @@ class _RelationTrial:
         )
         self._mix = truncated_weights(PageRank(_DAMPING), _STEPS // (2 if large else 1))[None, :, None]
         self._data = data
-        self._walks = feature.walks(data)
+        self.log_likelihoods = cache(self._log_likelihoods)
         self._loss = target.loss()
         self._truth = target.values[self._folds.held].astype(np.float64)
 
-    def log_likelihoods(self, weights: Floats) -> Floats:
+    def _log_likelihoods(self, feature: EdgeFeature) -> Floats:
         loss = self._loss
-        data = replace(self._data, walk=self._walks(weights))
+        is_as_read = (
+            feature.reading == AS_READ and len(feature.relations) == 1 and self._data.target.times is None
+        )
+        data = (
+            self._data if is_as_read else replace(self._data, walk=feature.walks(self._data)(feature.weights))
+        )
         nearby = loss.nearby(leave_out(data, self._mix * data.target.diffusion_mass, self._folds)[0])
         signals = np.array(np.broadcast_arrays(*loss.of_diffusion(nearby, 1.0), loss.constant()), np.float64)
         start = np.eye(len(signals))[0]
@@ -66,27 +71,42 @@ def _changes(weights: Floats) -> list[Floats]:
     return [each for each in changed if (each != weights).any() and each.max() >= 1]
 
 
-def fit_edge_feature(data: Dataset) -> EdgeFeature:
+def _best_of(
+    trial: _RelationTrial, current: EdgeFeature, others: list[EdgeFeature], least: float
+) -> EdgeFeature:
+    gains = np.array([trial.log_likelihoods(each) for each in others]) - trial.log_likelihoods(current)
+    totals = np.where(significance(gains) > least, gains.sum(axis=1), 0)
+    return others[totals.argmax()] if totals.any() else current
+
+
+def _with_weights(trial: _RelationTrial, feature: EdgeFeature, large: bool) -> EdgeFeature:
     """From equal weights, it takes the best change to one relation, for as long as that is a clear gain."""
-    assert data.events is not None
-    feature = EdgeFeature.fit(data.events)
-    if len(feature.relations) == 1 or data.target.can_hold_out.sum() < _LEAST_KNOWN:
+    if len(feature.relations) == 1:
         return feature
-    trial, weights = _RelationTrial(feature, data), feature.weights
-    current = trial.log_likelihoods(weights)
-    for _ in track(range(1 if is_large(data.walk.n_entries) else len(weights)), "Weighing relations"):
-        candidates = _changes(weights)
-        found = np.array([trial.log_likelihoods(each) for each in candidates])
-        gains = np.where(significance(found - current) > _LEAST_GAIN, (found - current).sum(axis=1), 0)
-        if not gains.any():
+    for _ in track(range(1 if large else len(feature.relations)), "Weighing relations"):
+        changed = [replace(feature, weights=each) for each in _changes(feature.weights)]
+        if (best := _best_of(trial, feature, changed, _LEAST_GAIN)) is feature:
             break
-        weights, current = candidates[gains.argmax()], found[gains.argmax()]
-    return replace(feature, weights=weights / weights.max())
+        feature = best
+    return replace(feature, weights=feature.weights / feature.weights.max())
 
 
 def with_edge_feature(data: Dataset) -> tuple[Dataset, EdgeFeature | None]:
     """With any events turned into summaries and a weighted walk."""
     if data.events is None:
         return data, None
-    feature = fit_edge_feature(data)
+    feature = EdgeFeature.fit(data.events, data.left_out_of_edges)
+    readings, judged = feature.readings(data.events), data.contrast
+    if (readings or len(feature.relations) > 1) and judged.can_hold_out.sum() >= _LEAST_KNOWN:
+        trial, large = _RelationTrial(data.with_target(judged)), is_large(data.walk.n_entries)
+        feature = _with_weights(trial, feature, large)
+        readings = [
+            _with_weights(trial, each, large)
+            if each.reading == CODES
+            else replace(each, weights=feature.weights)
+            for each in readings
+        ]
+        feature = _best_of(trial, feature, readings, _CLEAR_GAIN) if readings else feature
+    if not feature.is_summarised and feature.reading == AS_READ:
+        return replace(data, events=None), None
     return feature.applied(data), feature

@@ -29,6 +29,12 @@ _DOUBTFUL_END_WORDS = {
 }  # fmt: skip
 NODE_NAMES = ("node", "nodeid", "id", "vertex", "vertexid", "name", "nodename")
 _SAVED_INDEXES = ("", "unnamed0", "indexlevel0")  # as pandas and R name a saved index, simplified
+EDGE_ID_NAMES = (
+    "id",
+    "index",
+    *(f"{name}id" for name in ["edge", "row", "event", "tx", "txn", "transaction", "payment", "order"]),
+)
+
 USER_NAMES, ITEM_NAMES = (
     tuple(name + ending for name in names.split() for ending in ("id", "", "name"))
     for names in (
@@ -36,7 +42,9 @@ USER_NAMES, ITEM_NAMES = (
         "item product movie book song track artist article game film sku title i",
     )
 )
-TIME_WORDS = ("time", "timestamp", "date", "datetime", "ts", "when", "day", "step", "year", "created")
+TIME_WORDS = tuple(
+    "time timestamp date datetime ts when day step year created week month epoch period t tick decided".split()
+)
 LABEL_NAMES = (
     "label",
     "labels",
@@ -149,4 +157,27 @@ def unused_name(name: str, taken: Collection[object]) -> str:
     """The name itself, or else with the first number that sets it apart."""
     return next(
         each for each in chain([name], (f"{name}_{number}" for number in count(2))) if each not in taken
+    )
+
+
+def names_a_reference(name: str) -> bool:
+    """As the number of an invoice or of a row."""
+    references = (
+        "invoice",
+        "receipt",
+        "ref",
+        "reference",
+        "no",
+        "nr",
+        "number",
+        "index",
+        "serial",
+        "sequence",
+    )
+    words = words_of(name)
+    is_compound = words[-1:] != ["number"] or len(words) > 1
+    return (
+        names_an_id(name)
+        or simplified(name) in EDGE_ID_NAMES
+        or (bool(words) and words[-1] in references and is_compound)
     )

@@ -9,16 +9,21 @@ import polars as pl
 from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError, show, show_some, warn
 from suffuse.graph.ids import join_series, series_of
-from suffuse.read.columns import TIME_WORDS, Column, end_pairs, is_saved_index, named, simplified, words_of
+from suffuse.read.columns import (
+    EDGE_ID_NAMES,
+    TIME_WORDS,
+    Column,
+    end_pairs,
+    is_saved_index,
+    named,
+    simplified,
+    words_of,
+)
 from suffuse.read.lookalikes import EDGE_TABLE, check_layout
 from suffuse.read.table import FRAME, Batch, Table, is_number
+from suffuse.read.times import read_times
 
 WEIGHT_NAMES = ("weight", "weights", "edgeweight", "weightfloat", "weightdouble", "weightint")
-EDGE_ID_NAMES = (
-    "id",
-    "index",
-    *(f"{name}id" for name in ["edge", "row", "event", "tx", "txn", "transaction", "payment", "order"]),
-)
 AMOUNT_WORDS = ("amount", "value", "price", "rating", "count", "quantity", "duration")
 _PERIODS = (["start", "end"], ["from", "to"])
 
@@ -136,26 +141,14 @@ def ends_of(table: Table, batch: Batch, columns: Sequence[int], wanted: EdgeColu
     return [f"{side}:" + end for side, end in zip(sides, spelled, strict=True)]
 
 
-def times_of(table: Table, batch: Batch, position: int) -> Floats:
-    """Numbers as they are, and dates as microseconds. Dates in text start with the year, which leaves no doubt."""
-    values = table.require(batch, position, "time")
-    if values.dtype == pl.String and len(values) and not is_number(values[0]):
-        text = values.str.replace_all("/", "-").str.replace(r"^(\d{4}-\d\d-\d\d)$", "${1} 00:00:00")
-        try:
-            parsed = text.str.to_datetime(strict=False, time_zone="UTC")
-        except pl.exceptions.ComputeError:
-            parsed = text.clear(len(text))
-        if len(faults := (parsed.is_null() | ~text.str.contains(r"^\d{4}-")).arg_true()):
-            raise InputError(
-                f"{table.place(batch, faults[0])}: the time {show(values[faults[0]])} is neither a number "
-                "nor a date written like 2024-01-31 or 2024-01-31 13:45:00."
-            )
-        values = parsed
-    if values.dtype.is_temporal():
-        return values.cast(pl.Datetime("us")).to_physical().to_numpy().astype(np.float64)
-    times = table.numbers(batch, position, "time")
-    if not np.isfinite(times).all():
-        raise InputError(f"{table.place(batch, int(np.isfinite(times).argmin()))}: the time is not finite.")
+def times_of(table: Table, batches: Sequence[Batch], position: int) -> Floats:
+    """From the batches' last column, in which every cell must be a time."""
+    cells = pl.concat([table.require(batch, -1, "time") for batch in batches])
+    readings, clock = read_times(table, position, cells, pl.concat([batch.lines for batch in batches]))
+    if clock is None or clock.fault or np.isnan(times := readings[clock.settled(None).orders[0]]).any():
+        raise InputError(
+            (clock and clock.fault) or f"{table.origin}: a time is missing in {table.describe(position)}."
+        )
     return times
 
 
@@ -165,13 +158,13 @@ def pairs_of_table(table: Table, wanted: EdgeColumns, time: Column | None = None
     columns = choose_edge_columns(
         table, EdgeColumns(source=wanted.source, target=wanted.target, weight=time), unweighted=True
     )
-    sources, targets, times = [], [], []
+    sources, targets, timed = [], [], []
     for batch in table.read(columns if when is None else [*columns, when]):
         source, target = ends_of(table, batch, columns, wanted)
         sources.append(source)
         targets.append(target)
-        times += [] if when is None else [times_of(table, batch, 2)]
+        timed.append(Batch(batch.lines, batch.columns[2:]))
     if not sum(map(len, sources)):
         raise InputError(f"{table.origin} holds no pairs.")
     frame = pl.DataFrame({"source": join_series(sources), "target": join_series(targets)})
-    return frame if when is None else frame.with_columns(time=np.concatenate(times))
+    return frame if when is None else frame.with_columns(time=times_of(table, timed, when))

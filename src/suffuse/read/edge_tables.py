@@ -28,12 +28,15 @@ from suffuse.read.columns import (
 from suffuse.read.edge_columns import EdgeColumns, choose_edge_columns, ends_of, kinds_of
 from suffuse.read.lookalikes import EDGES, SIGN_NAMES, EdgeFacts, check_layout
 from suffuse.read.table import Batch, Table, is_number
+from suffuse.read.times import look_like_times
 
 _WEIGHT_ADVICE = "Correct it, or ignore all weights with `unweighted=True`."
 
 
 class ColumnSink(Protocol):
     """Takes the further columns of each table. `events.py` has the one that there is."""
+
+    signed: bool
 
     def start(
         self, table: Table, wanted: EdgeColumns, *, unweighted: bool
@@ -57,19 +60,6 @@ def read_weights(table: Table, batch: Batch, *, signed: bool = False) -> Floats:
         weights, lambda index: f"{table.place(batch, index)}: the weight {show(batch.columns[2][index])}"
     )
     return weights
-
-
-def look_like_times(weights: Floats) -> bool:
-    if not len(weights):
-        return False
-    low, high = weights.min(), weights.max()
-    epochs = any(low >= 3e8 * unit and high <= 4.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
-    dates = (
-        low >= 19_000_101
-        and high <= 21_001_231
-        and ((weights % 100 <= 31) & (weights % 10_000 <= 1231)).all()
-    )
-    return bool(epochs or dates) and bool((weights % 1000).any() or low != high)
 
 
 def _lone_number(table: Table, ends: list[int]) -> str | None:
@@ -160,7 +150,7 @@ def _read_table(
     watch = _Watch(table, columns, further, wanted, rules.unweighted)
     for number, batch in enumerate(table.read(columns + further + watch.further_columns)):
         batch = batch if sink is None else sink.admit(batch, first=not number)
-        weights = read_weights(table, batch, signed=sink is not None) if weighted else None
+        weights = read_weights(table, batch, signed=sink is not None and sink.signed) if weighted else None
         ends = ends_of(table, batch, columns, wanted)
         codes = encoder.encode(join_series(ends, rechunk=False))
         edges.append(found := EdgeBatch(codes[: len(batch.lines)], codes[len(batch.lines) :], weights))

@@ -1,26 +1,33 @@
 """A graph that keeps the rows that it was read from, as events."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Floats
+from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.operator import Operator
 from suffuse.engine.threads import run_tasks
 from suffuse.engine.walk import Walk
-from suffuse.errors import InputError, counted
+from suffuse.errors import InputError, counted, read_by
 from suffuse.graph.edges import EdgeRules, build_rows, finished
 from suffuse.graph.events import EventBatch, EventCounts, Sorter, adjacencies, weighted_sum
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids
 from suffuse.graph.numbering import encode
+from suffuse.read.columns import simplified
+from suffuse.read.edge_columns import WEIGHT_NAMES
 from suffuse.read.node_table import NodeTable, with_summaries
 from suffuse.read.times import Clock, moment_of
+
+USED_KINDS = ("number", "boolean", "category")
+
+GRAPH_OPTIONS = ("source", "target", "weight", "bipartite", "unweighted", "duplicates", "decimal")
 
 Summariser = Callable[[Sequence[EventBatch], range], dict[str, Floats]]  # gives columns for a run of rows
 
@@ -32,13 +39,30 @@ class Schema(NamedTuple):
     clock: Clock | None
     options: dict[str, Any]  # those of `read_edges` that chose the columns
     cutoff: float | None = None  # Later events were dropped.
-    # the names of the source and the target, in each kind of table
-    directions: tuple[tuple[str, ...], ...] = ()
+    directions: tuple[
+        tuple[str, ...], ...
+    ] = ()  # the names of the source and the target, in each kind of table
     undated: tuple[str, ...] = ()  # the tables that have no times
+    time_doubt: str | None = None  # on why no column was taken for the time, though one may be
+    presumed: str | None = None  # a column with no name that was taken for the weights
+
+    def columns_of(self, *kinds: str) -> tuple[str, ...]:
+        return tuple(name for name, kind in self.kinds.items() if kind in kinds)
 
     @property
-    def time_columns(self) -> tuple[str, ...]:
-        return tuple(name for name, kind in self.kinds.items() if kind == "time")
+    def is_summarised(self) -> bool:
+        """By default, a table that has only ends and weights is a plain graph."""
+        further = set(self.columns_of(*USED_KINDS, "time", "relation")) - {self.presumed}
+        further -= {
+            name for name in further if simplified(name) in WEIGHT_NAMES or name == self.options.get("weight")
+        }
+        return bool(further) or len(self.directions) > 1 or not self.options.get("by_default")
+
+    def check_times(self) -> None:
+        """Before any is compared with another."""
+        if problem := self.time_doubt or (self.clock and self.clock.fault):
+            with read_by("read_edges"):
+                raise InputError(problem)
 
 
 class EventSource(Protocol):
@@ -50,6 +74,8 @@ class EventSource(Protocol):
     def event_counts(self) -> EventCounts: ...
 
     def summarised(self, summarise: Summariser, nodes: Any) -> Any: ...
+
+    def at_rows(self, function: Callable[[Sequence[EventBatch], Ints], Floats], rows: Ints) -> Floats: ...
     def walks(self, sort: Sorter, count: int) -> Callable[[Floats], Walk]: ...
 
 
@@ -72,9 +98,26 @@ class Events:
         batches = [each.before(moment) for each in self.batches]
         return replace(self, batches=batches, schema=self.schema._replace(cutoff=cutoff))
 
+    def before_own(self, rows: Ints, times: Floats) -> "Events":
+        """Without the events that came after the time of either end, where that is one of these rows."""
+        moments = np.full(self.n_nodes, np.inf)
+        moments[rows] = times
+        return self.before(moments)
+
     def summarised(self, summarise: Summariser, nodes: NodeTable | None) -> NodeTable | None:
         """The table, with further columns for all the nodes."""
         return with_summaries(nodes, summarise(self.batches, range(self.n_nodes)))
+
+    def settled(self, clock: Clock) -> Self:
+        """With the order of day and month that the `clock` has."""
+        if clock == self.schema.clock:
+            return self
+        batches = [each.in_order(clock.orders[0]) for each in self.batches]
+        return replace(self, batches=batches, schema=self.schema._replace(clock=clock))
+
+    def at_rows(self, function: Callable[[Sequence[EventBatch], Ints], Floats], rows: Ints) -> Floats:
+        """The `function` gives a row for each of these rising nodes, from events that include all of theirs."""
+        return function(self.batches, rows)
 
     def adjacency(self) -> Adjacency:
         """Of all the relations alike."""
@@ -84,12 +127,17 @@ class Events:
     def walks(self, sort: Sorter, count: int) -> Callable[[Floats], Walk]:
         """Gives the walk for any weights of the relations."""
         if count == 1:
-            return lambda _: Operator(self.adjacency())
+            edges = [sort(each)[0] for each in self.batches]
+            adjacency = finished(
+                build_rows(self.n_nodes, range(self.n_nodes), edges, self.rules)[0], 0, self.rules
+            )
+            return lambda _: Operator(adjacency)
         parts = adjacencies(self.batches, sort, count, self.n_nodes, range(self.n_nodes), self.rules)
         return lambda weights: Operator(weighted_sum(parts, weights, self.n_nodes))
 
 
-def cutoff_for(moment: date | str | float, schema: Schema) -> float:
+def cutoff_for(moment: date | str | float, schema: Schema) -> tuple[float, Clock]:
+    schema.check_times()
     if schema.clock is None:
         raise InputError(
             "These edges have no times, so `as_of` cannot cut them. Name their column with `time`."
@@ -120,6 +168,9 @@ class Edges(Graph):
     ) -> None:
         super().__init__(ids, adjacency, directed=directed, notes=notes)
         self._events = events
+        self._read_with = {
+            name: value for name, value in events.schema.options.items() if name in GRAPH_OPTIONS
+        }
 
     @property
     def n_events(self) -> int:
@@ -134,9 +185,15 @@ class Edges(Graph):
     def as_of(self, moment: date | str | float) -> "Edges":
         """The edges from before this moment, and the nodes that they join. Dated labels from then on are ignored too.
 
-        An edge whose time could not be read is dropped, and a table with no column of times is kept whole.
+        An edge with a blank time is dropped, and a table with no column of times is kept whole.
         """
-        return self._before(cutoff_for(moment, self._events.schema))
+        cutoff, clock = cutoff_for(moment, self._events.schema)
+        return self._settled(clock)._before(cutoff)
+
+    def _settled(self, clock: Clock) -> "Edges":
+        edges = copy(self)
+        edges._events = self._events.settled(clock)
+        return edges
 
     def _before(self, cutoff: float) -> "Edges":
         events = self._events.before(cutoff)

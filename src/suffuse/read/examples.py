@@ -21,6 +21,7 @@ from suffuse.read.kinds import guess_parser
 from suffuse.read.labels import read_gene_sets
 from suffuse.read.layout import TextOptions
 from suffuse.read.table import Batch, Table
+from suffuse.read.times import time_columns
 
 _HEADERS = {*NODE_NAMES, *THINGS, "seed", "example", "positive", "case", "from"}
 _MOST_TITLES = 10  # More lines above a header are data.
@@ -123,6 +124,8 @@ def examples_of_table(
     elif (position := _set_position(table, cells, node, set_column)) is not None:
         columns["set"] = series_of(cells.columns[position])
     frame = pl.DataFrame(columns)
+    if time_columns(table, {at: each for at, each in enumerate(cells.columns) if at != node}):
+        frame = frame.with_columns(time=True)  # It marks examples that have dates.
     return frame.filter(pl.all_horizontal(pl.all().is_not_null()))
 
 

@@ -20,7 +20,7 @@ from suffuse.read.files import PathLike, is_path
 from suffuse.read.headers import interaction_kind
 from suffuse.read.layout import TextOptions
 from suffuse.read.lookalikes import RATINGS, check_layout
-from suffuse.read.table import Frame, Table, is_frame, table_of_frame
+from suffuse.read.table import Batch, Frame, Table, is_frame, table_of_frame
 
 _RATING_NAMES = ("rating", "ratings", "stars", "score", "weight", "sign", "vote", "liked", "like")
 _OPTIONS = (("user", "user_column"), ("item", "item_column"), ("rating", "rating_column"), ("time", "time"))
@@ -124,7 +124,7 @@ def interactions_of_table(table: Table, wanted: InteractionColumns) -> Interacti
                     f"{table.place(batch, int(np.isnan(ratings).argmax()))}: the rating is not a number."
                 )
             liked.append(ratings >= (wanted.min_rating or 0))
-        times += [] if time is None else [times_of(table, batch, len(batch.columns) - 1)]
+        times += [] if time is None else [Batch(batch.lines, batch.columns[-1:])]
     if not sum(map(len, codes[0])):
         raise InputError(f"{table.origin} holds no interactions.")
     (users, user_rows), (items, item_rows) = (encoder.finish() for encoder in encoders)
@@ -145,7 +145,7 @@ def interactions_of_table(table: Table, wanted: InteractionColumns) -> Interacti
             )
         notes.append(f"{counted(count, 'row')} with {table.describe(rating)} at least {wanted.min_rating:g}")
     kept = np.concatenate(liked) if liked else None
-    when = np.concatenate(times) if times else None
+    when = None if time is None else times_of(table, times, time)
     return Interactions(users, items, user_rows, item_rows, kept, when, tuple(notes))
 
 

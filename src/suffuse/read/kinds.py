@@ -53,8 +53,22 @@ def _is_prose(text: pl.Series) -> bool:
     return bool(spaced and words >= _PROSE_WORDS and text.n_unique() > len(text) / 5)
 
 
+def _are_plain_numbers(cells: pl.Series) -> bool:
+    """The usual column needs no trial of each parser, which counts in a wide table."""
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Time, pl.Duration):
+        return bool(cells.count()) and not (cells.dtype.is_float() and cells.is_nan().all())
+    if cells.dtype != pl.String:
+        return False
+    sample = cells.gather_every(1 + len(cells) // _SAMPLED)
+    return 0 < sample.count() == sample.str.contains(r"^-?(0|[1-9]\d*)(\.\d+)?(e-?\d+)?$").sum()
+
+
 def guess_parser(table: Table, batch: Batch, position: int) -> str | None:
     """From a sample of the cells. None, if they are all gaps."""
+    if _are_plain_numbers(batch.columns[position]):
+        return "number"
+    if batch.columns[position].dtype == pl.Datetime:  # It may be too large to spell.
+        return "date"
     filled = batch.columns[position].is_not_null().arg_true()
     for stride in dict.fromkeys([1 + len(filled) // _SAMPLED, 1]):
         rows = filled.gather_every(stride)
@@ -65,7 +79,7 @@ def guess_parser(table: Table, batch: Batch, position: int) -> str | None:
         return None
     lines = batch.lines.gather(rows).filter(cells.is_not_null())
     cells = cells.drop_nulls()
-    parsers = Parsers(table, position)
+    parsers = Parsers(table, position, is_strict=False)
     with collecting_warnings():  # They come again when the whole column is read.
         counts = {kind: parsers.of(kind)(cells, lines).count() for kind in _TRIED}
     best = max(counts, key=counts.__getitem__)

@@ -1,6 +1,6 @@
 """From the cells of a table to labels, and the choices that shape them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,10 +17,11 @@ from suffuse.read.kinds import ColumnReader
 from suffuse.read.layout import Row, named_header
 from suffuse.read.parsers import as_text, where
 from suffuse.read.table import Batch, Table, table_of_frame
-from suffuse.read.times import Clock, TimeReader
+from suffuse.read.times import Clock, read_times, time_columns, time_of_day_column, with_time_of_day
 
 LABEL_FORMATS = ("pairs", "lists", "indicators")
 _LISTS = (list, set, np.ndarray)  # A cell of one of these types holds several labels.
+IGNORE_DATES = "To ignore the labels' dates, pass `label_time=False`."
 _LEAST_NAMES = 12  # Fewer distinct labels may be one for each class.
 VALUE_NAMES = ("value", "values", "y", "target", "label")
 _TRUTHS = {
@@ -40,10 +41,12 @@ class NoLabelsError(InputError):
     """A task that can start without labels catches it."""
 
 
-class Dates(NamedTuple):
+class LabelDates(NamedTuple):
     """When each node's label became known."""
 
-    frame: pl.DataFrame  # node, time
+    frame: (
+        pl.DataFrame
+    )  # node, and time; until the order of day and month is settled, a column for each order
     clock: Clock
     column: str
 
@@ -56,7 +59,7 @@ class LabelTable:
     origin: str
     column: Column | None  # its name, or its position if there is no header
     of_model: bool = False  # The labels are a saved model's, so the fit has warned of their faults.
-    dates: "Dates | None" = None
+    dates: LabelDates | None = None
 
     def joined(self, others: Sequence["LabelTable"]) -> "LabelTable":
         if not others:
@@ -65,8 +68,9 @@ class LabelTable:
         for other in others if dates else ():
             if dates is None or other.dates is None:
                 raise InputError(f"{other.origin} has no times, and the labels of {self.origin} have.")
-            dates.clock.check_alike(other.dates.clock)
-            dates = dates._replace(frame=_as_one([dates.frame, other.dates.frame]))
+            clock = dates.clock.joined(other.dates.clock)
+            frames = [each.frame.select("node", *clock.orders) for each in (dates, other.dates)]
+            dates = dates._replace(frame=_as_one(frames), clock=clock)
         return replace(self, frame=_as_one([each.frame for each in (self, *others)]), dates=dates)
 
     def before(self, moment: float) -> "LabelTable":
@@ -95,11 +99,14 @@ class LabelChoices:
     unlabelled: Any = None  # a value that marks no label, or a list of them
     label_split: str | None = None
     label_format: str | None = None
-    label_time: Column | None = None
+    label_time: Column | None = None  # False ignores any dates
+    finds_time: bool = False  # The edges have times, so a column of dates is the labels' time.
+    times_are_numbers: bool = False
+    usual_time: str | None = None  # the column that a model's labels had their times in
     numbers: bool = False  # The labels are values to regress on.
 
     def __post_init__(self) -> None:
-        if self.label_format in ("lists", "indicators") and self.label_time is not None:
+        if self.label_format in ("lists", "indicators") and self.time_column is not None:
             raise InputError("`label_time` needs a row for each label, so it cannot go with `label_format`.")
         if self.label_format is not None:
             check_choice("label_format", self.label_format, LABEL_FORMATS)
@@ -115,6 +122,10 @@ class LabelChoices:
     @property
     def marks(self) -> list[Any]:
         return list(self.unlabelled) if isinstance(self.unlabelled, set) else listed(self.unlabelled)
+
+    @property
+    def time_column(self) -> Column | None:
+        return None if self.label_time is False else self.label_time
 
     @property
     def column_option(self) -> str:
@@ -146,12 +157,14 @@ def frame_of_pairs(nodes: pl.Series, pairs: list[tuple[int, Any]]) -> pl.DataFra
     return pl.DataFrame({"node": nodes.gather(positions), "label": series_of([label for _, label in pairs])})
 
 
-def _choose_columns(table: Table, node_column: Column | None, choices: LabelChoices) -> list[int]:
+def _choose_columns(
+    table: Table, node_column: Column | None, choices: LabelChoices, dated: Sequence[int]
+) -> list[int]:
     option = choices.column_option
     names = VALUE_NAMES if choices.numbers else LABEL_NAMES
     node = table.locate(node_column, "node_column")
     label = table.locate(choices.label_column, option)
-    time = table.locate(choices.label_time, "label_time")
+    time = table.locate(choices.time_column, "label_time")
     if table.width < 2:
         raise InputError(
             f"{table.origin} needs a column of nodes and a column of labels. "
@@ -167,6 +180,11 @@ def _choose_columns(table: Table, node_column: Column | None, choices: LabelChoi
                 f"{table.describe(rival)}. `{option}` picks another."
             )
     free = [index for index in range(table.width) if index not in (node, label, time)]
+    free = [
+        index
+        for index in free
+        if index not in dated or len(free) - len(dated) < (node is None) + (label is None)
+    ]
     saved = [index for index in free if table.header and is_saved_index(table.header[index])]
     if table.width > 2 and saved:
         free.remove(saved[0])
@@ -212,16 +230,55 @@ def _one_a_row(batch: Batch) -> Batch:
     )
 
 
-def _dates(table: Table, position: int, batches: list[Batch]) -> Dates:
-    reader, parts = TimeReader(table, position), []
-    for batch in batches:
-        times = reader.read(table.require(batch, 2, "time"), batch.lines)
-        reader.report(strict=True)
-        if np.isnan(times).any():
-            raise InputError(f"{table.place(batch, int(np.isnan(times).argmax()))}: the time is missing.")
-        parts.append(pl.DataFrame({"node": batch.columns[0], "time": times}))
-    assert reader.clock is not None
-    return Dates(end_to_end(parts), reader.clock, table.name_of(position))
+def _dates(table: Table, position: int, batches: list[Batch], choices: LabelChoices) -> LabelDates:
+    """The batches hold nodes, labels, times, and perhaps times of day."""
+    nodes = join_series([each.columns[0] for each in batches])
+    lines = pl.concat([each.lines for each in batches])
+    cells, *clocks = (
+        pl.concat(each) if each[1:] else each[0]
+        for each in zip(*(batch.columns[2:] for batch in batches), strict=True)
+    )
+    cells = with_time_of_day(cells, clocks[0]) if clocks else cells
+    times = read_times(table, position, cells, lines, as_numbers=choices.times_are_numbers)
+    if times.clock is None or times.clock.fault or np.isnan(times.first).any():
+        missing = (
+            f"{table.place(Batch(lines, []), int(np.isnan(times.first).argmax()))}: the time is missing."
+        )
+        raise InputError(f"{(times.clock and times.clock.fault) or missing} {IGNORE_DATES}")
+    return LabelDates(pl.DataFrame({"node": nodes, **times.readings}), times.clock, table.name_of(position))
+
+
+def _with_columns_chosen(
+    table: Table, node_column: Column | None, choices: LabelChoices
+) -> tuple[list[int], Iterable[Batch]]:
+    """Those of the nodes, the labels, and any times and times of day; and their cells."""
+    if table.width < 3:
+        columns = _choose_columns(table, node_column, choices, ())
+        return columns, table.read(columns)
+    batches = list(table.read(range(table.width)))
+    taken = (
+        table.locate(node_column, "node_column"),
+        table.locate(choices.label_column, choices.column_option),
+    )
+    cells = {at: each for batch in batches[:1] for at, each in enumerate(batch.columns) if at not in taken}
+    dated = time_columns(table, cells) if choices.time_column is None else []
+    columns = _choose_columns(table, node_column, choices, dated)
+    others = {at: each for at, each in cells.items() if at not in columns}
+    if choices.finds_time and choices.label_time is None and others:
+        # A date that the unlabelled rows have too is an attribute.
+        blank = cells.get(columns[1], batches[0].columns[columns[1]]).is_null()
+        own = {at: each for at, each in others.items() if 2 * each.filter(blank).count() <= blank.sum()}
+        columns += [at for at in own if table.name_of(at) == choices.usual_time] or time_columns(table, own)
+        if len(columns) > 3:
+            raise InputError(
+                f"{table.origin}: the time of a label could be {' or '.join(map(table.describe, columns[2:7]))}. "
+                f"Name it with `label_time`. {IGNORE_DATES}"
+            )
+    if len(columns) == 3:
+        columns += listed(
+            time_of_day_column(table, {at: each for at, each in others.items() if at not in columns})
+        )
+    return columns, [Batch(batch.lines, [batch.columns[at] for at in columns]) for batch in batches]
 
 
 def labels_of_table(
@@ -229,9 +286,9 @@ def labels_of_table(
 ) -> LabelTable:
     """Rows with a blank label are left out."""
     choices, batches = choices or LabelChoices(), []
-    columns = _choose_columns(table, node_column, choices)
+    columns, cells = _with_columns_chosen(table, node_column, choices)
     numbers = ColumnReader(table, columns[1], "number")
-    for batch in table.read(columns):
+    for batch in cells:
         if choices.numbers:
             cells = batch.columns[1]
             marks = [str(each) for each in choices.marks]
@@ -262,13 +319,16 @@ def labels_of_table(
         )
     column = table.name_of(columns[1]) if table.header else Position(columns[1])
     return LabelTable(
-        frame, table.origin, column, dates=_dates(table, columns[2], batches) if columns[2:] else None
+        frame,
+        table.origin,
+        column,
+        dates=_dates(table, columns[2], batches, choices) if columns[2:] else None,
     )
 
 
 def retyped(labels: LabelTable, choices: LabelChoices) -> LabelTable:
     """Labels that came from something other than a table, as the `choices` want them."""
-    if choices.label_time is not None:
+    if choices.time_column is not None:
         raise InputError(
             f"`label_time` names a column, and {labels.origin} has none. Give a table of nodes, labels and times."
         )

@@ -83,7 +83,7 @@ def _read_pairs(
     kind = label_kind(
         node_column,
         choices.label_column,
-        choices.label_time,
+        choices.time_column,
         *(ids.kinds if ids else ()),
         is_node=None if ids is None else ids.has,
         doubt=doubts.append,
@@ -257,8 +257,15 @@ def _is_source(value: Any) -> bool:
 def label_table(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
     """Of a list of sources, the first is read by the `choices`, and the others are plain pairs."""
     if isinstance(labels, list | tuple) and labels and all(map(_is_source, labels)):
-        plain_pairs = LabelChoices(label_time=choices.label_time, numbers=choices.numbers)
         first = label_table(labels[0], ids, choices)
+        plain_pairs = replace(
+            choices,
+            label_column=None,
+            unlabelled=None,
+            label_split=None,
+            label_format=None,
+            finds_time=first.dates is not None,
+        )
         return first.joined([label_table(each, ids, plain_pairs) for each in labels[1:]])
     if not is_path(labels):
         return choices.applied(_in_memory(labels, ids, choices))

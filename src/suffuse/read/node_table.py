@@ -99,7 +99,17 @@ class NodeTable:
         return NodeTable(columns, np.pad(self.described, (0, count)))
 
     def without(self, names: Collection[str]) -> "NodeTable | None":
+        """A column of a matrix becomes zeros."""
         kept = {name: each for name, each in self.columns.items() if name not in names}
+        if MATRIX in kept and names:
+            values = kept[MATRIX].values
+            goes = np.array([f"column {at}" in names for at in range(values.shape[1])])
+            values = (
+                np.where(goes, 0, values)
+                if isinstance(values, np.ndarray)
+                else values.multiply(~goes).tocsr()
+            )
+            kept[MATRIX] = replace(kept[MATRIX], values=values) if goes.any() else kept[MATRIX]
         return replace(self, columns=kept) if kept else None
 
     def take(self, rows: Ints | slice) -> "NodeTable":

@@ -170,6 +170,8 @@ def graph_of_frame(frame: Any, options: Mapping[str, Any]) -> Graph:
 def graph_of_object(value: Any, directed: bool) -> Graph:
     """Where the object has an order of its own, a matrix of attributes follows that."""
     names = None
+    if hasattr(value, "edge_types") and hasattr(value, "to_homogeneous"):
+        raise InputError("A HeteroData cannot be read as it is. Pass its to_homogeneous().")
     if is_networkx(value):
         graph = Graph.from_networkx(value, directed=directed)
         names = list(value.nodes)
@@ -188,3 +190,19 @@ def graph_of_object(value: Any, directed: bool) -> Graph:
     if names is not None:
         graph._given_order = graph.ids.find(series_of(names))
     return graph
+
+
+def geometric_events(data: Any) -> pl.DataFrame | None:
+    """The edges with their times and their attributes, if they have either."""
+    times, attributes = (
+        as_array(next((each for name in names if (each := getattr(data, name, None)) is not None), None))
+        for names in (("t", "edge_time", "time"), ("edge_attr", "msg"))
+    )
+    sources, targets = np.asarray(as_array(data.edge_index))
+    columns = {"time": times} if times is not None and len(times) == len(sources) else {}
+    if attributes is not None:
+        parts = np.asarray(attributes, np.float64).reshape(len(sources), -1).T
+        columns |= {f"edge_attr_{at}": each for at, each in enumerate(parts)}
+    if columns and getattr(data, "edge_weight", None) is not None:
+        columns["weight"] = as_array(data.edge_weight)
+    return pl.DataFrame({"source": sources, "target": targets, **columns}) if columns else None

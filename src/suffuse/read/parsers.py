@@ -2,35 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from suffuse.errors import show, warn
+from suffuse.errors import show
 from suffuse.graph.spelling import MISSING_WORDS
+from suffuse.read.dates import DATE_LIKE, TIME_OF_DAY, order_refusal, read_dates, seconds_of
 from suffuse.read.table import Batch, Table
 
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
 _NUMBER = r"^[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+(,\d+)?|inf(inity)?)$"
 _VECTOR = r"^[\[({].*[\])}]$|^[^\s,;]+(\s*[,;]\s*[^\s,;]+)+$"
-# Where two formats fit equally, the earlier wins.
-_DAYS = (
-    *("%Y-%m-%d", "%Y/%m/%d"),
-    *(
-        day + year
-        for day in ("%d/%m/", "%m/%d/", "%d.%m.", "%d-%m-", "%m-%d-", "%d-%b-")
-        for year in ("%Y", "%y")
-    ),
-    *("%d %B %Y", "%B %d, %Y", "%B %d %Y"),
-)
-_CLOCKS = (
-    "",
-    *(f"{mark}%H:%M{rest}" for mark in " T" for rest in (":%S%.f", "", ":%S%.f%#z", "%#z", ":%S%.f %#z")),
-    *(" %I:%M %p", " %I:%M:%S %p"),
-)
-_YEAR_1000 = -30_610_224_000  # in seconds; an earlier date is a year of two digits, misread
-_SAMPLED = 10_000  # distinct days; enough to choose a format
 
 
 def where(kept: pl.Series, values: pl.Series) -> pl.Series:
@@ -68,33 +52,21 @@ def _nothing(cells: pl.Series) -> pl.Series:
     return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
 
 
-def seconds_of(moments: pl.Series) -> pl.Series:
-    """Since 1970, whatever the type's own unit. A time without a zone counts as UTC."""
-    if moments.dtype in (pl.Time, pl.Duration):
-        return moments.cast(pl.Duration("us")).to_physical() / 1e6
-    return moments.dt.epoch("us") / 1e6
-
-
-def _dates_in(text: pl.Series, day: str) -> pl.Series:
-    """Each way of writing the time of day is tried on the cells that are still unread."""
-    found = np.full(len(text), np.nan)
-    unread = np.flatnonzero(text.is_not_null().to_numpy())
-    for clock in _CLOCKS:
-        if len(unread):
-            seconds = seconds_of(
-                text.gather(unread).str.to_datetime(day + clock, strict=False, time_unit="us")
-            )
-            found[unread] = where(seconds > _YEAR_1000, seconds).to_numpy()
-            unread = unread[np.isnan(found[unread])]
-    return pl.Series(found, nan_to_null=True)
+def durations(cells: pl.Series) -> pl.Series:
+    """In seconds, from hours and minutes, and perhaps seconds."""
+    parts = where(cells.str.contains(TIME_OF_DAY), cells).str.split_exact(":", 2).struct.unnest()
+    hours, minutes, seconds = parts.cast(pl.Float64)
+    return 3600 * hours + 60 * minutes + seconds.fill_null(0)
 
 
 class Parsers:
     """For one column, whose cells may come in batches. Each method takes `tidied` cells."""
 
-    def __init__(self, table: Table, position: int) -> None:
-        self.table, self.described = table, table.describe(position)
-        self._day: str | None = None
+    def __init__(self, table: Table, position: int, *, is_strict: bool = True) -> None:
+        """To guess a kind, it is not strict: it works on a copy of the table, and leaves doubts open."""
+        self.table = table if is_strict else replace(table)
+        self.described = table.describe(position)
+        self.is_strict = is_strict
 
     def boolean(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
         if cells.dtype == pl.String:
@@ -105,8 +77,12 @@ class Parsers:
     def number(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
         if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
             return cells.cast(pl.Float64)
+        if cells.dtype in (pl.Time, pl.Duration):
+            return pl.Series(seconds_of(cells), nan_to_null=True)
         if cells.dtype != pl.String:
             return _nothing(cells)
+        if 2 * cells.str.contains(TIME_OF_DAY).sum() > cells.count():
+            return durations(cells)
         text = cells.str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", "-$1")
         text = text.str.replace_all(r" ?[%\p{Sc}] ?", "")
         spaced = text.str.contains(r"^[+-]?\d{1,3}([ '\u2019]\d{3})+([.,]\d+)?$")
@@ -116,32 +92,24 @@ class Parsers:
             return text.cast(pl.Float64, strict=False)
         return self.table.with_decimal_points(Batch(lines, [text]), text).cast(pl.Float64, strict=False)
 
-    def _choose_day(self, text: pl.Series, lines: pl.Series) -> str:
-        distinct = text.drop_nulls().str.extract(r"^(.*?)([ T]\d{1,2}:.*)?$").unique(maintain_order=True)
-        sample = distinct.gather_every(1 + len(distinct) // _SAMPLED)
-        read = partial(sample.str.to_datetime, strict=False, time_unit="us")
-        found = {day: where((each := seconds_of(read(day))) > _YEAR_1000, each) for day in _DAYS}
-        best, *rivals = (
-            day for day in _DAYS if found[day].count() == max(map(pl.Series.count, found.values()))
-        )
-        if 2 * found[best].count() > len(sample) and any(
-            not found[day].equals(found[best]) for day in rivals
-        ):
-            first = text.is_not_null().arg_true()[0]
-            warn(
-                f"{self.table.place(Batch(lines, []), first)}: {show(text[first])} in {self.described} was read with "
-                "the day first, but the month could be. To settle it, write the dates as 2024-12-31."
-            )
-        return best
-
     def date(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
-        if cells.dtype.is_temporal():
-            return seconds_of(cells)
-        if cells.dtype != pl.String or not cells.str.contains(r"\d[-/., ]+\w+[-/., ]+\d|\d,? \d{4}").any():
+        """A column that proves an order settles it for the table. One that only sorts the rows needs none."""
+        if cells.dtype == pl.String:
+            cells = where(cells.str.contains(DATE_LIKE), cells)
+        if not cells.count() or not (cells.dtype == pl.String or cells.dtype.is_temporal()):
             return _nothing(cells)
-        text = cells.str.to_uppercase().str.replace(r" ?(UTC|GMT)$|(\d)Z$", "${2}")
-        self._day = self._day or self._choose_day(text, lines)
-        return _dates_in(text, self._day)
+        dates = read_dates(cells)
+        orders = [order for order in dates.readings if order == self.table.date_order] or list(dates.readings)
+        if len(dates.readings) == 1:
+            self.table.date_order = self.table.date_order or orders[0]
+        elif (
+            dates.in_doubt
+            and self.is_strict
+            and len({dates.readings[each].argsort(kind="stable").tobytes() for each in orders}) > 1
+        ):
+            first = cells.is_not_null().arg_true()[0]
+            raise order_refusal(f"{show(cells[first])} ({self.table.place(Batch(lines, []), first)})", orders)
+        return pl.Series(dates.readings[orders[0]], nan_to_null=True)
 
     def vector(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
         """Of the commonest length."""

@@ -12,6 +12,7 @@ from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError, show, type_name, warn
 from suffuse.graph.ids import join_series, series_of
 from suffuse.read.columns import Column, locate
+from suffuse.read.dates import seconds_of
 
 
 class PandasFrame(Protocol):
@@ -45,6 +46,7 @@ class Table:
     sample: list[list[str]]
     unit: str = "line"
     decimal: str | None = None
+    date_order: str | None = None  # for dates that could be read in several
     notes: list[str] = field(default_factory=list)
     header_in_doubt: bool = False
     favours_decimal_comma: bool = False
@@ -189,11 +191,18 @@ def index_of(frame: Any) -> pl.Series | None:
 
 
 def _pandas_column(column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufbM":
-        return pl.Series(
-            column.to_numpy("datetime64[us]" if column.dtype.kind == "M" else None), nan_to_null=True
-        )
+    kind = column.dtype.kind
+    if kind == "M":
+        moments = pl.Series(column.to_numpy("datetime64[us]"))
+        return moments.dt.replace_time_zone("UTC") if getattr(column.dtype, "tz", None) else moments
+    if isinstance(column.dtype, np.dtype) and kind in "iufb":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
     return series_of(column.astype(object).where(column.notna(), None).tolist())
+
+
+def _sampled_times(moments: pl.Series) -> pl.Series:
+    seconds = pl.Series(moments.name, seconds_of(moments), nan_to_null=True)
+    return (seconds * 1e6).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
 
 
 def table_of_frame(frame: Any, origin: str = FRAME) -> Table:
@@ -216,6 +225,8 @@ def table_of_frame(frame: Any, origin: str = FRAME) -> Table:
         yield Batch(pl.int_range(1, len(frame) + 1, eager=True), [column(index) for index in columns])
 
     head = frame.head(100)
+    if isinstance(head, pl.DataFrame):  # Python cannot hold every timestamp.
+        head = head.with_columns(_sampled_times(each) for each in head if each.dtype == pl.Datetime)
     rows = head.rows() if isinstance(head, pl.DataFrame) else head.itertuples(index=False)
     sample = [["" if cell is None else str(cell) for cell in row] for row in rows]
     return Table(

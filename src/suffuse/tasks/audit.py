@@ -15,6 +15,7 @@ from suffuse.graph.ids import join_series
 from suffuse.learn.adadif import AdaDif
 from suffuse.learn.audit import Verdicts, audit_left_out, audit_sampled, audit_shares
 from suffuse.learn.auto import Auto
+from suffuse.learn.relations import with_edge_feature
 from suffuse.learn.settings import Settings
 from suffuse.read.columns import Column
 from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike
@@ -84,6 +85,8 @@ def audit(
     label_format: str | None = None,
     label_split: str | None = None,
     unlabelled: MarksLike = None,
+    label_time: Column | None = None,
+    static_edges: bool = False,
     method: str = "left-out",
     draws: int | None = None,
     fraction: float | None = None,
@@ -102,6 +105,8 @@ def audit(
         label_format: "pairs", "lists" or "indicators", as in `classify`.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
+        label_time: When each label became known, as in `classify`.
+        static_edges: Edges with no times were there before every label.
         method: "left-out" finds scattered errors: the suspicion is one minus a label's share of what reaches its
             node from the others. "sampled" finds errors that come in patches: it averages minus the log of that
             share over draws.
@@ -119,7 +124,7 @@ def audit(
         >>> suffuse.audit(graph, labels).to_frame().columns
         ['node', 'label', 'suggested', 'suspicion', 'status']
     """
-    inputs = gathered(Inputs, locals())
+    inputs = gathered(Inputs, locals() | {"timeless": "Method sampled" if method == "sampled" else None})
     check_choice("method", method, ("left-out", "sampled"))
     if method != "sampled" and (draws, fraction, min_accuracy) != (None, None, None):
         raise InputError("`draws`, `fraction` and `min_accuracy` apply only to method sampled.")
@@ -131,10 +136,10 @@ def audit(
     refuse_partitioned(graph)
     settings = Settings(AdaDif if method == "sampled" else Auto, {"steps": 4})
     with using_threads(threads):
-        data = build_dataset(inputs, settings).usable()
+        data = with_edge_feature(build_dataset(inputs, settings))[0].usable()
         if method == "sampled":
             verdicts = audit_sampled(data, draws, fraction, min_accuracy)
-        elif data.nodes is not None or data.events is not None:
+        elif data.nodes is not None or data.target.times is not None:
             verdicts = audit_shares(data.labelled, Prediction.fitted(data, Settings()).left_out_scores)
         else:
             verdicts = audit_left_out(data)

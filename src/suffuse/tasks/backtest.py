@@ -130,7 +130,7 @@ def _start_of(whole: Dataset, start: Any) -> float:
     moment = (
         float(ordered[int((1 - _TESTED) * len(ordered))])
         if start is None
-        else moment_of(start, clock, "start")
+        else moment_of(start, clock, "start")[0]
     )
     if start is None and moment == ordered[0] < ordered[-1]:
         moment = float(ordered[ordered > moment][0])
@@ -153,7 +153,7 @@ def _start_of(whole: Dataset, start: Any) -> float:
 def backtest(
     edges: GraphLike,
     labels: LabelsLike | None = None,
-    label_time: Column = "time",
+    label_time: Column | None = None,
     start: date | str | float | None = None,
     *,
     attributes: AttributesLike | None = None,
@@ -161,6 +161,7 @@ def backtest(
     value_column: Column | None = None,
     coverage: float = 0.9,
     unlabelled: MarksLike = None,
+    static_edges: bool = False,
     only: OnlyLike | None = None,
     quick: bool = False,
     seed: int = 0,
@@ -173,10 +174,9 @@ def backtest(
     at most 20 periods.
 
     Args:
-        edges: `Edges` with times, or a path or a frame to read them from. A graph without times is the same in every
-            period, and gets a warning.
+        edges: `Edges` with times, or a path or a frame to read them from. A graph without times needs `static_edges`.
         labels: A frame or a path with a row for each labelled node, and its time.
-        label_time: The column that says when each label became known.
+        label_time: The column that says when each label became known; by default, the labels' column of dates.
         start: When the test begins. By default, it covers the last 40% of the labels.
         attributes: Tables about the nodes, as `classify` takes them. They have no dates, so must hold nothing that
             was learnt later.
@@ -184,6 +184,7 @@ def backtest(
         value_column: A column of numbers, to test `regress` instead.
         coverage: With `value_column`, the share of true values that the ranges are to hold.
         unlabelled: A label that means no label, or a list of them.
+        static_edges: Edges with no times were there before every label.
         only: The nodes that matter, as ids, a path or a frame. Only they are scored.
         quick: Use only short walks and the attributes: the least work that is still good.
         seed: The random seed.
@@ -195,11 +196,11 @@ def backtest(
 
     Examples:
         >>> payments, cases = suffuse.example_payments()
-        >>> test = suffuse.backtest(suffuse.read_edges(payments), cases, "decided", "2024-04-10", quick=True)
+        >>> test = suffuse.backtest(payments, cases, start="2024-04-10", quick=True)
         >>> test.estimate.auc > 0.8
         True
     """
-    options = locals() | {"graph": edges}
+    options = locals() | {"graph": edges, "finds_time": True}
     if value_column is not None:
         if label_column is not None:
             raise InputError(
@@ -215,6 +216,8 @@ def backtest(
     with settings.applied():
         inputs = open_inputs(gathered(Inputs, options), settings)
         whole = build_dataset(inputs, settings)
+        if whole.clock is None:
+            raise InputError("A backtest needs the time of each label. Name their column with `label_time`.")
         if whole.labels.multi_label:
             raise InputError("A backtest needs one label a node, and some of these nodes have several.")
         found = list(_walk_forward(inputs, settings, whole, _start_of(whole, start)))

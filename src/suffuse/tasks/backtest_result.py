@@ -32,7 +32,7 @@ class Backtest(Summarised):
 
     Examples:
         >>> payments, cases = suffuse.example_payments()
-        >>> test = suffuse.backtest(suffuse.read_edges(payments), cases, "decided", "2024-04-10", quick=True)
+        >>> test = suffuse.backtest(payments, cases, start="2024-04-10", quick=True)
         >>> test.to_frame().columns
         ['node', 'time', 'label', 'predicted', 'probability_fraud', 'probability_ok']
     """

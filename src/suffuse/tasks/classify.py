@@ -21,6 +21,7 @@ class ClassifyOptions(Resources, total=False):
     label_split: str | None
     unlabelled: MarksLike
     label_time: Column | None
+    static_edges: bool
     only: OnlyLike | None
     base_rates: Mapping[Any, float] | None
     method: str | None
@@ -71,6 +72,7 @@ def classify(
     label_split: str | None = None,
     unlabelled: MarksLike = None,
     label_time: Column | None = None,
+    static_edges: bool = False,
     only: OnlyLike | None = None,
     base_rates: Mapping[Any, float] | None = None,
     method: str | None = None,
@@ -108,8 +110,9 @@ def classify(
             column for each class.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
-        label_time: The column that says when each label became known. A label then learns only from what came
-            before it, and the stated figures come from the newest labels.
+        label_time: The column that says when each label became known: where the edges have times, by default the
+            labels' column of dates. False ignores it. A dated label learns only from what came before it.
+        static_edges: Edges with no times were there before every label.
         only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         base_rates: The true shares of some classes, where the labels' shares differ. The other classes share the
             rest.

@@ -150,6 +150,7 @@ def evaluate(
     label_format: str | None = None,
     label_split: str | None = None,
     unlabelled: MarksLike = None,
+    label_time: Column | None = None,
     method: str | Sequence[str] = ("auto", "adadif", "ppr", "heat", "harmonic"),
     steps: int | Sequence[int] | None = None,
     smoothness: float | Sequence[float] | None = None,
@@ -186,6 +187,7 @@ def evaluate(
         label_format: "pairs", "lists" or "indicators", as in `classify`.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
+        label_time: False ignores the dates of the labels. Beside edges with times, they are otherwise refused.
         method: One of `classify`'s methods, or several. Each gets those of the next nine parameters that it takes.
         steps: A value, or several to try.
         smoothness: A value, or several to try.
@@ -217,7 +219,7 @@ def evaluate(
         >>> suffuse.evaluate(graph, labels, method="ppr", damping=[0.85, 0.98])["parameters"].to_list()
         ['damping=0.85', 'damping=0.98']
     """
-    options = locals()
+    options = locals() | {"timeless": "evaluate"}
     refuse_partitioned(graph)
     all_settings = _all_settings(options)
     if attributes is not None and not any(each.reads_attributes for each in all_settings):
@@ -226,9 +228,11 @@ def evaluate(
         longest = max(all_settings, key=lambda each: (each.given.get("steps", 0), each.reads_attributes))
         whole = build_dataset(gathered(Inputs, options), longest)
         bare = replace(whole, nodes=None, events=None, cache={})
-        is_described = whole.nodes is not None or whole.events is not None
+        is_described = whole.nodes is not None or (
+            whole.events is not None and whole.events.schema.is_summarised
+        )
         jobs = [(each, whole) for each in all_settings if each.reads_attributes and is_described]
-        jobs += [(each, bare) for each in all_settings]
+        jobs += [(each, bare if is_described else whole) for each in all_settings]
         records = []
         for (index, (settings, data)), mask in track(
             list(product(enumerate(jobs), training_masks(whole.labelled, options))), "Evaluating"
@@ -244,8 +248,8 @@ def evaluate(
                 "method": settings.method_name,
                 "parameters": described or None,
             }
-            if attributes is not None or whole.events is not None:
-                names["attributes"] = data is whole
+            if attributes is not None or is_described:
+                names["attributes"] = is_described and data is whole
             records.append(names | assess(prediction, whole.labelled.take(~mask)))
     trials_frame = pl.DataFrame(records, schema_overrides={"parameters": pl.String}).fill_nan(None)
     means = trials_frame.group_by(list(names), maintain_order=True).agg(
@@ -264,6 +268,7 @@ def signature(
     label_format: str | None = None,
     label_split: str | None = None,
     unlabelled: MarksLike = None,
+    label_time: Column | None = None,
     steps: int = 20,
     folds: int | None = None,
     per_class: int | None = None,
@@ -281,6 +286,7 @@ def signature(
         label_format: As in `evaluate`.
         label_split: As in `evaluate`.
         unlabelled: As in `evaluate`.
+        label_time: False ignores the dates of the labels. Beside edges with times, they are otherwise refused.
         steps: The longest walk.
         folds: Cross-validate with this many folds (5).
         per_class: Or learn from this many labels of each class, and test the rest.
@@ -297,7 +303,7 @@ def signature(
         >>> suffuse.signature(graph, labels, steps=3)["step"].to_list()
         [1, 2, 3]
     """
-    options = locals()
+    options = locals() | {"timeless": "A signature"}
     refuse_partitioned(graph)
     with using_threads(threads):
         data = build_dataset(gathered(Inputs, options), Settings(AdaDif, {"steps": steps})).linked()

@@ -40,6 +40,10 @@ class FileOptions(TypedDict, total=False):
     memory: int | str | None
 
 
+class EdgeFileOptions(FileOptions, total=False):
+    date_order: str | None
+
+
 class GraphFileOptions(FileOptions, total=False):
     source: Column | None
     target: Column | None
@@ -196,7 +200,7 @@ def read_edges(
     columns: Sequence[Column] | None = None,
     *,
     client: None = None,
-    **options: Unpack[FileOptions],
+    **options: Unpack[EdgeFileOptions],
 ) -> Edges: ...
 @overload
 def read_edges(
@@ -208,7 +212,7 @@ def read_edges(
     columns: Sequence[Column] | None = None,
     *,
     client: Client,
-    **options: Unpack[FileOptions],
+    **options: Unpack[EdgeFileOptions],
 ) -> PartitionedEdges: ...
 def read_edges(
     edges: PathLike | Frame | Sequence[PathLike | Frame],
@@ -223,6 +227,7 @@ def read_edges(
     header: bool | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     sheet: str | int | None = None,
     id_attribute: str | None = None,
     bipartite: bool = False,
@@ -240,7 +245,7 @@ def read_edges(
             are different relations.
         source: The column that an edge comes from.
         target: The column that it goes to.
-        time: The column of times. By default, the first that holds dates, or that has a name such as time or day.
+        time: The column of times. By default, the one that holds dates, or that has a name such as time or day.
         relation: The column that says what kind of edge a row is. Each kind gets a weight of its own in the walk.
         columns: Use only these of the other columns.
         format: The format, if the extension does not say: "text", "parquet" or "xlsx".
@@ -248,6 +253,7 @@ def read_edges(
         header: Whether the first row names the columns.
         encoding: The text encoding; by default, UTF-8.
         decimal: The decimal mark, "." or ",".
+        date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/2024 where no other date of the job shows it.
         sheet: A workbook's sheet, by name or by number from 1.
         id_attribute: It applies only to graph files, which are refused here.
         bipartite: Each id gets its column's name before it, as in user:1.

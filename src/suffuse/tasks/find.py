@@ -1,7 +1,7 @@
 """`find`, and its result."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -320,6 +320,7 @@ def find(
     attributes: AttributesLike | None = None,
     *,
     set_column: Column | None = None,
+    label_time: Literal[False] | None = None,
     only: OnlyLike | None = None,
     quick: bool = False,
     seed: int = 0,
@@ -334,6 +335,7 @@ def find(
             of nodes and sets.
         attributes: Tables or a matrix about the nodes, as `classify` takes them.
         set_column: The column of `examples` that names the sets.
+        label_time: False ignores the dates of the examples. Beside edges with times, they are otherwise refused.
         only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         quick: Use only short walks and the attributes: the least work that is still good.
         seed: The random seed.

@@ -127,11 +127,29 @@ def _check_edges(model: Model, data: Dataset) -> None:
         raise InputError(
             "The model was fitted on edges with their columns. Give it what `read_edges` returns."
         )
-    if model.edges is None and data.events is not None and data.events.schema.kinds:
+    if (
+        model.edges is None
+        and data.events is not None
+        and data.events.schema.is_summarised
+        and data.events.schema.kinds
+    ):
         warn(
             f"The model was fitted on the ends of the edges alone, "
             f"so {show_some(data.events.schema.kinds)} went unused."
         )
+
+
+def _reading_of(model: Model) -> dict[str, Any]:
+    if model.edges is None:
+        return given(model.training.read_with)
+    own = {
+        "edge_attributes": True,
+        "fitted": model.edges.fitted_kinds,
+        "as_numbers": model.edges.dated is False,
+    }
+    return {"by_default": False} | given(
+        model.edges.options | own | {"date_order": model.training.choices["date_order"]}
+    )
 
 
 def apply_model(model: Model, options: dict[str, Any]) -> Any:
@@ -139,10 +157,16 @@ def apply_model(model: Model, options: dict[str, Any]) -> Any:
     if numbers and options["min_confidence"]:
         raise InputError("`min_confidence` applies to classes, and this model predicts numbers.")
     settings = Settings.of({**options, **model.method.parameters, "attributes": None}, type(model.method))
-    reading = (
-        model.training.read_with if model.edges is None else model.edges.options | {"edge_attributes": True}
-    )
-    inputs = gathered(Inputs, options | {"numbers": numbers, "seed": model.seed, "reading": given(reading)})
+    choices = model.training.choices
+    own = {
+        "numbers": numbers,
+        "seed": model.seed,
+        "date_order": choices["date_order"],
+        "reading": _reading_of(model),
+    }
+    if options["label_time"] is None:
+        own["label_time" if choices["label_time"] is False else "usual_time"] = choices["label_time"]
+    inputs = gathered(Inputs, options | own)
     with settings.applied():
         data = build_dataset(inputs, settings, model.training)
         _check_edges(model, data)

@@ -135,6 +135,7 @@ class RegressOptions(Resources, total=False):
     coverage: float
     unlabelled: MarksLike
     label_time: Column | None
+    static_edges: bool
     only: OnlyLike | None
     quick: bool
     seed: int
@@ -169,6 +170,7 @@ def regress(
     coverage: float = 0.9,
     unlabelled: MarksLike = None,
     label_time: Column | None = None,
+    static_edges: bool = False,
     only: OnlyLike | None = None,
     quick: bool = False,
     seed: int = 0,
@@ -186,7 +188,8 @@ def regress(
         value_column: The column that holds the values. It is never used as an attribute.
         coverage: The share of true values that the ranges are to hold.
         unlabelled: A cell that means no value, such as -999, or a list of them.
-        label_time: The column that says when each value became known.
+        label_time: The column that says when each value became known, as in `classify`.
+        static_edges: Edges with no times were there before every label.
         only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         quick: Use only short walks and the attributes: the least work that is still good.
         seed: The random seed.

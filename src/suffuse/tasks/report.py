@@ -215,7 +215,7 @@ class Findings:
 
     def _suspects(self) -> list[Markup]:
         prediction, data = self.prediction, self.prediction.usable
-        if data.nodes is None:
+        if data.nodes is None and data.target.times is None:
             verdicts = audit_left_out(data)
         else:
             verdicts = audit_shares(

@@ -17,8 +17,8 @@ from suffuse.dask.labelling import predict_parts
 from suffuse.dask.partition import PartitionedTable
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Array, Ints
-from suffuse.errors import counted, printable
-from suffuse.features.edges import MOST_RELATIONS, POOLED, EdgeFeature
+from suffuse.errors import counted, printable, show_some
+from suffuse.features.edges import AS_READ, MOST_RELATIONS, POOLED, EdgeFeature
 from suffuse.features.walks import DIFFUSION
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, end_to_end, ordinary, series_of
@@ -154,6 +154,8 @@ class Result(Summarised, Generic[AnyGraph]):
             yield f"Held out were the newest labels{when}, each predicted from {past}"
         elif self._data.clock is not None and self._n_new is None:
             yield "The labels have too few distinct times to test on the newest, so they were held out at random"
+        elif self._prediction.edges and self._prediction.edges.dated is not None and self._n_new is None:
+            yield "The labels are read without dates, so these figures hold only if no edge came of a label being known"
 
     def _what_it_used(self) -> Iterator[str]:
         edges = self._prediction.edges
@@ -162,8 +164,16 @@ class Result(Summarised, Generic[AnyGraph]):
             yield f"Attributes, as read: {describe_kinds(self._data.kinds)}"
         if edges is not None and len(edges.relations) > 1:
             yield relations_line(edges)
-        if edges is not None and edges.unused:
-            yield f"Not summarised, since they are constant or past the limit: {', '.join(edges.unused)}"
+        if edges is not None and edges.reading != AS_READ:
+            yield f"Held-out labels chose to read the edges' {edges.lone_number} as {edges.reading}"
+        if edges is not None and (unused := [name for name in edges.unused if name not in self._data.kinds]):
+            yield f"Not summarised, since they are constant or say least: {show_some(unused, 20)}"
+        if (
+            edges is None
+            and self._data.graph._events is not None
+            and not self._prediction.settings.reads_attributes
+        ):
+            yield f"Method {self._prediction.method.name} reads only the ends and the weights of the edges"
         if self._prediction.fit.stack is not None:
             yield evidence_line(self.evidence)
         if self._n_new is not None:

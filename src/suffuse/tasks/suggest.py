@@ -199,6 +199,8 @@ def suggest(
     label_format: str | None = None,
     label_split: str | None = None,
     unlabelled: MarksLike = None,
+    label_time: Column | None = None,
+    static_edges: bool = False,
     only: OnlyLike | None = None,
     quick: bool = False,
     seed: int = 0,
@@ -216,6 +218,8 @@ def suggest(
         label_format: "pairs", "lists" or "indicators", as in `classify`.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
+        label_time: When each label became known, as in `classify`.
+        static_edges: Edges with no times were there before every label.
         only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         quick: Use only short walks and the attributes: the least work that is still good.
         seed: The random seed.

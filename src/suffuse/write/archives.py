@@ -12,7 +12,7 @@ from suffuse.graph.ids import Ids, canonical_order, series_of
 from suffuse.read.files import PathLike, content_of, origin_of, parsing
 from suffuse.write.files import replacing
 
-VERSION = 1
+_VERSIONS = {"embedding": 1, "recommender": 1, "model": 2}  # the newest; every earlier one opens too
 _DESCRIPTION = "suffuse"
 
 
@@ -32,7 +32,7 @@ def ids_of_array(array: Array) -> Ids:
 
 
 def write_archive(path: PathLike, kind: str, description: dict[str, Any], arrays: dict[str, Any]) -> None:
-    text = json.dumps({"kind": kind, "version": VERSION} | description)
+    text = json.dumps({"kind": kind, "version": _VERSIONS[kind]} | description)
     present: dict[str, Any] = {_DESCRIPTION: np.array(text)} | {
         name: array for name, array in arrays.items() if array is not None
     }
@@ -48,9 +48,10 @@ def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, A
             raise NotSavedError(f"{origin_of(path)} is not a {kind} that Suffuse saved.")
         description = json.loads(arrays.pop(_DESCRIPTION).item())
         found = description.pop("kind"), description.pop("version")
-    if found != (kind, VERSION):
+    if found not in [(kind, version + 1) for version in range(_VERSIONS[kind])]:
         raise InputError(
-            f"{origin_of(path)} holds a saved {found[0]} of version {found[1]}, not a {kind} of version {VERSION}."
+            f"{origin_of(path)} holds a saved {found[0]} of version {found[1]}, not a {kind} of version "
+            f"{_VERSIONS[kind]}."
             + (" A newer release of Suffuse wrote it, and is needed to read it." if found[0] == kind else "")
         )
     return description, arrays
