@@ -100,8 +100,8 @@ def test_text_stays_text(run, write, tmp_path):
 
     edges = write("edges.csv", "source,target\n=1+1,[red]b\n[red]b,007\n")
     done = run("rank", edges, "--from", "007")
-    assert done.err.count("formula") == 1
-    assert {row["node"] for row in done.rows} == {"=1+1", "[red]b", "007"}
+    assert done.err.count("apostrophe") == 1
+    assert {row["node"] for row in done.rows} == {"'=1+1", "[red]b", "007"}
     assert "\x1b" not in run("rank", edges, "--from", "\x1b[31m").err
     run("rank", edges, "--from", "007", "-o", tmp_path / "out.xlsx")
     cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"][1:]

@@ -50,4 +50,4 @@ def test_a_title_with_a_comma_is_skipped(run, write, job, title):
 def test_the_dates_of_examples_are_no_sets(run, write, job):
     examples = write("x.csv", "account,decided\nu1,2024-01-01\nu2,2024-01-01\nu3,2024-02-01\n")
     done = run("find", job[0], examples)
-    assert ("set" in done.rows[0], "as one set" in done.err) == (False, True)
+    assert ("set" in done.rows[0], "one set" in done.err) == (False, True)

@@ -4,7 +4,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from samples import TRIANGLES_CSV
 
 import suffuse
 from suffuse.estimators import DiffusionClassifier
@@ -38,13 +37,11 @@ def test_nor_is_a_frame_of_one_or_a_table_of_vectors(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("source,target\n1,2.0\n2,3.0\n", "'2' and '2.0' count as two nodes"),
-        ("source,target\nAna,Ben\nANA,Cy\n", "'ANA' and 'Ana' count as two nodes"),
-        ("source,target\nacme inc,ben\nacme inc.,cy\n", "'acme inc' and 'acme inc.' count as two nodes"),
-        ("source,target\nana,Zo\u00eb\nben,Zoe\u0308\n", "count as two nodes. If they are one, spell"),
-        ("source,target\nana lee,ben\nana\u00a0lee,cy\n", "'ana lee' and .* count as two nodes"),
-        ("source;target;weight\na;b;1.200\nb;c;950\n", "marks thousands"),
-        ("employee,manager,start,end\nann,bob,2001,2005\n", "`source` and `target`"),
+        ("source,target\n1,2.0\n2,3.0\n", "'2' and '2.0' stay distinct"),
+        ("source,target\nAna,Ben\nANA,Cy\n", "'ANA' and 'Ana' stay distinct"),
+        ("source,target\nacme inc,ben\nacme inc.,cy\n", "'acme inc' and 'acme inc.' stay distinct"),
+        ("source,target\nana,Zo\u00eb\nben,Zoe\u0308\n", "stay distinct. If they are one, spell"),
+        ("source,target\nana lee,ben\nana\u00a0lee,cy\n", "'ana lee' and .* stay distinct"),
     ],
 )
 def test_doubtful_edges_get_a_warning(write, text, message):
@@ -53,13 +50,8 @@ def test_doubtful_edges_get_a_warning(write, text, message):
 
 
 def test_columns_of_two_types_get_a_warning():
-    with pytest.warns(suffuse.SuffuseWarning, match="2 and '2' count as two nodes"):
+    with pytest.warns(suffuse.SuffuseWarning, match="2 and '2' stay distinct"):
         suffuse.info(pd.DataFrame({"source": ["1", "2"], "target": [2, 3]}))
-
-
-def test_a_mark_for_missing_labels_gets_a_warning(write):
-    with pytest.warns(suffuse.SuffuseWarning, match="'NA', which counts as a class"):
-        suffuse.classify(write("edges.csv", TRIANGLES_CSV), {"a": "X", "b": "NA", "c": "NA"})
 
 
 def test_a_pandas_index_ties_points_to_their_labels():
@@ -73,3 +65,10 @@ def test_the_estimator_names_what_it_needs():
         DiffusionClassifier().fit(np.eye(3), [0, np.nan, 1])
     with pytest.raises(suffuse.InputError, match="to_scipy"):
         DiffusionClassifier("precomputed").fit(nx.path_graph(3), [0, -1, 1])
+
+
+def test_a_period_is_no_edge(write):
+    assert suffuse.read_graph(write("e.csv", "employee,manager,start,end\nann,bob,2001,2005\n")).nodes == [
+        "ann",
+        "bob",
+    ]

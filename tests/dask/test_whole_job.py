@@ -44,8 +44,7 @@ def both(job, client, task, **options):
         attributes = suffuse.read_attributes(job[1], graph=edges, columns=["x", "town"])
         return task(edges, attributes=attributes, only=range(0, N, 3), **options)
 
-    with pytest.warns(suffuse.SuffuseWarning, match="label_time"):
-        return run(client), run(None)
+    return run(client), run(None)
 
 
 def test_classify_and_a_saved_model(job, client, tmp_path):

@@ -119,13 +119,14 @@ def test_a_strong_column_that_is_spread_alike_stays():
     assert accuracy(suffuse.classify(EDGES, labels, attributes=nodes), TRUTH.clip(0, 1)) > 0.99
 
 
+@pytest.mark.filterwarnings("ignore:.*kept as isolated")
 def test_amlsim_needs_no_option(shared):
     from sklearn.metrics import average_precision_score
 
     folder = shared / "data" / "events" / "amlsim"
     nodes = pl.read_csv(folder / "nodes.csv.gz").select("node", "label")
     shown = np.random.default_rng(0).random(len(nodes)) < 0.05
-    result = suffuse.classify(folder / "edges.csv.gz", nodes.filter(shown), only=nodes["node"])
+    result = suffuse.classify(folder / "edges.csv.gz", nodes.filter(shown))
     table = result.to_frame(probabilities=True).with_columns(pl.col("node").cast(pl.Int64))
     table = nodes.filter(~shown).join(table, on="node")
     rare = nodes["label"].value_counts().sort("count")["label"][0]

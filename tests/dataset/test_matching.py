@@ -75,7 +75,7 @@ def test_a_matrix_follows_the_object_that_was_passed(write):
     labels = {f"n{node}": label for node, label in LABELS.items()}
     assert suffuse.classify(network, labels, attributes=X[ORDER]).estimate.accuracy > 0.85
     nx.write_graphml(network, path := write("g.graphml", ""))
-    with pytest.warns(suffuse.SuffuseWarning, match="sorted order: 'n0', 'n1', 'n10'"):
+    with pytest.raises(suffuse.InputError, match="more than one order"):
         suffuse.classify(path, labels, attributes=X[ORDER])
 
 

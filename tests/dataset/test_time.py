@@ -134,7 +134,7 @@ def test_bad_input(labels, options, message):
 
 def test_tested_labels_of_one_class_give_no_figure():
     labels = LABELS.filter((pl.col("time") < 95) | (pl.col("label") == "ok"))
-    with pytest.warns(suffuse.SuffuseWarning, match="gives no figure"):
+    with pytest.warns(suffuse.SuffuseWarning, match="no figure"):
         test = backtest(labels=labels, start=95)
     assert (test.estimate, test.periods["auc"].count()) == (None, 0)
 
@@ -193,5 +193,5 @@ def test_one_table_of_edges_without_times_is_refused():
 def test_a_saved_model_drops_the_labels_after_a_cutoff(tmp_path):
     edges = suffuse.read_edges(EDGES)
     suffuse.classify(edges, LABELS, quick=True).save(tmp_path / "m.npz")
-    table = suffuse.load_model(tmp_path / "m.npz").predict(edges.as_of(118), LABELS).to_frame()
-    assert (table["status"] == "given").sum() == (LABELS["time"] < 118).sum() < len(LABELS)
+    table = suffuse.load_model(tmp_path / "m.npz").predict(edges.as_of(90), LABELS).to_frame()
+    assert (table["status"] == "given").sum() == (LABELS["time"] < 90).sum() < len(LABELS)

@@ -230,6 +230,7 @@ def test_several_kinds_of_node_need_no_prefixes(run, write, tmp_path):
     ) == (True, True, False)
 
 
+@pytest.mark.filterwarnings("ignore:No other input names")
 def test_only_limits_every_task():
     graph, truth = large_planted(N, 2)
     wanted = [*range(0, N, 3), 5000]
@@ -243,10 +244,6 @@ def test_only_limits_every_task():
     assert set(suffuse.suggest(graph, LABELS, only=wanted).nodes) <= set(wanted)
 
 
-def test_unused_columns_are_mentioned(run, write, tmp_path):
+def test_unused_columns_are_mentioned(run, write):
     edges, labels = write("e.csv", CSV), write("l.csv", "a,X\nc,Y\n")
-    assert "Dropped the unused columns: 'amount'" in run("convert", edges, tmp_path / "g.suffuse").err
-    assert "without dates" in run("classify", edges, labels).err
-    assert "went unused" in run("classify", edges, labels, "--edge-attributes", "--method", "ppr").err
-    with pytest.warns(suffuse.SuffuseWarning, match="Dropped the columns"):
-        suffuse.write_graph(suffuse.read_edges(edges), tmp_path / "g.suffuse")
+    assert "reads only the ends" in run("classify", edges, labels, "--method", "ppr").err

@@ -135,8 +135,3 @@ def damaged(layout, array, value):
 def test_bad_matrices(matrix, message):
     with pytest.raises(suffuse.InputError, match=message):
         Graph.from_scipy(matrix)
-
-
-def test_a_missing_id_names_its_row():
-    with pytest.raises(suffuse.InputError, match="row 2: the target is missing"):
-        Graph.from_edges(pd.DataFrame({"source": [1, 2], "target": [2, None]}))

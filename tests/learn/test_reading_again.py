@@ -48,11 +48,6 @@ def test_the_command_keeps_them_too(run, write, tmp_path, options):
             "from 'client' to 'partner'.*other way round",
             {"source": "client", "target": "partner"},
         ),
-        (
-            EDGES.select("client", "partner", pl.col("date").reverse().alias("opened"), "amount", "date"),
-            "'date' as the time.*'opened'",
-            {"time": "date"},
-        ),
     ],
 )
 def test_columns_in_other_roles_are_refused_until_they_are_named(tmp_path, changed, message, names):

@@ -96,7 +96,7 @@ def test_data_that_does_not_fit_the_model(saved, arguments, message):
 
 
 def test_drift_names_its_column(saved):
-    with pytest.warns(suffuse.SuffuseWarning, match="drifted far .* in 'size'\\."):
+    with pytest.raises(suffuse.InputError, match=r"drifted.*in 'size'"):
         suffuse.load_model(saved[0]).predict(GRAPH, attributes=NODES.with_columns(pl.col("size") * 100 + 300))
 
 
@@ -149,25 +149,19 @@ def test_a_model_of_numbers_and_edge_columns_of_version_1_opens():
     assert table.select(pl.corr("value", "amount")).item() > 0.9
 
 
-def test_labels_that_mean_something_else_get_a_warning(saved):
+def test_labels_that_mean_something_else_are_refused(saved):
     model = suffuse.load_model(saved[0])
     model.predict(GRAPH, first_labels(TRUTH, 600), NODES)
-    with pytest.warns(suffuse.SuffuseWarning, match="far worse on these labels"):
+    with pytest.raises(suffuse.InputError, match="drifted"):
         model.predict(GRAPH, first_labels((TRUTH + 1) % 3, 300), NODES)
 
 
-def test_values_in_other_units_get_a_warning(tmp_path):
+def test_values_in_other_units_are_refused(tmp_path):
     values = 50 + 5 * NODES["size"].to_numpy() + TRUTH
     suffuse.regress(GRAPH, dict(enumerate(values[:300])), attributes=NODES, quick=True).save(
         tmp_path / "m.npz"
     )
     model = suffuse.load_model(tmp_path / "m.npz")
     model.predict(GRAPH, dict(enumerate(values[:600])), NODES)
-    with pytest.warns(suffuse.SuffuseWarning, match="far worse on these labels"):
+    with pytest.raises(suffuse.InputError, match="drifted"):
         model.predict(GRAPH, dict(enumerate(1.2 * values[:300])), NODES)
-
-
-def test_tables_that_disagree_on_a_column_get_a_warning():
-    tables = [NODES["node", "size"], node_table(1)["node", "size"]]
-    with pytest.warns(suffuse.SuffuseWarning, match="'size_2'.*in this order"):
-        suffuse.classify(GRAPH, LABELS, attributes=tables, quick=True)

@@ -117,10 +117,7 @@ def test_zero_drops_the_edge_and_keeps_its_nodes(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("1 2 1700000000\n2 3 1700000456\n", "timestamps"),
-        ("source,target\na,b\nsource,target\nb,c\n", "line 3: the header is repeated"),
         ("My graph\na,b\nb,c\n", "title"),
-        ("a pp b\nb pp c\n", "column 3 holds text"),
     ],
 )
 def test_doubts_are_voiced(read, content, message):
@@ -134,7 +131,7 @@ def test_doubts_are_voiced(read, content, message):
         ("", "empty"),
         ("source,target\n", "no edges"),
         ("a\nb\nc\n", "two columns"),
-        (TRIANGLES_CSV + "\n# remark\ng\n", "line 10: the target is missing beside 'g'"),
+        (TRIANGLES_CSV + "\n# remark\ng;h\n", "line 10: the target is missing beside 'g;h'"),
         (TRIANGLES_CSV + "Doe, J,a\n", "line 8: 'a' lies beyond"),
         (TRIANGLES_CSV + "g,h,,,i\n", "line 8: 'i' lies beyond"),
         (TRIANGLES_CSV + 'g,"h\ni,j\n', "line 8: the quotes"),
@@ -186,3 +183,11 @@ def test_doubtful_label_files(write):
         assert len(suffuse.read_labels(path, header=False)) == 3
     with pytest.raises(suffuse.InputError, match="`label_column`"):
         suffuse.read_labels(write("wide.txt", "a,X,1\nf,Y,2\n"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["a b 1700000000\nb c 1700000456\n", "source,target\na,b\nsource,target\nb,c\n", "a pp b\nb pp c\n"],
+)
+def test_what_is_no_end_and_no_weight(read, content):
+    assert read(content).to_frame().rows() == [("a", "b"), ("b", "c")]

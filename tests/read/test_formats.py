@@ -71,14 +71,14 @@ def test_write_then_read_gives_the_same_graph(tmp_path, extension, graph):
             suffuse.write_graph(graph, path)
         except suffuse.InputError:
             assert extension not in ("parquet", "suffuse")
-            assert extension == "graph" or any(
+            assert extension in ("graph", "sif") or any(
                 not node.isprintable() or node != node.strip() or node.startswith("# ") or '"' in node
                 for node in graph.nodes
             )
             return
         back = suffuse.read_graph(path)
-    assert back.nodes == graph.nodes or extension in NUMBERED
-    expected = graph.to_scipy().sign() if extension == "sif" else graph.to_scipy()
+    assert back.nodes == graph.nodes
+    expected = graph.to_scipy()
     np.testing.assert_array_equal(back.to_scipy().toarray(), expected.toarray())
 
 
@@ -87,7 +87,7 @@ def test_write_then_read_gives_the_same_graph(tmp_path, extension, graph):
 @given(data=st.data())
 def test_any_bytes_give_a_graph_or_an_input_error(tmp_path, extension, data):
     path = tmp_path / f"graph.{extension}"
-    suffuse.write_graph(graph_of([(*edge, 25.0) for edge in TRIANGLES]), path)
+    suffuse.write_graph(graph_of([(*edge, 1.0 if extension == "sif" else 25.0) for edge in TRIANGLES]), path)
     whole = path.read_bytes()
     start = data.draw(st.integers(0, len(whole)))
     noise = data.draw(st.one_of(st.binary(max_size=30), st.text('"#,; \n\r\t-19e*%').map(str.encode)))

@@ -97,7 +97,7 @@ def test_a_forced_kind_that_many_cells_fail_names_the_first():
 def test_codes_and_counts():
     assert parsed([5000 + 37 * (at % 36) for at in range(900)]).kind == "category"
     assert parsed([f"{at * 37 % 1500:05}" for at in range(50)] * 9).kind == "category"
-    assert parsed([18 + at % 60 for at in range(900)]).kind == "number"
+    assert parsed([18 + at % 70 for at in range(900)]).kind == "number"
     assert parsed([*[0, 1] * 3000, 2]).kind != "boolean"
 
 

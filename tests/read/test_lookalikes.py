@@ -85,13 +85,13 @@ def test_no_warning_where_no_nodes_merge(write, text):
     assert suffuse.read_graph(write("g.csv", text)).n_nodes == 3
 
 
-def test_enemies_and_dislikes_get_a_warning(run, write):
+def test_enemies_and_dislikes(run, write):
     signs = "source,target,sign\n" + "a,b,1\n" * 300
     assert "warning" not in run("info", write("g.csv", signs)).err
     assert "negative in 'sign'" in run("info", write("g.csv", signs + "b,c,-1\n")).err
     for low in (0, -1):
         path = write("r.csv", f"user,item,rating\nu,x,1\nu,y,{low}\nv,x,1\nv,z,1\n")
-        assert "--min-rating" in run("recommend", path).err
+        assert "3 rows with column 'rating' at least 1" in run("recommend", path).err
         assert "warning" not in run("recommend", path, "--min-rating", 1).err
 
 
@@ -135,7 +135,7 @@ def test_gene_sets(run, write):
 @pytest.mark.filterwarnings("ignore:The graph says little")
 def test_measurements_as_labels():
     graph, values = graph_of([(node, node + 1) for node in range(300)]), np.random.default_rng(0).random(200)
-    with pytest.warns(suffuse.SuffuseWarning, match="measurements"):
+    with pytest.raises(suffuse.InputError, match="measurements"):
         suffuse.classify(graph, dict(enumerate(values)), method="ppr")
 
 
@@ -145,7 +145,7 @@ def test_measurements_as_labels():
 def test_spellings_that_look_alike(run, write, one, other):
     edges = write("e.csv", f"source,target\n{TRIANGLES_CSV}f,{one}\n")
     assert (
-        "count as different classes"
+        "got the usual spelling"
         in run("classify", edges, write("l.csv", f"node,label\na,{one}\nf,{other}\n")).err
     )
     for arguments in (
@@ -225,4 +225,4 @@ def test_a_table_of_attributes_as_people_type_it(run, write):
     typed = clean.replace("1200", "1\xa0200").replace("31", "\uff13\uff11").replace("Rome", "ROME.", 1)
     assert classified(typed).out == classified(clean).out
     assert "'about 2,5' is not a number" in classified(clean.replace("2,5", "about 2,5")).err
-    assert "no node, 'Total'" in classified(clean + "Total;1255;\n").err
+    assert "'Total' is no node" in classified(clean + "Total;1255;\n").err

@@ -110,7 +110,7 @@ def test_distances_are_no_affinities(sparse):
         distances = distances.maximum(distances.T).toarray()
     labels = np.where(np.arange(120) < 6, np.arange(120) % 2, -1)
     DiffusionClassifier(kernel="precomputed").fit(np.exp(-distances) * (distances > 0), labels)
-    with pytest.warns(suffuse.SuffuseWarning, match="looks like distances"):
+    with pytest.raises(suffuse.InputError, match="looks like distances"):
         DiffusionClassifier(kernel="precomputed").fit(distances, labels)
 
 

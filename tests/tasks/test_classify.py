@@ -60,13 +60,14 @@ def test_adadif_matches_dense_oracle(weighted, mode, smoothness):
     )
 
 
-@pytest.mark.filterwarnings("ignore:Several labels")
 @pytest.mark.parametrize(("name", "steps", "smoothness"), [("cora", 20, 15), ("blogcatalog", 10, 5)])
 def test_adadif_matches_oracle_on_real_graphs(shared, name, steps, smoothness):
     graph = suffuse.read_graph(shared / "data" / name / "edges.tsv.gz")
     labels = suffuse.read_labels(shared / "data" / name / "labels.tsv.gz")
     labels = labels.filter(pl.col("node").cast(int) % 10 == 0, pl.col("label").cast(int) < 5)
-    result = suffuse.classify(graph, labels, method="adadif", steps=steps, smoothness=smoothness)
+    result = suffuse.classify(
+        graph, labels, label_format="pairs", method="adadif", steps=steps, smoothness=smoothness
+    )
     members = [graph.ids.find(labels.filter(label=label)["node"]) for label in result.classes]
     check_against_oracle(graph.to_scipy(), members, result, steps, smoothness)
 
@@ -240,13 +241,6 @@ def test_a_labelled_node_in_no_edge_is_kept():
     assert result.to_frame().row(-1) == ("ghost", "Z", 1.0, "given")
     assert result.scores.shape == (7, 3)
     assert result.nodes == [*"abcdef", "ghost"]
-
-
-def test_doubtful_labels_get_warnings():
-    with pytest.warns(suffuse.SuffuseWarning, match="multi-label.*'a'"):
-        assert suffuse.classify(graph_of(TRIANGLES), {"a": ["X", "Y"], "f": "Y"}).multi_label
-    with pytest.warns(suffuse.SuffuseWarning, match="letter case.*'Spam', 'spam'"):
-        suffuse.classify(graph_of(TRIANGLES), {"a": "spam", "f": "Spam"})
 
 
 @pytest.mark.parametrize(

@@ -134,8 +134,7 @@ def test_a_column_of_remarks_names_no_sets(write):
         .to_frame()
         .equals(clean)
     )
-    with pytest.warns(suffuse.SuffuseWarning, match="as one set"):
-        found = suffuse.find(GRAPH, write("gaps.csv", "node,Remarks\n0,seen\n1,seen\n2,\n"))
+    found = suffuse.find(GRAPH, write("gaps.csv", "node,Remarks\n0,seen\n1,seen\n2,\n"))
     assert found.to_frame().equals(clean)
 
 

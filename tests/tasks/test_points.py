@@ -139,11 +139,6 @@ def test_bad_arrays_are_refused():
             suffuse.knn_graph(points, **options)
 
 
-def test_uneven_scales_get_a_warning():
-    with pytest.warns(suffuse.SuffuseWarning, match="column 1 .*standardize=True"):
-        suffuse.knn_graph(CLOUD * [1, 1e4, 1])
-
-
 @given(matrices(), st.integers(1, 4))
 def test_densifying_sums_the_powers(matrix, steps):
     expected = sum(np.linalg.matrix_power(matrix, step) for step in range(1, steps + 1)) * (

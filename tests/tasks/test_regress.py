@@ -100,6 +100,7 @@ def test_heavy_tails_on_twitch(shared):
     assert r2_score(nodes["value"][1100:], np.log(result.to_frame()["value"][nodes["node"][1100:]])) > 0.78
 
 
+@pytest.mark.filterwarnings("ignore:No other input names")
 def test_statuses_and_saving(tmp_path):
     result = regress(attributes=None, only=[0, 1999, 7777])
     assert result.to_frame()["status"].to_list() == ["given", "predicted", "unreachable"]

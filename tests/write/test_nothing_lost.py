@@ -46,16 +46,9 @@ def test_weights_in_the_names_of_folders(tmp_path):
     assert suffuse.read_graph(tmp_path).to_frame().rows() == [("a", "b", 2), ("b", "c", 0.5)]
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("protein1 protein2 combined_score\np1 p2 900\np2 p3 150\n", "weight='combined_score'"),
-        (":START_ID(Person),:END_ID(Film)\n1,1\n1,2\n", "bipartite=True"),
-    ],
-)
-def test_edges_that_get_a_warning(write, text, message):
-    with pytest.warns(suffuse.SuffuseWarning, match=message):
-        suffuse.read_graph(write("e.txt", text))
+def test_two_id_spaces_of_neo4j(write):
+    with pytest.raises(suffuse.InputError, match="bipartite=True"):
+        suffuse.read_graph(write("e.txt", ":START_ID(Person),:END_ID(Film)\n1,1\n1,2\n"))
 
 
 def test_the_ends_of_other_tables(write):
@@ -63,8 +56,10 @@ def test_the_ends_of_other_tables(write):
         "a",
         "b",
     ]
-    with pytest.warns(suffuse.SuffuseWarning, match="to suffuse.Graph.from_edges"):
-        suffuse.info(pl.DataFrame({"when": ["x"], "who": "a", "whom": "b"}))
+    assert suffuse.Graph.from_edges(pl.DataFrame({"when": ["x"], "who": "a", "whom": "b"})).nodes == [
+        "a",
+        "b",
+    ]
     assert suffuse.read_graph(write("r.txt", '"from" "to"\n"1" "a" "b"\n"2" "b" "c"\n')).nodes == [*"abc"]
     with pytest.raises(suffuse.InputError, match="Cytoscape"):
         suffuse.read_graph(
@@ -76,17 +71,12 @@ def test_the_ends_of_other_tables(write):
 def test_labels_that_are_numbers_or_names():
     graph, rng = large_planted(400, 2)[0], np.random.default_rng(0)
     for values in (rng.integers(18, 71, 300), rng.geometric(0.1, 300) ** 2):
-        with pytest.warns(suffuse.SuffuseWarning, match="use regress"):
+        with pytest.raises(suffuse.InputError, match="use regress"):
             suffuse.classify(graph, dict(enumerate(values.tolist())), quick=True)
     gephi = pl.DataFrame({"Id": range(400), "Label": [f"Name {at}" for at in range(400)], "dept": "x"})
     for table in (gephi, gephi.drop("dept")):
         with pytest.raises(suffuse.InputError, match="label_column"):
             suffuse.classify(graph, table)
-
-
-def test_find_on_a_yes_and_a_no():
-    with pytest.warns(suffuse.SuffuseWarning, match="use classify"):
-        suffuse.find(GRAPH, pl.DataFrame({"gene": [*"abef"], "is_positive": [1, 1, 0, 0]}))
 
 
 def test_suggest_starts_from_a_blank_column(run, job, write):
@@ -170,7 +160,7 @@ def test_joined_columns_keep_their_values(run, job, tmp_path):
 
 def test_a_header_is_guarded_as_cells_are(run, job, write):
     nodes = write("n.csv", "node,=1+1\n" + "".join(f"{node},{at}.5\n" for at, node in enumerate("abcdef")))
-    assert "take '=1+1' for a formula" in run("classify", *job, "--attributes", nodes, "--join").err
+    assert "'=1+1', has an apostrophe" in run("classify", *job, "--attributes", nodes, "--join").err
 
 
 def test_too_many_rows_for_a_sheet_are_refused_before_the_work(run, job, tmp_path, monkeypatch):

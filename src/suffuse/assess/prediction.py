@@ -10,6 +10,7 @@ import numpy as np
 
 from suffuse.assess.answers import Answerer, Answers
 from suffuse.assess.bias import label_density, measure_bias, unknown_sample
+from suffuse.assess.drift import moved_columns
 from suffuse.dataset.classes import Classes
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.numbers import Numbers
@@ -102,6 +103,7 @@ class Prediction:
     def model(self) -> Model:
         confidence, held_out = self.calibrated
         training = TrainingSet.of(self.given, np.setdiff1d(self.usable.target.rows, self.walked.target.rows))
+        training = replace(training, moved=tuple(moved_columns(self.fit.stack, self.data.nodes)))
         held = replace(held_out.target, rows=self.given.target.locate(held_out.target.rows)[1])
         learnt = self.method, self.fit.step_weights, self.fit.stack, self.edges, confidence
         return Model(*learnt, replace(held_out, target=held), self.data.seed, training)
@@ -184,7 +186,9 @@ class Prediction:
 
     @cached_property
     def origins(self) -> Ints:
-        return origins_of(self.data.operator.adjacency, self.fit.scores, self.given.target.rows)
+        origins = origins_of(self.data.operator.adjacency, self.fit.scores, self.given.target.rows)
+        origins[self.given.strays] = -1
+        return origins
 
     @cached_property
     def _hops(self) -> Ints:

@@ -1,6 +1,6 @@
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -12,11 +12,19 @@ _WANTED, _EXAMPLES, _LISTED = 7, 10, 100  # the digit to find, from so many exam
 _REVIEWED = 5
 
 
-def _make(folder: Path) -> None:
+def _leave(tables: dict[str, Any], folder: Path) -> dict[str, str]:
+    """Write the tables, and give their paths. Only the demo's own files are ever replaced."""
+    paths = {name: folder / f"{name}.csv" for name in tables}
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        for name, path in paths.items():
+            if path.exists() and path.read_bytes() != tables[name].write_csv().encode():
+                raise InputError(f"{path} is not this demo's own file, so it stays. Choose another --folder.")
     except OSError as error:
-        raise InputError(f"Cannot make {folder}: {error.strerror}. Choose another with --folder.") from error
+        raise InputError(f"Cannot use {folder}: {error.strerror}. Choose another with --folder.") from error
+    for name, path in paths.items():
+        options.write(tables[name], str(path))
+    return {name: str(path) for name, path in paths.items()}
 
 
 def _payments(folder: Path, seed: int, threads: int | None) -> None:
@@ -28,9 +36,7 @@ def _payments(folder: Path, seed: int, threads: int | None) -> None:
         "payments-next-day": later,
         "cases": cases,
     }
-    paths = {name: str(folder / f"{name}.csv") for name in tables}
-    for name, table in tables.items():
-        options.write(table, paths[name])
+    paths = _leave(tables, folder)
     result = suffuse.classify(tables["payments"], cases, seed=seed, threads=threads)
     assert result.estimate is not None
     given = [paths["payments"], paths["cases"]]
@@ -65,7 +71,6 @@ def demo(
     import polars as pl
     from sklearn.datasets import load_digits
 
-    _make(folder)
     if payments:
         _payments(folder, seed, threads)
         return
@@ -78,9 +83,7 @@ def demo(
         "labels": labels,
         "examples": pl.DataFrame({"node": examples}),
     }
-    paths = {name: str(folder / f"{name}.csv") for name in (*tables, "predictions")}
-    for name, table in tables.items():
-        options.write(table, paths[name])
+    paths = _leave(tables, folder)
 
     def accuracy(table: pl.DataFrame | None) -> str:
         result = suffuse.classify(graph, labels, attributes=table, seed=seed, threads=threads)
@@ -94,7 +97,7 @@ def demo(
     commands = (
         ["find", paths["edges"], paths["examples"], "--top", "10"],
         ["suggest", *given],
-        ["classify", *given, "-o", paths["predictions"]],
+        ["classify", *given, "-o", str(folder / "predictions.csv")],
     )
     lines = (
         f"The graph links {len(digits):,} digits by their left halves, and the table holds their right halves.",

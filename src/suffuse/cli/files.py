@@ -43,6 +43,9 @@ def convert(
     ],
     *,
     directed: options.Directed = False,
+    no_edge_attributes: Annotated[
+        bool, Option("--no-edge-attributes", help="Keep only the ends and the weights.")
+    ] = False,
     threads: options.Threads = None,
     memory: options.Memory = None,
     graph_flags: GraphFlags,
@@ -56,5 +59,8 @@ def convert(
     """
     suffuse.check_output(output, "graph", [edges])
     with suffuse.connect(memory=memory):
-        suffuse.write_graph(suffuse.read_graph(graph_flags.file(edges), directed=directed), output)
+        file = graph_flags.file(
+            edges, directed=directed, edge_attributes=False if no_edge_attributes else None
+        )
+        suffuse.write_graph(file, output)
     say(f"Wrote {output}")

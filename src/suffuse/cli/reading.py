@@ -67,9 +67,9 @@ class GraphFlags(TextFlags):
         str | None, options.choice("max sum mean min", "How a pair's two directions merge.  [default: max]")
     ] = None
     bipartite: Annotated[
-        bool,
-        Option("--bipartite", help="The ends are two kinds of node: keep them apart, as user:1 and item:1."),
-    ] = False
+        bool | None,
+        Option("--bipartite/--no-bipartite", help="The ends are two kinds of node, as user:1 and item:1."),
+    ] = None
     id_attribute: Annotated[
         str | None,
         Option(metavar="NAME", help="The node attribute that holds the ids, in GraphML, GEXF, GML or JSON."),
@@ -127,7 +127,10 @@ class PointFlags:
         float | None, Option(help="The width of fixed weights.  [default: the typical distance]")
     ] = None
     metric: Annotated[str | None, options.choice("euclidean cosine", "[default: euclidean]")] = None
-    standardize: Annotated[bool, Option("--standardize", help="Give all features the same scale.")] = False
+    standardize: Annotated[
+        bool | None,
+        Option("--standardize/--no-standardize", help="Give all features one scale.  [default: if uneven]"),
+    ] = None
     search: Annotated[str | None, options.choice("auto exact approximate", "[default: auto, by size]")] = None
     densify: Annotated[
         int | None, Option(metavar="K", help="Also link points by paths of up to K steps.")
@@ -334,9 +337,9 @@ class JobFlags(TableFlags):
             return None
         if own.label_attribute or edges.lower().endswith(".mat"):
             return self.file(edges, reading, {"format": self.network.graph_flags.format})
-        raise InputError(
-            "Give LABELS; or --label-column if --attributes holds them, or --label-attribute if EDGES does."
-        )
+        if own.label_column:
+            return None
+        raise InputError("Give LABELS; or --label-column if --attributes holds them.")
 
     def inputs(self, edges: str, labels: str | None, *, needs_labels: bool = True) -> dict[str, Any]:
         """The arguments that `classify` and its kin share. A table of both labels and attributes takes both flags."""

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from suffuse.dask import shards
 from suffuse.dask.nodes import PartitionedNodes
@@ -18,9 +19,10 @@ from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.limits import check_weight_spread
 from suffuse.engine.operator import needs_float64
 from suffuse.engine.search import join_block, join_forests
-from suffuse.errors import InputError, counted
+from suffuse.errors import InputError, collecting_warnings, counted
 from suffuse.graph.edges import EdgeRules, warn_of_directions
 from suffuse.graph.events import EventBatch, EventCounts, Sorter, adjacencies, weighted_sum
+from suffuse.graph.ids import join_series
 from suffuse.read.edge_tables import notes_of, reading_options, warn_of_headers
 from suffuse.read.edges import Schema, Summariser, cutoff_for
 from suffuse.read.events import EventReader
@@ -50,6 +52,7 @@ class PartitionedGraph:
     notes: tuple[str, ...]
     _read_with: dict[str, Any] = field(default_factory=dict, kw_only=True)  # as in `Graph`
     _events: Any = field(default=None, kw_only=True)
+    _source: tuple[PathLike, Request] = field(kw_only=True)
 
     @property
     def n_nodes(self) -> int:
@@ -60,6 +63,21 @@ class PartitionedGraph:
     def nodes(self) -> list[Any]:
         """Every id, brought to the client."""
         return self.ids.take(np.arange(self.n_nodes)).to_list()
+
+    def _including(self, further: Sequence[pl.Series]) -> "PartitionedGraph":
+        """With these nodes too, in no edge. The files are read again."""
+        if not sum(map(len, further)):
+            return self
+        (path, request), client = self._source, self.operator.workers.client
+        nodes = join_series(further)
+        converted = nodes.cast(self.ids.series.dtype, strict=False)
+        request = replace(request, nodes=nodes if converted.has_nulls() else converted)
+        with collecting_warnings():  # They came the first time.
+            return (
+                read_events_in_parts(client, path, request)
+                if request.events
+                else read_in_parts(client, path, request)[0]
+            )
 
     def __repr__(self) -> str:
         size = f"{counted(self.n_nodes, 'node')}, {counted(self.n_edges, 'arc' if self.directed else 'edge')}"
@@ -155,8 +173,10 @@ def read_in_parts(
         else (operator.n_entries + sum(each.loops for each in summaries)) // 2
     )
     weighted = any(each.weights[:2] != (1, 1) for each in summaries if any(each.entries))
-    graph = PartitionedGraph(ids, operator, n_edges, weighted, rules.directed, tuple(notes_of(readings)))
-    graph._read_with.update(reading_options(request.columns, rules))
+    graph = PartitionedGraph(
+        ids, operator, n_edges, weighted, rules.directed, tuple(notes_of(readings)), _source=(path, request)
+    )
+    graph._read_with.update(reading_options(request.columns, rules, readings[0].decimal))
     return graph, pieces, touching, events
 
 
@@ -236,7 +256,6 @@ class PartitionedEdges(PartitionedGraph):
     """
 
     n_events: int
-    _source: tuple[PathLike, Request] = field(repr=False)
 
     @property
     def column_kinds(self) -> dict[str, str]:
@@ -277,6 +296,4 @@ def read_events_in_parts(client: Any, path: PathLike, request: Request) -> Parti
     if events.schema.clock is not None:
         events.schema.clock.settled(None)  # The workers keep one reading of each time.
     notes = (*graph.notes, *filter(None, [describe_kinds(reader.kinds)]))
-    return PartitionedEdges(
-        **vars(replace(graph, notes=notes, _events=events)), n_events=sum(counts), _source=(path, request)
-    )
+    return PartitionedEdges(**vars(replace(graph, notes=notes, _events=events)), n_events=sum(counts))

@@ -15,9 +15,16 @@ from suffuse.dask.shards import Mode, Shard, State
 from suffuse.dask.workers import Future, Workers, voiced, with_warnings
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.operator import padded_width
-from suffuse.errors import InputError, collecting_warnings, counted, show, warn
+from suffuse.errors import InputError, collecting_warnings, show
 from suffuse.graph.ids import Ids, join_series
-from suffuse.read.attributes import AttributeTable, Readings, match_rows, parse_columns, read_attribute_table
+from suffuse.read.attributes import (
+    AttributeTable,
+    Readings,
+    are_totals,
+    match_rows,
+    parse_columns,
+    read_attribute_table,
+)
 from suffuse.read.columns import Column, Position
 from suffuse.read.files import PartPath, PathLike, check_readable, files_of, origin_of
 from suffuse.read.id_columns import check_overlap
@@ -98,12 +105,27 @@ def _own_rows(piece: AttributeTable, ids: Ids, node_column: Position, kinds: tup
     return piece.cells.filter(ids.find(replace(piece, node_column=node_column).nodes(own)[1]) >= 0)
 
 
-def _count_rows(batches: list[Batch] | AttributeTable) -> int:
-    return (
-        len(batches.cells.lines)
-        if isinstance(batches, AttributeTable)
-        else sum(len(each.lines) for each in batches)
-    )
+def _ids_in(piece: AttributeTable, node_column: Position, kinds: tuple[str, ...]) -> pl.Series:
+    (none := Ids(pl.Series(dtype=pl.String))).kinds = kinds
+    nodes = replace(piece, node_column=node_column).nodes(none)[1].drop_nulls()
+    return nodes.filter(~are_totals(nodes))
+
+
+def _absent(nodes: pl.Series, ids: Ids) -> pl.Series:
+    return nodes.filter(ids.find(nodes) < 0)
+
+
+def further_nodes(source: AttributeTable, ids: Any, reserved: Sequence[Column]) -> pl.Series:
+    """The ids of a table's rows that are in no edge."""
+    position, nodes = source.nodes(ids, reserved)
+    check_overlap(source.table.origin, nodes, ids.find(nodes), ids)
+    if source.pieces is None or position is None:
+        return _absent(nodes.filter(~are_totals(nodes)).drop_nulls(), ids)
+    workers = source.pieces.workers
+    parts = workers.each(_ids_in, source.pieces.parts, shared=[Position(position), ids.kinds])
+    for own in ids.parts:
+        parts = workers.each(_absent, parts, shared=[own])
+    return join_series(workers.gather(parts))
 
 
 def _matched(
@@ -118,7 +140,7 @@ def _matched(
     """A part that has no row in the table gets the `blanks`, which are its columns with no cell."""
     (own := copy(ids)).kinds = kinds
     taken = () if earlier is None else earlier.columns
-    if not _count_rows(batches):
+    if not any(len(each.lines) for each in batches):
         return merged(
             earlier,
             [replace(each, values=each.values.clear(len(ids))) for each in blanks],
@@ -195,10 +217,9 @@ def match_in_parts(
 ) -> tuple[NodeTable | None, list[Parsed], str]:
     """The merged table; the columns of this one, as its sample gives them; and a note on its ids."""
     ids, workers, origin = graph.ids, graph.operator.workers, source.table.origin
-    position, nodes = source.nodes(ids, reserved)
+    position = source.nodes(ids, reserved)[0]
     if position is None:
         raise InputError(f"On a cluster, {origin} needs its ids in a column, and not in its index.")
-    check_overlap(origin, nodes, ids.find(nodes), ids)
     with collecting_warnings():  # The parts give them, for all the rows.
         columns = parse_columns(
             source, position, reserved, fitted, () if earlier is None else earlier.columns
@@ -211,12 +232,6 @@ def match_in_parts(
     buckets = [
         workers.each(_own_rows, pieces, shared=[own, Position(position), ids.kinds]) for own in ids.parts
     ]
-    counts = [sum(workers.gather(workers.each(_count_rows, each))) for each in (pieces, buckets)]
-    if counts[0] > counts[1]:
-        warn(
-            f"{origin} has {counted(counts[0] - counts[1], 'row')} for nodes in no edge. "
-            "On a cluster, those are left out."
-        )
     bare = replace(
         _detached(source),
         cells=Batch(pl.Series(), []),

@@ -53,6 +53,7 @@ class Request:
     columns: EdgeColumns
     rules: EdgeRules
     events: EventReader | None = None  # A piece reads the further columns with a copy of it.
+    nodes: pl.Series | None = None  # that are in no edge
 
 
 @dataclass(frozen=True)
@@ -130,8 +131,10 @@ def _read_piece(sources: list[FileShare], request: Request) -> _Piece:
     sink = deepcopy(request.events)
     tables = (_opened(source, request) for source in sources)
     with collecting_warnings() as messages:
-        readings = read_into(tables, request.columns, request.rules, encoder, edges, sink)
+        readings, _ = read_into(tables, request.columns, request.rules, encoder, edges, sink)
     check_alike(readings, "the graph")
+    if request.nodes is not None and edges.count:
+        encoder.encode(request.nodes)
     if encoder.dtype == pl.Object:
         raise InputError(f"{sources[0].path}: on a cluster, ids must be all text or all 64-bit integers.")
     ids, rows = encoder.finish()

@@ -1,5 +1,6 @@
 """Whatever users pass as attributes, matched to a graph."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,6 +24,7 @@ from suffuse.errors import (
     warn,
 )
 from suffuse.graph.graph import Graph
+from suffuse.graph.spelling import check_meeting, near_miss
 from suffuse.progress import note
 from suffuse.read.attributes import (
     AttributeTable,
@@ -106,23 +108,20 @@ def open_attributes(attributes: Any, graph: Any) -> list[Any]:
     return opened
 
 
-def _in_graph_order(graph: Graph, matrix: Any, origin: str) -> Any:
+def check_order_of_nodes(graph: Graph, *, is_given: bool) -> None:
+    """For a matrix, which has no ids. Only a `Graph` that `is_given` has shown the user its order."""
     ids, order = graph.ids, graph._given_order
     if order is None:
-        if ids.series.dtype == pl.String and not ids.are_numerals:
-            warn(
-                f"{origin} has no ids, so its rows went to the nodes in sorted order: {show_some(ids.series, 3)} "
-                "If that is not its order, give a table with a column of ids."
-            )
-        return matrix
-    if (np.diff(order) > 0).all():
-        return matrix
-    if ids.series.equals(pl.int_range(len(ids), eager=True)):
-        warn(
-            f"{origin} was read in the order of the graph's nodes, which starts {show_some(ids.take(order), 3)} "
-            "If row 0 is for node 0, add the nodes to the graph in that order."
+        is_doubtful = not is_given and ids.series.dtype == pl.String and not ids.are_numerals
+    else:
+        is_doubtful = bool((np.diff(order) < 0).any()) and ids.series.equals(
+            pl.int_range(len(ids), eager=True)
         )
-    return matrix[np.argsort(order)]
+    if is_doubtful:
+        raise InputError(
+            "A matrix of `attributes` has no ids, and its rows could go with these nodes in more than one order. "
+            "Give a table with a column of ids."
+        )
 
 
 def _with_matrix(data: Dataset, matrix: Any, origin: str) -> Dataset:
@@ -142,7 +141,9 @@ def _with_matrix(data: Dataset, matrix: Any, origin: str) -> Dataset:
         raise InputError(
             f"{origin} is a second matrix among the `attributes`. Put the two side by side first."
         )
-    nodes = NodeTable.of_matrix(_in_graph_order(graph, matrix, origin))
+    nodes = NodeTable.of_matrix(
+        matrix if graph._given_order is None else matrix[np.argsort(graph._given_order)]
+    )
     kinds = {counted(matrix.shape[1], "column"): matrix_reading(matrix).value}
     return replace(data, nodes=nodes, kinds=kinds)
 
@@ -170,13 +171,12 @@ def _with_table(
     matched = match_rows(
         table, graph.ids, reserved, fitted, data.nodes.columns if data.nodes else (), keep_blanks=keep_blanks
     )
-    missing = graph.n_nodes - (matched.described < graph.n_nodes).sum()
-    if 2 * missing > graph.n_nodes and len(matched.further) > 0.1 * (graph.n_nodes - missing):
-        warn(
-            f"{origin} has no row for {missing:,} of the graph's {counted(graph.n_nodes, 'node')}, and "
-            f"names {len(matched.further):,} that the graph lacks: {show_some(matched.further.series)}. "
-            "Are the ids spelled alike in both?"
-        )
+    n_matched = (matched.described < graph.n_nodes).sum()
+    check_meeting(matched.further.series, graph.ids.series, n_matched, origin)
+    hint = near_miss(matched.further.series, graph.ids)
+    if hint or (2 * n_matched < graph.n_nodes and len(matched.further) > 0.1 * n_matched):
+        further = matched.further.series
+        warn(f"{origin} names {counted(len(further), 'node')} in no edge: {show_some(further)}.{hint}")
     if not fitted and all(each.kind == "ignore" for each in matched.columns):
         reasons = "; ".join(f"{each.name}: left out ({each.reason})" for each in matched.columns[:10])
         warn(f"{origin} has no column to learn from ({reasons or 'it has only ids'}), so it was not used.")
@@ -200,6 +200,30 @@ def _check_columns(data: Dataset, fitted: Readings) -> None:
         )
 
 
+def _layout_of(source: AttributeTable) -> dict[str, Any]:
+    table = source.table
+    return {"name": os.path.basename(table.origin), "header": table.header or (), "decimal": table.decimal}
+
+
+def as_fitted(sources: list[Any], layouts: Sequence[Mapping[str, Any]]) -> list[Any]:
+    """The tables in the order of a model's fit, and with its decimal marks. Headers tell them apart, or else names."""
+    placed, free = [], list(range(len(layouts)))
+    for source in sources:
+        place = len(layouts)
+        if isinstance(source, AttributeTable) and free:
+            own = _layout_of(source)
+            distances = {
+                at: (len({*own["header"]} ^ {*layouts[at]["header"]}), own["name"] != layouts[at]["name"])
+                for at in free
+            }
+            free.remove(place := min(free, key=distances.__getitem__))
+            source = replace(
+                source, table=replace(source.table, decimal=own["decimal"] or layouts[place]["decimal"])
+            )
+        placed.append((place, source))
+    return [source for _, source in sorted(placed, key=lambda pair: pair[0])]
+
+
 def with_attributes(
     data: Dataset,
     sources: list[Any],
@@ -217,6 +241,9 @@ def with_attributes(
         with read_by("read_attributes"):
             table = replace(table, table=replace(table.table, date_order=data.choices.get("date_order")))
             data = _with_table(data, table, reserved, fitted, keep_blanks)
-            data = replace(data, choices=data.choices | {"date_order": table.table.date_order})
+            layouts = (*data.choices.get("tables", ()), _layout_of(table))
+            data = replace(
+                data, choices=data.choices | {"date_order": table.table.date_order, "tables": layouts}
+            )
     _check_columns(data, fitted or {})
     return data

@@ -9,25 +9,37 @@ import numpy as np
 import polars as pl
 
 from suffuse.dask.graph import PartitionedGraph
-from suffuse.dataset.attributes import as_table, open_attributes, with_attributes
+from suffuse.dask.nodes import further_nodes
+from suffuse.dataset.attributes import (
+    as_fitted,
+    as_table,
+    check_order_of_nodes,
+    open_attributes,
+    with_attributes,
+)
 from suffuse.dataset.clock import known_by_then, refuse_dates, with_one_clock
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.graphs import as_graph_anywhere
-from suffuse.dataset.labels import match_labels, match_values
+from suffuse.dataset.labels import match_labels, match_values, tidied_labels
 from suffuse.dataset.leaks import without_leaks
 from suffuse.dataset.nodes import example_frame, listed_nodes, match_examples
 from suffuse.dataset.target import Target
 from suffuse.dataset.training import TrainingSet
+from suffuse.engine.arrays import Ints
 from suffuse.errors import InputError, check_count, counted, show_some, warn
 from suffuse.graph.graph import Graph
-from suffuse.graph.spelling import mismatch
+from suffuse.graph.numbering import encode
+from suffuse.graph.spelling import check_meeting, mismatch
 from suffuse.progress import note, reporter
 from suffuse.read.attributes import AttributeTable, is_matrix
 from suffuse.read.columns import Column
 from suffuse.read.files import STDIO, File, check_readable, is_path, listed, options_of
-from suffuse.read.label_table import LabelChoices, LabelTable, NoLabelsError
+from suffuse.read.graphs import is_edge_table
+from suffuse.read.label_table import ON_EDGES, LabelChoices, LabelTable, NoLabelsError
 from suffuse.read.labels import label_table
 from suffuse.write.tables import spelled
+
+_LEAST_FOR_A_KIND = 10  # labels; fewer may lie on one side by chance
 
 
 class Learner(Protocol):
@@ -77,6 +89,13 @@ def _check_inputs(inputs: Inputs, learner: Learner) -> None:
             raise InputError("On a cluster, `attributes` must be tables with a column of ids, and no matrix.")
         if inputs.time_column is not None:
             raise InputError("`label_time` does not run on a cluster. Leave it out, or run on one machine.")
+    is_own = inputs.labels is inputs.graph or (
+        is_path(inputs.graph) and is_path(inputs.labels) and str(inputs.graph) == str(inputs.labels)
+    )
+    own = options_of(inputs.labels)
+    is_own = is_own and "sheet" not in own and not (is_path(inputs.graph) and str(inputs.graph) == STDIO)
+    if is_own and "node_column" not in own and is_edge_table(inputs.graph, own.get("format")):
+        raise InputError(ON_EDGES)
     others = [*listed(inputs.labels), *listed(inputs.attributes), inputs.examples, inputs.only]
     for path in (each for each in others if isinstance(each, os.PathLike)):
         check_readable(path)
@@ -107,6 +126,10 @@ def _read_known(inputs: Inputs, training: TrainingSet | None = None) -> LabelTab
         return training.own_labels(inputs.graph)
     if not inputs.needs_labels and (inputs.labels is None or is_empty):
         return None
+    if inputs.labels is None and inputs.label_column is not None:
+        raise InputError(
+            f"`{inputs.column_option}` names a column of the labels or of the `attributes`. {ON_EDGES}"
+        )
     if inputs.labels is None:
         what = "values" if inputs.numbers else "labels"
         raise InputError(f"Give `{what}`; or `{inputs.column_option}`, if the `attributes` hold them.")
@@ -150,8 +173,16 @@ def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = 
     sources = listed(asked.attributes)
     label_sources = listed(asked.labels)
     opened = open_attributes(sources, graph)
+    if any(map(is_matrix, opened)):
+        check_order_of_nodes(graph, is_given=isinstance(asked.graph, Graph))
+    if isinstance(graph, PartitionedGraph):
+        graph = graph._including(
+            [further_nodes(each, graph.ids, listed(asked.label_column)) for each in opened]
+        )
     inputs = replace(asked, graph=graph, attributes=opened, labels=_labels_among(opened, asked, graph))
     labels = _read_known(inputs, training)
+    if labels and not (labels.of_model or labels.is_literal or asked.numbers):
+        labels = tidied_labels(labels, graph.ids)
     if (
         labels
         and not labels.of_model
@@ -193,17 +224,51 @@ def _as_of_the_edges(table: LabelTable, inputs: Inputs, learner: Learner) -> Lab
     return known_by_then(table, inputs.graph, inputs.static_edges)
 
 
-def _limited_to(data: Dataset, only: Any) -> Dataset:
+def _limited_to(data: Dataset, only: Any, labels: LabelTable | None) -> Dataset:
     nodes = listed_nodes(only, data.graph.ids)
-    if (data.graph.ids.find(nodes) < 0).all():
+    if len(absent := nodes.filter(data.graph.ids.find(nodes) < 0)) == len(nodes):
         raise InputError(
             f"None of the nodes of `only` is in the graph. It has {mismatch(nodes, data.graph.ids)}"
         )
-    data = data.including(nodes) if isinstance(data.graph, Graph) else data
+    check_meeting(absent, data.graph.ids.series, len(nodes) - len(absent), "`only`")
+    if isinstance(data.graph, Graph):
+        data = data.including(absent)
+        absent = absent if labels is None else absent.filter(encode(labels.frame["node"])[0].find(absent) < 0)
+        data = replace(data, strays=data.graph.ids.find(absent))
+    if len(absent):
+        warn(f"No other input names these nodes of `only`, so they get no answer: {show_some(absent)}.")
     rows = data.graph.ids.find(nodes)
-    if len(absent := nodes.filter(rows < 0)):
-        warn(f"On a cluster, the nodes of `only` that are in no edge are left out: {show_some(absent)}.")
     return replace(data, wanted=np.unique(rows[rows >= 0]))
+
+
+def _of_the_known_kinds(data: Dataset) -> Ints | None:
+    """Where the nodes are of several kinds, those of the kinds that have labels. None stands for all."""
+    graph, known = data.graph, data.target.rows
+    if data.examples is not None:
+        known = np.concatenate(data.examples.linked)
+    if not isinstance(graph, Graph) or not len(known):
+        return None
+    if graph.ids.kinds:
+        kinds = graph.ids.series.str.extract("^([^:]*)")
+        wanted = kinds.is_in(kinds.gather(known).unique().to_list()).to_numpy()
+    elif graph._sources is not None and len(known) >= _LEAST_FOR_A_KIND:
+        sides = graph._sources
+        wanted = np.isin(sides, sides[known[known < len(sides)]])
+        wanted = np.pad(wanted, (0, graph.n_nodes - len(sides)), constant_values=True)
+    else:
+        return None
+    return None if wanted.all() else np.flatnonzero(wanted)
+
+
+def _with_wanted(data: Dataset, training: TrainingSet | None) -> Dataset:
+    """Without `only`: the nodes of the labelled kinds, less those that a model's fit was told to leave out."""
+    wanted = _of_the_known_kinds(data)
+    if training is not None and len(unwanted := training.unwanted_rows(data.graph)):
+        wanted = np.setdiff1d(np.arange(data.graph.n_nodes) if wanted is None else wanted, unwanted)
+    if wanted is None:
+        return data
+    said = f"Only the {counted(len(wanted), 'node')} of the labelled kind are reported"
+    return replace(data, wanted=wanted, notes=(*data.notes, said))
 
 
 def _with_dated_nodes(data: Dataset, nodes: pl.Series, due: pl.Series | None) -> Dataset:
@@ -269,19 +334,26 @@ def build_dataset(
     choices = {
         "label_time": table.dates.column if table and table.dates else False,
         "date_order": inputs.date_order,
+        "only": inputs.only is not None,
     }
     data = replace(data, choices=choices)
     reserved = _reserved_columns(inputs, table)
     fitted = None if training is None else training.columns
-    data = with_attributes(data, inputs.attributes, reserved, fitted, keep_blanks=examples is None)
+    sources = (
+        inputs.attributes
+        if training is None
+        else as_fitted(inputs.attributes, training.choices.get("tables", ()))
+    )
+    data = with_attributes(data, sources, reserved, fitted, keep_blanks=examples is None)
     if inputs.only is not None:
-        data = _limited_to(data, inputs.only)
+        data = _limited_to(data, inputs.only, inputs.labels)
     if examples is not None:
         data = replace(data, examples=match_examples(examples, data.graph.ids, data.operator.degrees))
     if table is not None:
         if table.dates is not None:
             data = _with_dated_nodes(data, table.frame["node"], due)
         data = _with_labels(data, table, inputs.numbers, learner, training)
+    data = _with_wanted(data, training) if inputs.only is None else data
     data = data if training else without_leaks(data)
     reporter.get().before_fit(data)
     return data

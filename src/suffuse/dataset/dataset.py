@@ -51,6 +51,7 @@ class Dataset:
     graph: Any = None  # a `Graph` or a `PartitionedGraph`, with any nodes that only other inputs name
     labels: Labels = NO_LABELS
     examples: Examples | None = None
+    strays: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # wanted, but named by no other input
     clock: Clock | None = None  # of the labels' times
     kinds: dict[str, str] = field(default_factory=dict)  # how each column of attributes was read
     notes: tuple[str, ...] = ()  # on the tables of attributes

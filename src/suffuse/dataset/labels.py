@@ -12,11 +12,15 @@ from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, counted, did_you_mean, show, show_some, warn
 from suffuse.graph.ids import Ids, ordinary, series_of
 from suffuse.graph.numbering import encode
-from suffuse.graph.spelling import mismatch, near_miss, warn_of_twins
+from suffuse.graph.spelling import MISSING_WORDS, check_meeting, looks_of, mismatch, near_miss
+from suffuse.progress import note
 from suffuse.read.label_table import LabelTable
-from suffuse.read.lookalikes import LABELS, MANY_INTEGERS, check_layout
+from suffuse.read.lookalikes import AS_THEY_ARE, LABELS, MANY_INTEGERS, check_layout
 
 _MANY_CLASSES = 20  # With fewer, numbers that are both classes and ids are no surprise.
+_NEARLY_ALL, _MANY_MARKS = 0.9, 0.1
+_FEW_LETTERS = 8
+_MOST_POWERS = 100
 _FEW_CONFLICTS = 0.05  # Up to this share of nodes with several labels, they look like mistakes.
 
 
@@ -95,10 +99,67 @@ _NO_IDS = Ids(pl.Series(dtype=pl.String))
 NO_LABELS = Labels(np.empty(0, np.int64), np.empty(0, np.int64), _NO_IDS, _NO_IDS, 0, False)
 
 
+def _without_marks(table: LabelTable, ids: Ids) -> LabelTable:
+    """Without the labels that stand for "no label"."""
+    classes, codes = encode(table.frame["label"])
+    looks, shares = looks_of(classes.series), np.bincount(codes) / len(codes)
+    is_mark = looks.is_in(MISSING_WORDS).to_numpy()
+    lists_all = len(codes) >= _NEARLY_ALL * len(ids)
+    if lists_all:
+        is_mark = is_mark | ((looks == "-1").to_numpy() & (shares > 0.5) & (len(classes) > 2))
+    if shares[is_mark].sum() < max(_MANY_MARKS, 1.5 / len(codes)) or is_mark.all():
+        return table
+    mark = show(classes.series[int((shares * is_mark).argmax())])
+    if not lists_all:
+        raise InputError(
+            f"{table.origin}: if {mark} marks the nodes that have no label, pass `unlabelled={mark}`. {AS_THEY_ARE}"
+        )
+    warn(f"{table.origin} lists every node, so {mark} was read as no label. {AS_THEY_ARE}")
+    return replace(table, frame=table.frame.filter(~is_mark[codes]))
+
+
+def _spelt_alike(table: LabelTable) -> LabelTable:
+    """Labels that differ only in case and the like get their commonest spelling. In an alphabet, case counts."""
+    labels = table.frame["label"]
+    if labels.dtype != pl.String:
+        return table
+    counts = labels.value_counts().sort("count", "label", descending=[True, False])
+    counts = counts.with_columns(look=looks_of(counts["label"]))
+    is_alphabet = (counts["look"].unique().str.len_chars() == 1).sum() > _FEW_LETTERS
+    if is_alphabet or not counts["look"].is_duplicated().any():
+        return table
+    usual = counts.select(pl.col("label").first().over("look")).to_series()
+    note(
+        f"{table.origin}: {show_some(counts['label'].filter(usual != counts['label']))} got the usual spelling"
+    )
+    return replace(table, frame=table.frame.with_columns(labels.replace_strict(counts["label"], usual)))
+
+
+def _without_conflicts(table: LabelTable) -> LabelTable:
+    """Several labels on a few nodes are slips, and make no multi-label job."""
+    nodes, rows = encode(table.frame["node"])
+    if table.lists_several or table.dates or len(nodes) == len(rows):
+        return table
+    pairs = np.unique(np.column_stack([rows, encode(table.frame["label"])[1]]), axis=0)
+    conflicts = np.flatnonzero(np.bincount(pairs[:, 0]) > 1)
+    if not 0 < len(conflicts) <= max(_FEW_CONFLICTS * len(nodes), min(3, 2 * _FEW_CONFLICTS * len(nodes))):
+        return table
+    warn(
+        f"{table.origin}: set aside the conflicting labels of {show_some(nodes.take(conflicts), 10)}. "
+        "For a multi-label job, pass `label_format='pairs'`."
+    )
+    return replace(table, frame=table.frame.filter(~np.isin(rows, conflicts)))
+
+
+def tidied_labels(table: LabelTable, ids: Ids) -> LabelTable:
+    """Of classes, as people type them."""
+    return _without_conflicts(_spelt_alike(_without_marks(table, ids)))
+
+
 def _check_classes(
     classes: Ids, codes: Ints, n_labelled: int, ids: Ids, isolated: Ids, table: LabelTable
 ) -> None:
-    """Warn of labels that seem to be something else."""
+    """Refuse labels that seem to be something else."""
     many = len(classes) >= max(_MANY_CLASSES, n_labelled / 2)
     if (
         many
@@ -110,9 +171,9 @@ def _check_classes(
             f"{table.origin} gives nearly every node a class of its own. If these are names, choose the labels with "
             "`label_column`. If they are numbers, use regress."
         )
-    if not classes.series.dtype.is_integer():
-        warn_of_twins(classes)
-    elif len(classes) < MANY_INTEGERS:  # A few integers can pass for nothing else.
+    if (
+        classes.series.dtype.is_integer() and len(classes) < MANY_INTEGERS
+    ):  # A few integers can pass for nothing else.
         return
     sizes = pl.DataFrame({"label": [str(label) for label in classes.series], "count": np.bincount(codes)})
     are_nodes = (
@@ -137,6 +198,7 @@ def _match_known(table: LabelTable, graph: Any) -> tuple[pl.Series, Ints, Ids]:
     isolated, isolated_rows = encode(frame["node"].filter(~known))
     rows[~known] = graph.n_nodes + isolated_rows
     if len(isolated) and not table.of_model:
+        check_meeting(isolated.series, graph.ids.series, known.sum(), table.origin)
         warn(
             f"{counted(len(isolated), 'labelled node')} not in any edge, kept as isolated: "
             f"{show_some(isolated.series)}." + near_miss(isolated.series, graph.ids)
@@ -171,15 +233,9 @@ def match_labels(table: LabelTable, graph: Any) -> Labels:
     names, rows, isolated = _match_known(table, graph)
     classes, codes = encode(names)
     rows, codes = np.divmod(np.unique(rows * len(classes) + codes), len(classes))
-    distinct, counts = np.unique(rows, return_counts=True)
+    distinct = np.unique(rows)
     times = _times_of(table, graph.ids, isolated, distinct)
-    if not table.of_model:
-        conflicts = distinct[(counts > 1) & (distinct < graph.n_nodes)]
-        if 0 < len(conflicts) <= max(3, _FEW_CONFLICTS * len(distinct)):
-            warn(
-                f"Several labels on {counted(len(conflicts), 'node')} make the job multi-label. "
-                f"If they are conflicts, correct them: {show_some(graph.ids.take(conflicts), 10)}."
-            )
+    if not (table.of_model or table.is_literal):
         _check_classes(classes, codes, len(distinct), graph.ids, isolated, table)
     return Labels(
         rows, codes, Ids(ordinary(classes.series)), isolated, len(distinct), len(rows) > len(distinct), times
@@ -189,6 +245,10 @@ def match_labels(table: LabelTable, graph: Any) -> Labels:
 def match_values(table: LabelTable, graph: Any) -> Labels:
     column, rows, isolated = _match_known(table, graph)
     values = column.to_numpy()
+    if np.ptp(np.log10(np.abs(values[values != 0] if values.any() else 1))) > _MOST_POWERS:
+        raise InputError(
+            f"The values of {table.origin} span over {_MOST_POWERS} powers of ten. Give their logarithms."
+        )
     distinct, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
     if len(clashes := np.flatnonzero(values[firsts][places] != values)):
         raise InputError(

@@ -16,7 +16,6 @@ from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
 from suffuse.errors import show_some, warn
 from suffuse.graph.events import EventBatch
-from suffuse.graph.graph import Graph
 from suffuse.read.dates import SECONDS_A_DAY
 from suffuse.read.edges import Events, EventSource
 from suffuse.read.node_table import MATRIX, NodeTable
@@ -111,14 +110,6 @@ def _filled_for_the_known(table: NodeTable, target: Target, wanted: Ints | None)
     return names
 
 
-def _nodes_of_the_same_kinds(data: Dataset, known: Ints) -> Ints | None:
-    """The nodes that matter; or else those of the known nodes' kinds, if ids show them."""
-    if data.wanted is not None or not data.graph.ids.kinds or not isinstance(data.graph, Graph):
-        return data.wanted
-    kinds = data.graph.ids.series.str.extract("^([^:]*)")
-    return kinds.is_in(kinds.gather(known).unique().to_list()).arg_true().to_numpy()
-
-
 def _relative_error(values: Floats, known: Target) -> float:
     """Of giving each row the answer of the row with the nearest value, beside that of giving it any row's."""
     shuffled = np.random.default_rng(0).permutation(len(values))  # Their order may follow the answers.
@@ -150,7 +141,7 @@ def _copies_the_answers(ours: Floats, theirs: Floats, known: Target) -> bool:
 def _sides(data: Dataset) -> tuple[Target, Ints]:
     """Samples of the known nodes and of the others."""
     rng, known = np.random.default_rng(0), data.contrast
-    peers = _nodes_of_the_same_kinds(data, known.rows)
+    peers = data.wanted
     count = data.walk.n_nodes if peers is None else len(peers)
     drawn = rng.choice(count, min(_MOST_JUDGED, count), replace=False)
     others = np.setdiff1d(drawn if peers is None else peers[drawn], known.rows)
@@ -173,7 +164,7 @@ def _leaks_among_nodes(data: Dataset, nodes: NodeTable) -> tuple[NodeTable | Non
             ):
                 reasons[name] = _LATER
     examples = data.target if data.examples is None else data.contrast.take(data.contrast.values[:, 1])
-    filled = _filled_for_the_known(nodes, examples, _nodes_of_the_same_kinds(data, examples.rows))
+    filled = _filled_for_the_known(nodes, examples, data.wanted)
     reasons = dict.fromkeys(filled, _FILLED) | reasons
     return nodes.without(reasons), reasons
 

@@ -14,23 +14,15 @@ from suffuse.errors import InputError, check_range, counted, read_by, show_some,
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.numbering import encode
-from suffuse.graph.spelling import find_rows, mismatch, near_miss, warn_of_twins
+from suffuse.graph.spelling import check_meeting, find_rows, mismatch, near_miss, warn_of_twins
 from suffuse.read.attributes import AttributeTable
 from suffuse.read.columns import NODE_NAMES, Column, simplified
-from suffuse.read.examples import examples_of_table, read_examples
+from suffuse.read.examples import examples_of_table, read_examples, yeses_among
 from suffuse.read.files import STDIO, PathLike, extension_of
 from suffuse.read.id_columns import pandas_index
 from suffuse.read.table import is_frame, table_of_frame
 
 _LIST_EXTENSIONS = ("txt", "csv", "tsv", "parquet", "xlsx", "gmt")
-_YES_AND_NO = (
-    {"0", "1"},
-    {"-1", "1"},
-    {"true", "false"},
-    {"yes", "no"},
-    {"y", "n"},
-    {"positive", "negative"},
-)
 
 
 def names_a_file(value: Any, ids: Ids) -> TypeGuard[PathLike]:
@@ -122,6 +114,8 @@ def _of_mapping(examples: Mapping[Any, Any], ids: Ids) -> pl.DataFrame:
     of_sets = (
         values_known > 0 and keys_known <= 2 * values_known if lists else not keys_known and values_known > 0
     )
+    if not of_sets and (yeses := yeses_among(values)) is not None:
+        return pl.DataFrame({"node": keys.filter(yeses)})
     return pl.DataFrame({"node": values, "set": keys} if of_sets else {"node": keys, "set": values})
 
 
@@ -152,6 +146,7 @@ def match_examples(frame: pl.DataFrame, ids: Ids, degrees: Floats) -> Examples:
     if not len(nodes := frame["node"]):
         raise InputError("Give at least one example.")
     rows = ids.find(nodes)
+    check_meeting(nodes.filter(rows < 0).drop_nulls(), ids.series, (rows >= 0).sum(), "The examples")
     usable = (rows >= 0) & (degrees[rows] > 0)
     if not usable.any():
         raise InputError(f"None of the examples is in an edge of the graph. They have {mismatch(nodes, ids)}")
@@ -162,12 +157,7 @@ def match_examples(frame: pl.DataFrame, ids: Ids, degrees: Floats) -> Examples:
         )
     names, codes = encode(frame["set"]) if "set" in frame.columns else (None, np.zeros(len(rows), np.int32))
     if names is not None:
-        warn_of_twins(names, "names", "sets")
-        if {str(name).lower() for name in names.series} in _YES_AND_NO:
-            warn(
-                f"The sets {show_some(names.series)} look like a yes and a no, and each gets a ranking of its own. "
-                "To tell the two apart, use classify. To find more of one, list only its nodes."
-            )
+        warn_of_twins(names.series, "The sets")
     filled = np.bincount(codes, usable) > 0
     if names is not None and not filled.all():
         empty = names.series.filter(~filled)

@@ -9,7 +9,7 @@ import polars as pl
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Target
-from suffuse.engine.arrays import Ints, Mask
+from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.errors import InputError, show_some
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import join_series, series_of
@@ -18,6 +18,12 @@ from suffuse.read.label_table import LabelTable
 from suffuse.read.node_table import SUMMARY
 
 _SAME_NODES = 0.9  # If fewer of the saved labels are given again, equal ids are taken for another graph's.
+
+
+def edge_counts(data: Dataset, rows: Ints) -> Floats:
+    if not data.is_local:
+        return data.graph.operator.edge_counts_of(rows).astype(np.float64)
+    return np.diff(data.graph.adjacency.indptr)[rows].astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +39,9 @@ class TrainingSet:
     read_with: dict[str, Any] = field(default_factory=dict)  # the options that a plain graph was read with
     # Further choices of reading. A file of version 1 has none: it took the day first, and no dates of labels.
     choices: dict[str, Any] = field(default_factory=lambda: {"label_time": False, "date_order": "dmy"})
+    degrees: Floats | None = None  # the counts of the known nodes' neighbours
+    moved: tuple[str, ...] = ()  # columns that were far from their encoders' sample even in the fit
+    unwanted: Ints | None = None  # among `nodes`, if the fit was limited to others
 
     @classmethod
     def of(cls, data: Dataset, unwalked: Ints) -> "TrainingSet":
@@ -55,6 +64,10 @@ class TrainingSet:
             nodes=graph.ids.series if isinstance(graph, Graph) else None,
             read_with=graph._read_with,
             choices=data.choices,
+            degrees=np.pad(edge_counts(data, data.target.rows), (0, len(labels.isolated))),
+            unwanted=np.setdiff1d(np.arange(graph.n_nodes), np.asarray(data.wanted))
+            if data.choices.get("only") and data.is_local
+            else None,
         )
 
     def own_labels(self, graph: Any) -> LabelTable:
@@ -105,3 +118,10 @@ class TrainingSet:
             return None
         seen = graph.ids.find(self.nodes)
         return np.delete(np.arange(graph.n_nodes), seen[seen >= 0])
+
+    def unwanted_rows(self, graph: Any) -> Ints:
+        """The nodes that the fit was told to leave out, if this is a later state of its graph."""
+        if self.unwanted is None or self.nodes is None or (graph.ids.find(self.known) >= 0).mean() < 0.5:
+            return np.empty(0, np.int64)
+        rows = graph.ids.find(self.nodes.gather(self.unwanted))
+        return rows[rows >= 0]

@@ -7,7 +7,7 @@ import numpy as np
 from suffuse.engine.arrays import Floats, Mask
 from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import Block, Operator
-from suffuse.errors import warn
+from suffuse.errors import InputError, warn
 from suffuse.progress import track
 
 _SLOW_STEPS, _WARNED_STEPS = 300, 5000  # Social graphs take about a hundred steps, and meshes a thousand.
@@ -50,8 +50,9 @@ def solve_shifted(
         earlier = norms
         norms = operator.accumulate(residual, image, -length, norms=True)
         operator.accumulate(direction, residual, 1.0, keep=_ratio(norms, earlier, active))
-    warn("The linear solver stopped before it converged, so the scores are approximate.")
-    return solution
+    raise InputError(
+        "The linear solver did not converge on this graph. Choose another method, such as adadif."
+    )
 
 
 class Lanczos:

@@ -17,9 +17,9 @@ from suffuse.engine.memory import require_memory
 from suffuse.engine.threads import thread_count, using_threads
 from suffuse.errors import InputError, check_choice, counted
 from suffuse.graph.graph import Graph
-from suffuse.graph.matrices import is_complete, warn_of_distances
+from suffuse.graph.matrices import is_complete, refuse_distances
 from suffuse.graph.neighbours import link_new_points
-from suffuse.read.columns import named
+from suffuse.read.columns import Position, named
 from suffuse.read.objects import is_networkx
 from suffuse.read.table import is_frame
 from suffuse.tasks.files import read_attributes
@@ -36,8 +36,15 @@ def by_position(frame: Any, n_samples: int) -> Any:
     if not is_frame(frame):
         return frame
     table = read_attributes(frame)
-    if named(table.table.header, ["node"]) is not None:
-        return table
+    if (position := named(table.table.header, ["node"])) is not None:
+        numbers = table.cells.columns[position].cast(pl.Int64, strict=False)
+        if numbers.is_between(0, n_samples - 1).fill_null(False).all():
+            return table
+        if not numbers.is_sorted():  # A split keeps the rows in step with X only if they were so before.
+            raise InputError(
+                "attributes has a column node that does not number the rows of X. Sort the table by it."
+            )
+        table = table.choosing(None, None, {Position(position): "ignore"})
     if len(table.cells.lines) != n_samples:
         raise InputError(f"attributes has {counted(len(table.cells.lines), 'row')}, and X has {n_samples:,}.")
     return replace(table, index=pl.int_range(n_samples, eager=True), by_index=True)
@@ -98,7 +105,7 @@ class GraphEstimator(BaseEstimator):
             self._known = np.unique(_fingerprints(X), return_index=True)
             affinities = Graph.from_scipy(X)
             if not is_complete(affinities.adjacency):  # A complete graph has been checked already.
-                warn_of_distances(affinities.adjacency, "X")
+                refuse_distances(affinities.adjacency, "X")
             return affinities
         graph = knn_graph(
             X.copy(), self.n_neighbors, metric=self.metric, seed=self._seed(), threads=self._threads()

@@ -89,7 +89,13 @@ class DiffusionClassifier(ClassifierMixin, GraphEstimator):
         attributes = by_position(attributes, len(y))
         graph = self._fit_graph(X)
         result = classify(
-            graph, labels, attributes=attributes, **options, seed=self._seed(), threads=self._threads()
+            graph,
+            labels,
+            attributes=attributes,
+            label_format="pairs",
+            **options,
+            seed=self._seed(),
+            threads=self._threads(),
         )
         self.step_weights_ = result.step_weights
         self.label_distributions_ = result.shares()[: len(y)]

@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Array, Ints, as_array
+from suffuse.engine.arrays import Array, Ints, Mask, as_array
 from suffuse.engine.operator import Operator
 from suffuse.errors import InputError, counted, type_name
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 from suffuse.graph.ids import AppendedIds, Ids
-from suffuse.graph.matrices import Matrix, adjacency_from_matrix, is_complete, warn_of_distances
+from suffuse.graph.matrices import Matrix, adjacency_from_matrix, is_complete, refuse_distances
 from suffuse.graph.spelling import find_rows
 
 if TYPE_CHECKING:
@@ -46,7 +46,9 @@ class Graph:
         self.notes = tuple(notes)
         self._given_order: Ints | None = None  # the rows, in the order of the object that a call was given
         self._read_with: dict[str, Any] = {}  # the options that its table was read with
-        self._unused: list[Any] = []  # the columns of that table that were not read
+        self._sources: Mask | None = (
+            None  # the nodes that stand first in its rows, if none stands on both sides
+        )
         self._events: Any = None  # its rows, if they were kept
 
     @classmethod
@@ -64,7 +66,7 @@ class Graph:
         rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
         adjacency = adjacency_from_matrix(matrix, rules)
         if is_complete(adjacency):
-            warn_of_distances(adjacency, "The matrix")
+            refuse_distances(adjacency, "The matrix")
         return cls(Ids.counting(adjacency.n_nodes), adjacency, directed=directed)
 
     @classmethod
@@ -75,7 +77,7 @@ class Graph:
         source: "Column | None" = None,
         target: "Column | None" = None,
         weight: "Column | None" = None,
-        bipartite: bool = False,
+        bipartite: bool | None = None,
         directed: bool = False,
         unweighted: bool = False,
         duplicates: str | None = None,

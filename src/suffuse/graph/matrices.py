@@ -10,7 +10,7 @@ from suffuse.engine.arrays import Array, Ints
 from suffuse.engine.compiling import kernel
 from suffuse.engine.limits import check_node_count, check_weight_range, check_weights
 from suffuse.engine.threads import run_ranges
-from suffuse.errors import InputError, warn
+from suffuse.errors import InputError
 from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 
 _SAMPLED_CELLS = 2**21  # of rows, for the edges that are looked at
@@ -121,7 +121,7 @@ def is_complete(adjacency: Adjacency) -> bool:
     return len(adjacency.indices) >= 0.9 * adjacency.n_nodes * (adjacency.n_nodes - 1)
 
 
-def warn_of_distances(adjacency: Adjacency, origin: str) -> None:
+def refuse_distances(adjacency: Adjacency, origin: str) -> None:
     """The heavier an affinity, the more alike its two ends' rows are. With distances it is the reverse."""
     if adjacency.weights is None or adjacency.n_loops:
         return
@@ -142,7 +142,8 @@ def warn_of_distances(adjacency: Adjacency, origin: str) -> None:
     if min(cosines.std(), weights.std()) < 1e-6:
         return
     if np.corrcoef(weights, cosines)[0, 1] < min(_CLEARLY, -_ERRORS / np.sqrt(len(entries))):
-        warn(
+        raise InputError(
             f"{origin} looks like distances, but a larger weight must mean a closer tie. "
-            "Turn them into affinities first, such as exp(-distance^2 / width^2)."
+            "Turn them into affinities first, such as exp(-distance^2 / width^2). "
+            "If they are affinities, give each node one with itself."
         )

@@ -9,12 +9,12 @@ import numpy as np
 from suffuse.engine.arrays import Array, Floats, Ints, unit_rows
 from suffuse.engine.limits import check_node_count
 from suffuse.engine.threads import row_chunks, run_tasks
-from suffuse.errors import InputError, show, warn
+from suffuse.errors import InputError
 
 METRICS = ("euclidean", "cosine")
 _CELLS_AT_ONCE = 2**20  # bounds each thread's memory
 _LARGE = 2**26  # cells; a larger float32 input is worked on as it is
-_UNEVEN = 100  # the ratio of two columns' spreads that earns a warning
+_UNEVEN = 100  # the ratio of two columns' spreads at which all get one scale
 _MOST_VALUE = 1e100  # Squares of larger ones could overflow when summed.
 
 
@@ -89,10 +89,9 @@ def space_of(
     values: Array,
     *,
     metric: str,
-    standardize: bool,
+    standardize: bool | None,
     origin: str,
     place: Callable[[int, int], str],
-    columns: list[str] | None,
 ) -> Space:
     """`place` says where a row and column lie, for messages."""
     if values.ndim != 2 or values.dtype.kind not in "biuf" or len(values) < 2 or not values.shape[1]:
@@ -104,11 +103,11 @@ def space_of(
     means, spreads = _column_moments(values, place, cosine and not standardize)
     varying = spreads[spreads > 0]
     typical = np.quantile(varying, 0.5, method="lower") if len(varying) else 1.0
-    if not standardize and spreads.max() > _UNEVEN * typical:
-        widest = show(columns[spreads.argmax()]) if columns else spreads.argmax()
-        warn(
-            f"{origin}: column {widest} spreads {spreads.max() / typical:,.0f} times as widely as the typical one, and "
-            "will decide the distances. `standardize=True` gives all columns the same scale."
+    if standardize is None:  # One column must not decide the distances by its unit.
+        others = np.linalg.norm(np.sort(varying)[:-1])
+        ratio = spreads.max() / typical
+        standardize = bool(
+            ratio > _UNEVEN or (len(varying) > 2 and ratio > _UNEVEN**0.5 and spreads.max() > 2 * others)
         )
     # A power of two keeps ties exact.
     unit = 1.0 if standardize else 2.0 ** np.frexp(max(spreads.max(), np.abs(means).max() * cosine))[1]

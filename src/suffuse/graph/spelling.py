@@ -15,46 +15,61 @@ MISSING_WORDS = (
     *("unknown", "unk", "unlabelled", "unlabeled", "missing"),
 )
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # between words
-_HOW = "letter case, accents, spaces or a final point"
+_HOW = "letter case, accents, spaces, leading zeros or a final point"
+_MANY_MISSES, _MISSED_SHARE = 5, 0.1  # of the ids that do meet; fewer are slips, or are meant
 
 
-def _looks(values: pl.Series) -> pl.DataFrame:
+def looks_of(values: pl.Series) -> pl.Series:
+    """Equal for spellings that a person would take for the same."""
     text = (
         values.cast(pl.String) if values.dtype != pl.Object else pl.Series(map(str, values), dtype=pl.String)
     )
     look = (
         text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s\p{Cf}]+", " ").str.strip_chars()
     )
-    return pl.DataFrame({"look": look.str.replace(r"^(-?\d+)\.0+$|\.$", "$1")}).with_row_index()
+    return look.str.replace(r"^(-?\d+)\.0+$|\.$", "$1")
 
 
-def warn_of_twins(classes: Ids, what: str = "labels", kinds: str = "classes") -> None:
-    twins = _looks(classes.series).filter(pl.col("look").is_duplicated()).sort("look", "index")
-    if len(twins):
-        shown = show_some(classes.take(twins["index"].to_numpy()), 6)
-        warn(f"Some {what} differ only in {_HOW}, and count as different {kinds}: {shown}.")
+def _may_have_twins(ids: pl.Series) -> bool:
+    """Ids are many, so those with no capital, space, accent, leading zero or final point take a short cut."""
+    return ids.dtype == pl.Object or (
+        ids.dtype == pl.String and ids.str.contains(r"[^!-@\[-~]|\.0*$|^0\d").any()
+    )
 
 
-def twin_ids(ids: pl.Series) -> list[str]:
-    """Two of these distinct texts that look alike, or none. Ids are many, so the plain ones take a short cut."""
-    if not ids.str.contains(r"[^!-@\[-~]|\.$").any():  # no capital, space, accent or final stop
-        return []
-    plain = ~ids.str.contains(r"[^!-~ ]|  ")
-    simple = ids.filter(plain).str.to_lowercase().str.strip_suffix(".")
-    if plain.all() and simple.equals(ids):
-        return []
-    looks = pl.concat([simple, _looks(ids.filter(~plain))["look"]])
-    if looks.n_unique() == len(looks):
-        return []
-    reordered = pl.concat([ids.filter(plain), ids.filter(~plain)])
-    return reordered.filter(looks == looks.filter(looks.is_duplicated()).first()).head(2).to_list()
+def warn_of_twins(ids: pl.Series, origin: str) -> None:
+    """Of distinct ids."""
+    if _may_have_twins(ids) and (looks := looks_of(ids)).n_unique() < len(ids):
+        first, second = ids.filter(looks == looks.filter(looks.is_duplicated()).first()).head(2)
+        warn(f"{origin}: {show(first)} and {show(second)} stay distinct. If they are one, spell them alike.")
+
+
+def _near_misses(unmatched: pl.Series, ids: pl.Series) -> pl.DataFrame:
+    """The positions of ids that only their spelling keeps apart."""
+    ours, theirs = (
+        looks_of(each).str.replace(r"^0+(\d+)$", "$1").to_frame("look").with_row_index()
+        for each in (unmatched, ids)
+    )
+    return ours.join(theirs.unique("look", keep="first"), on="look").sort("index")
+
+
+def check_meeting(unmatched: pl.Series, ids: pl.Series, n_matched: int, origin: str) -> None:
+    """Refuse an input of which many ids are those of another, spelt otherwise."""
+    if len(unmatched) >= _MANY_MISSES and (_may_have_twins(unmatched) or _may_have_twins(ids)):
+        misses = _near_misses(unmatched, ids)
+        if len(misses) >= max(_MANY_MISSES, _MISSED_SHARE * n_matched):
+            raise InputError(
+                f"{origin}: {len(misses):,} ids differ from others only in {_HOW}, as "
+                f"{show(unmatched[misses['index'][0]])} does from {show(ids[misses['index_right'][0]])}. "
+                "They would be separate nodes. Spell them alike, and save them as text."
+            )
 
 
 def near_miss(unmatched: pl.Series, ids: Ids) -> str:
     """A sentence on an id that only its spelling keeps from one of `ids`, if there is one."""
     if not len(unmatched):
         return ""
-    pairs = _looks(unmatched).join(_looks(ids.series), on="look").sort("index", "index_right")
+    pairs = _near_misses(unmatched, ids.series)
     if not len(pairs):
         return ""
     ours = show(unmatched[pairs["index"][0]])

@@ -48,7 +48,10 @@ _KIND = "model"
 _TARGET = "rows values times"
 _ADADIF = "steps smoothness mode ridge"
 _PARTS: dict[str, tuple[type, str]] = {
-    "Saved": (SimpleNamespace, "learnt known target unwalked classes columns nodes read_with choices"),
+    "Saved": (
+        SimpleNamespace,
+        "learnt known target unwalked classes columns nodes read_with choices degrees moved unwanted",
+    ),
     "Learnt": (SimpleNamespace, "method step_weights stack edges confidence held_out seed"),
     "HeldOut": (HeldOut, "target scores graph_alone degrees since"),
     "Auto": (Auto, f"{_ADADIF} balanced quick"),

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.engine.arrays import Ints, is_geometric
-from suffuse.errors import InputError, check_choice, collecting_warnings, counted, show, show_some, warn
+from suffuse.engine.arrays import Ints, Mask, is_geometric
+from suffuse.errors import InputError, check_choice, collecting_warnings, counted, show, show_some
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.numbering import encode
-from suffuse.graph.spelling import near_miss
 from suffuse.read import networks
 from suffuse.read.columns import Column, Position, is_saved_index, matching, simplified, unused_name
 from suffuse.read.containers import open_table
@@ -22,7 +21,6 @@ from suffuse.read.headers import attribute_kind
 from suffuse.read.id_columns import check_overlap, id_column, kind_column, of_kind
 from suffuse.read.kinds import KINDS, Parsed, parse_column
 from suffuse.read.layout import TextOptions
-from suffuse.read.lookalikes import FURTHER_NODES, check_layout
 from suffuse.read.matrices import load_npz
 from suffuse.read.table import Batch, Table, is_frame, table_of_frame
 
@@ -181,6 +179,16 @@ def _filtered(source: AttributeTable, kept: pl.Series) -> AttributeTable:
     return replace(source, cells=source.cells.filter(kept))
 
 
+def are_totals(nodes: pl.Series) -> Mask:
+    """The rows that people put under a table."""
+    pattern = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$|^```"
+    return (
+        nodes.str.contains(pattern).fill_null(False).to_numpy()
+        if nodes.dtype == pl.String
+        else np.zeros(len(nodes), bool)
+    )
+
+
 def match_rows(
     source: AttributeTable,
     ids: Ids,
@@ -198,6 +206,10 @@ def match_rows(
         source.table.require(Batch(source.cells.lines, [nodes]), 0, "node")
     rows = ids.find(nodes)
     check_overlap(source.table.origin, nodes, rows, ids)
+    remark = ""
+    if (totals := are_totals(nodes) & (rows < 0)).any():
+        remark = f"; the row {show_some(nodes.filter(totals))} is no node, and was left out"
+        source, nodes, rows = _filtered(source, pl.Series(~totals)), nodes.filter(~totals), rows[~totals]
     others = [each.is_not_null() for at, each in enumerate(source.cells.columns) if at != position]
     speaks = (rows >= 0) | np.any(others, axis=0) if others else np.ones(len(rows), bool)
     further = encode(nodes.filter((rows < 0) & (speaks | keep_blanks)))[0]
@@ -205,9 +217,6 @@ def match_rows(
         source = _filtered(source, pl.Series(speaks))
         nodes = nodes.filter(speaks)
         rows = rows[speaks]
-    check_layout(FURTHER_NODES, further.series, source.table.origin)
-    if hint := near_miss(further.series, ids):
-        warn(f"{source.table.origin} names {counted(len(further), 'node')} that the graph lacks.{hint}")
     rows[rows < 0] = len(ids) + further.find(nodes.filter(rows < 0))
     described, firsts, repeats = np.unique(rows, return_index=True, return_inverse=True)
     if len(described) < len(rows):
@@ -224,7 +233,7 @@ def match_rows(
         for each in parse_columns(source, position, reserved, fitted, taken)
     ]
     where = "the index" if position is None else source.table.describe(position)
-    return Matched(further, described, columns, f"{source.table.origin}: ids from {where}")
+    return Matched(further, described, columns, f"{source.table.origin}: ids from {where}{remark}")
 
 
 def _as_cell(value: Any) -> Any:

@@ -61,13 +61,17 @@ LABEL_NAMES = (
 # A column of one of the first kind beside a column of one of the second makes a graph with two kinds of node.
 _ACTORS = {
     *USER_NAMES,
-    *(name + ending for name in ("author", "actor", "gene", "student", "patient") for ending in ("", "id")),
+    *(
+        name + ending
+        for name in ("author", "actor", "gene", "student", "patient", "buyer")
+        for ending in ("", "id")
+    ),
 }
 _OBJECTS = {
     *ITEM_NAMES,
     *(
         name + ending
-        for name in ("paper", "disease", "course", "group", "tag", "merchant", "business", "page")
+        for name in "paper disease course group tag merchant business page device ip card shop store".split()
         for ending in ("", "id")
     ),
 }
@@ -97,6 +101,19 @@ def are_two_kinds(first: str, second: str) -> bool:
         return spaces[0][1] != spaces[1][1]
     names = {simplified(first), simplified(second)}
     return bool(names & _ACTORS and names & _OBJECTS)
+
+
+def names_a_thing(name: str) -> bool:
+    return simplified(name) in _ACTORS | _OBJECTS or names_an_id(name)
+
+
+def names_a_role(name: str) -> bool:
+    """As of one node towards another of its kind."""
+    roles = (
+        "manager boss supervisor mentor referrer inviter friend contact peer counterparty partner neighbor"
+    )
+    pairs = _END_WORDS | _DOUBTFUL_END_WORDS
+    return bool(set(words_of(name)) & {*roles.split(), *(second for _, second in pairs)})
 
 
 def end_pairs(header: Sequence[str], *, doubtful: bool = False) -> list[tuple[int, int]]:

@@ -15,6 +15,7 @@ from typing import IO
 import polars as pl
 
 from suffuse.errors import InputError, check_choice, counted, show, warn
+from suffuse.progress import note
 from suffuse.read.layout import (
     DELIMITER_NAMES,
     MARKERS,
@@ -35,6 +36,8 @@ _SAMPLE_ROWS = 200  # enough to tell the layout
 _SAMPLE_CHARACTERS = 2**22  # cuts the sample short where lines are very long
 _SAMPLE_LINES = 2**20  # and where they are blank
 _COLONS = "::"  # as in MovieLens; it is read as a tab
+# What a spreadsheet would run, behind any apostrophes. A plain signed number or @name runs nothing.
+FORMULA = r"^'*[\t\r ]*(=|@.*[^\w.]|[+-].*[^\d\s.,%eE\p{Sc}+-]|[+-].*[\d.,%\s][+-].)"
 _LINE = "line"
 _DICTIONARY = r"^[ \t]*(\S+)[ \t]+(\S+)[ \t]+(\{.*\})[ \t\r]*$"
 
@@ -91,6 +94,10 @@ class _BlockReader:
             start = ""
             text = self._finish_line(text)
             frame = self._tidy(self._parse(text.replace(_COLONS, "\t") if self.colons else text), columns)
+            if "'" in text:
+                cells = pl.col(pl.String)
+                is_guarded = cells.str.starts_with("'") & cells.str.contains(FORMULA)
+                frame = frame.with_columns(pl.when(is_guarded).then(cells.str.slice(1)).otherwise(cells))
             if self.marked_id and not self.marks_are_ids:
                 self.marks_are_ids = any(frame[str(at)].str.contains("^[#%]").any() for at in columns if at)
             if len(frame):
@@ -191,7 +198,7 @@ class _BlockReader:
         if header and self.layout.header_is_certain and (frame[first] == header[columns[0]]).any():
             repeats = pl.all_horizontal(pl.col(str(column)).eq_missing(header[column]) for column in columns)
             if len(found := frame.filter(repeats)):
-                warn(f"{self.origin}, line {found[_LINE][0]}: the header is repeated here, and was skipped.")
+                note(f"{self.origin}, line {found[_LINE][0]}: the header is repeated here, and was skipped.")
                 frame = frame.filter(~repeats)
         return frame
 

@@ -1,5 +1,6 @@
 """From a table of edges to ids and an adjacency matrix."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
@@ -14,22 +15,21 @@ from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.edges import EdgeBatch, EdgeBuffer, EdgeRules
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, join_series
-from suffuse.graph.numbering import IdEncoder
-from suffuse.graph.spelling import twin_ids
+from suffuse.graph.numbering import IdEncoder, encode
+from suffuse.graph.spelling import check_meeting, warn_of_twins
 from suffuse.read.columns import (
-    TIME_WORDS,
-    Column,
     are_two_kinds,
-    is_saved_index,
     named,
+    names_a_role,
     names_an_id,
-    words_of,
 )
-from suffuse.read.edge_columns import EdgeColumns, choose_edge_columns, ends_of, kinds_of
-from suffuse.read.lookalikes import EDGES, SIGN_NAMES, EdgeFacts, check_layout
-from suffuse.read.table import Batch, Table, is_number
-from suffuse.read.times import look_like_times
+from suffuse.read.edge_columns import EdgeColumns, choose_edge_columns, ends_of, kinds_of, with_both_ends
+from suffuse.read.files import listed
+from suffuse.read.lookalikes import SIGN_NAMES
+from suffuse.read.table import Batch, Table, warn_of_header
 
+_GLANCED = 20_000  # rows
+_LEAST_OF_A_KIND = 10
 _WEIGHT_ADVICE = "Correct it, or ignore all weights with `unweighted=True`."
 
 
@@ -47,9 +47,14 @@ class ColumnSink(Protocol):
     def renumber(self, rows: Ints) -> None: ...
 
 
-def reading_options(columns: EdgeColumns, rules: EdgeRules) -> dict[str, Any]:
+def reading_options(columns: EdgeColumns, rules: EdgeRules, decimal: str | None) -> dict[str, Any]:
     """The options of `read_graph` that decide which graph a table gives. A saved model keeps them."""
-    return {**asdict(columns), "unweighted": rules.unweighted, "duplicates": rules.duplicates}
+    return {
+        **asdict(columns),
+        "unweighted": rules.unweighted,
+        "duplicates": rules.duplicates,
+        "decimal": decimal,
+    }
 
 
 def read_weights(table: Table, batch: Batch, *, signed: bool = False) -> Floats:
@@ -60,25 +65,6 @@ def read_weights(table: Table, batch: Batch, *, signed: bool = False) -> Floats:
         weights, lambda index: f"{table.place(batch, index)}: the weight {show(batch.columns[2][index])}"
     )
     return weights
-
-
-def _lone_number(table: Table, ends: list[int]) -> str | None:
-    """The name of the only column besides the ends, if it holds numbers that are no ids or times."""
-    further = [
-        at for at, name in enumerate(table.header or ()) if at not in ends and not is_saved_index(name)
-    ]
-    if len(ends) > 2 or len(further) != 1:
-        return None
-    name = table.name_of(further[0])
-    cells = [cell for row in table.sample for cell in row[further[0] :][:1] if cell]
-    if (
-        names_an_id(name)
-        or {"type", "index", *TIME_WORDS} & set(words_of(name))
-        or not all(map(is_number, cells))
-    ):
-        return None
-    numbers = pl.Series(cells, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
-    return name if len(set(cells)) > 1 and not look_like_times(numbers) else None
 
 
 @dataclass(frozen=True)
@@ -95,38 +81,72 @@ class Reading:
     doubtful_names: list[str]  # the ends in the first row, if that may or may not be a header
     has_header: bool
     kinds: list[str]  # of node, if the table is bipartite
-    unused: list[Column]
+    decimal: str | None
 
 
-class _Watch:
-    """Gathers `EdgeFacts`, at no cost unless the table's header or first line raises a doubt."""
+class Sides:
+    """Which ids stand first in a row, and which second; until one does both, unless `keep` asks for all."""
 
-    def __init__(
-        self, table: Table, columns: list[int], further: list[int], wanted: EdgeColumns, unweighted: bool
-    ) -> None:
-        sign = named(table.header, SIGN_NAMES, columns + further)
-        self.further_columns = [] if sign is None else [sign]
-        self._sign_name = table.header[sign] if table.header and sign is not None else None
-        two_kinds = table.header is not None and are_two_kinds(*(table.header[at] for at in columns[:2]))
-        # as KONECT
-        self._sided = not wanted.bipartite and (two_kinds or table.first_line.split()[:2] == ["%", "bip"])
-        self._sides = np.zeros((2, 0), bool)  # by an id's code
-        self.facts = EdgeFacts(unused_number=None if unweighted or further else _lone_number(table, columns))
+    def __init__(self) -> None:
+        self.marks = np.zeros((2, 0), bool)  # by an id's code
+        self.overlap = False
 
-    def see(self, batch: Batch, codes: Ints) -> None:
-        signs = batch.columns[-1]
-        if (
-            self._sign_name
-            and (signs.dtype.is_numeric() or signs.dtype == pl.String)
-            and signs.cast(pl.String).str.contains(r"^(-|(?i)neg)").any()
-        ):
-            self.facts = self.facts._replace(signed=self._sign_name)
-        if self._sided and self.facts.shared_id is None and len(codes):
-            self._sides = np.pad(self._sides, ((0, 0), (0, max(0, codes.max() + 1 - self._sides.shape[1]))))
-            self._sides[[[0], [1]], codes.reshape(2, -1)] = True
-            if (shared := (self._sides[0] & self._sides[1])[codes]).any():
-                side, row = divmod(int(shared.argmax()), len(batch.lines))
-                self.facts = self.facts._replace(shared_id=batch.columns[side][row])
+    def see(self, codes: Ints, *, keep: bool = False) -> None:
+        for ends in np.hsplit(codes.reshape(2, -1), [_GLANCED]):
+            if ends.size and (keep or not self.overlap):
+                self.marks = np.pad(self.marks, ((0, 0), (0, max(0, ends.max() + 1 - self.marks.shape[1]))))
+                self.marks[[[0], [1]], ends] = True
+                self.overlap = bool(self.marks.all(axis=0).any())
+
+
+def _may_be_two_kinds(table: Table, columns: list[int]) -> bool:
+    names = [table.name_of(at) for at in columns[:2]]
+    return are_two_kinds(*names) or (all(map(names_an_id, names)) and not any(map(names_a_role, names)))
+
+
+def _refuse_two_kinds(table: Table, columns: list[int], sides: Sides) -> None:
+    """Kinds that are each counted from 0 have the fewer ids among the more."""
+    fewer, more = sorted(sides.marks.sum(axis=1))
+    is_nested = _LEAST_OF_A_KIND <= fewer < 0.8 * more and sides.marks.all(axis=0).sum() > 0.8 * fewer
+    if sides.overlap and (
+        is_nested or are_two_kinds(*map(table.name_of, columns[:2])) or _is_marked_bipartite(table)
+    ):
+        raise InputError(
+            f"{table.origin}: {' and '.join(map(table.describe, columns[:2]))} seem to be two kinds of node, and they "
+            "share ids. Pass `bipartite=True` to keep them apart, or `bipartite=False` if an id is one node in both."
+        )
+
+
+def _is_marked_bipartite(table: Table) -> bool:
+    return table.first_line.split()[:2] == ["%", "bip"]  # as in KONECT
+
+
+def _has_negatives(signs: pl.Series) -> bool:
+    is_plain = signs.dtype.is_numeric() or signs.dtype == pl.String
+    return is_plain and signs.cast(pl.String).str.contains(r"^(-|(?i)neg)").any()
+
+
+def _check_ends(ends: list[pl.Series], origin: str) -> None:
+    """By their first rows. One column saved as floats, or in capitals, is a common accident."""
+    if all(each.dtype == pl.Int64 for each in ends):
+        return
+    sources, targets = (encode(each.head(_GLANCED))[0] for each in ends)
+    texts = [each.series.dtype == pl.String for each in (sources, targets)]
+    meet = sources.find(targets.series) >= 0 if all(texts) else np.zeros(len(targets), bool)
+    if pl.Object not in (sources.series.dtype, targets.series.dtype):
+        unmatched = targets.series.filter(~meet)
+        check_meeting(
+            unmatched if all(texts) else pl.Series(unmatched.to_list(), dtype=pl.Object),
+            sources.series,
+            meet.sum(),
+            origin,
+        )
+
+
+def warn_of_signs(origin: str, name: str) -> None:
+    warn(
+        f"{origin} was read without its signs, so the edges that are negative in {show(name)} are ties like any other."
+    )
 
 
 def _read_table(
@@ -136,6 +156,7 @@ def _read_table(
     encoder: IdEncoder,
     edges: EdgeBuffer,
     sink: ColumnSink | None,
+    sides: Sides,
 ) -> Reading:
     further: list[int] = []
     if sink is None:
@@ -144,30 +165,40 @@ def _read_table(
         columns, further = sink.start(table, wanted, unweighted=rules.unweighted)
     weighted = len(columns) > 2
     before = edges.count
-    zeros = 0
-    dtype = None
-    times = weighted and wanted.weight is None and table.header is None
-    watch = _Watch(table, columns, further, wanted, rules.unweighted)
-    for number, batch in enumerate(table.read(columns + further + watch.further_columns)):
+    zeros = blanks = 0
+    dtype = first_blank = None
+    sign = named(table.header, SIGN_NAMES, columns + further)
+    is_signed, own_sides = False, Sides()
+    is_doubtful = wanted.bipartite is None and (
+        _may_be_two_kinds(table, columns) or _is_marked_bipartite(table)
+    )
+    for number, rows in enumerate(table.read(columns + further + listed(sign))):
+        batch = with_both_ends(table, rows)
+        if len(batch.lines) < len(rows.lines):
+            first_blank = first_blank or f"{table.unit} {np.setdiff1d(rows.lines, batch.lines)[0]}"
+            blanks += len(rows.lines) - len(batch.lines)
         batch = batch if sink is None else sink.admit(batch, first=not number)
         weights = read_weights(table, batch, signed=sink is not None and sink.signed) if weighted else None
         ends = ends_of(table, batch, columns, wanted)
+        if not number:
+            _check_ends(ends, table.origin)
         codes = encoder.encode(join_series(ends, rechunk=False))
         edges.append(found := EdgeBatch(codes[: len(batch.lines)], codes[len(batch.lines) :], weights))
         if sink is not None:
             sink.add(found)
-        watch.see(batch, codes)
+        sides.see(codes)
+        if is_doubtful:
+            own_sides.see(codes, keep=True)
+        is_signed = is_signed or (sign is not None and _has_negatives(batch.columns[-1]))
         dtype = encoder.dtype
-        if weights is not None:
-            zeros = zeros + int((weights == 0).sum())
-            times = times and look_like_times(weights)
+        zeros += 0 if weights is None else int((weights == 0).sum())
     if sink is not None:
         sink.finish_table()
-    check_layout(EDGES, watch.facts, table.origin)
-    if times and edges.count > before:
-        warn(
-            f"{table.origin}: column 3 was read as weights, but looks like timestamps. `unweighted=True` ignores it."
-        )
+    _refuse_two_kinds(table, columns, own_sides)
+    if is_signed and sign is not None:
+        warn_of_signs(table.origin, table.name_of(sign))
+    if blanks:
+        warn(f"{table.origin}: left out {counted(blanks, 'row')} with a blank end, from {first_blank} on.")
     described = [
         f"from {table.describe(columns[0])} to {table.describe(columns[1])}",
         f"weights from {table.describe(columns[2])}" if weighted else "no weights",
@@ -190,7 +221,7 @@ def _read_table(
         doubtful,
         bool(table.header),
         kinds_of(table, columns) if wanted.bipartite else [],
-        unused,
+        table.decimal,
     )
 
 
@@ -201,13 +232,13 @@ def read_into(
     encoder: IdEncoder,
     edges: EdgeBuffer,
     sink: ColumnSink | None = None,
-) -> list[Reading]:
+) -> tuple[list[Reading], Sides]:
     """Open each table in turn, and add its edges, by their codes, to `edges`."""
-    readings = []
+    readings, sides = [], Sides()
     for opening in tables:
         with opening as table:
-            readings.append(_read_table(table, wanted, rules, encoder, edges, sink))
-    return readings
+            readings.append(_read_table(table, wanted, rules, encoder, edges, sink, sides))
+    return readings, sides
 
 
 def check_alike(readings: Sequence[Reading], origin: str) -> None:
@@ -243,41 +274,38 @@ def warn_of_headers(readings: Sequence[Reading], ids: Ids, are_alone: Callable[[
     """Second thoughts on first rows, now that the whole graph is known."""
     for reading in (each for each in readings if each.doubtful_names):
         rows = ids.find_each(reading.doubtful_names)
-        names = show_some(reading.doubtful_names)
-        if reading.has_header and (rows >= 0).all():
-            warn(
-                f"{reading.origin}: the first row was read as a header, but {names} are nodes too. "
-                "Pass `header=True` or `header=False` to settle it."
-            )
-        elif not reading.has_header and len(ids) > 2 and rows[0] != rows[1] and are_alone(rows):
-            warn(
-                f"{reading.origin}: the first row ({names}) was read as an edge, but could be a header, "
-                "since neither name occurs again. Pass `header=True` or `header=False` to settle it."
-            )
+        if (
+            (rows >= 0).all()
+            if reading.has_header
+            else len(ids) > 2 and rows[0] != rows[1] and are_alone(rows)
+        ):
+            warn_of_header(reading.origin, reading.doubtful_names, is_header=reading.has_header)
 
 
-def _warn_of_split_nodes(ids: Ids, origin: str) -> None:
-    """Ids are opaque, but one column saved as floats, or held as text, is a common accident; so is a slip in typing."""
-    if ids.series.dtype == pl.String:
-        if twins := twin_ids(ids.series):
-            warn(
-                f"{origin}: {show(twins[0])} and {show(twins[1])} count as two nodes. "
-                "If they are one, spell them alike."
-            )
-        floats = ids.series.filter(ids.series.str.ends_with(".0")).head(100)
-        pairs = [
-            (each[:-2], each) for each in floats if each[:-2].isdigit() and ids.find_each([each[:-2]])[0] >= 0
-        ]
-    elif ids.series.dtype == pl.Object:
-        texts = {each for each in ids.series if isinstance(each, str)}
-        pairs = [(each, str(each)) for each in ids.series if isinstance(each, int) and str(each) in texts]
-    else:
+def _check_ids(ids: Ids, origin: str) -> None:
+    """Refuse cells that are not one whole id each."""
+    series = ids.series
+    if series.dtype == pl.Int64:
         return
-    if pairs:
-        warn(
-            f"{origin}: {show(pairs[0][0])} and {show(pairs[0][1])} count as two nodes. "
-            "If they are one, give both columns one type."
+    if series.dtype == pl.Object:
+        rounded = [each for each in series if isinstance(each, float) and 2**53 < abs(each) < np.inf]
+        lists = []
+    else:
+        odd = series.filter(series.str.contains(r"[,;|+]"))
+        rounded = odd.filter(odd.str.contains(r"^\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)$")).to_list()
+        pieces = {
+            cell: re.split(r" *[,;|] *", cell) for cell in odd.filter(odd.str.contains("[,;|]")).head(100)
+        }
+        lists = [cell for cell, own in pieces.items() if all(map(ids.has, own))]
+        lists = lists if len(lists) > max(1, len(pieces) / 2) else []
+    if rounded:
+        raise InputError(
+            f"{origin}: the id {show(rounded[0])} is a rounded number, so different nodes may have become one. "
+            "Export the ids again, as text."
         )
+    if lists:
+        raise InputError(f"{origin}: {show(lists[0])} lists several nodes in one cell. Give each edge a row.")
+    warn_of_twins(series, origin)
 
 
 def read_edge_tables(
@@ -291,7 +319,7 @@ def read_edge_tables(
 ) -> Graph:
     """One graph from all the tables. `nodes` may list nodes that are in no edge."""
     encoder, edges = IdEncoder(), EdgeBuffer(rules)
-    readings = read_into(tables, wanted, rules, encoder, edges, sink)
+    readings, sides = read_into(tables, wanted, rules, encoder, edges, sink)
     check_alike(readings, origin)
     if nodes is not None:
         encoder.encode(nodes)
@@ -307,8 +335,10 @@ def read_edge_tables(
         return own <= 2 and own + sum((adjacency.indices == row).sum() for row in pair) <= 4
 
     warn_of_headers(readings, ids, are_alone)
-    _warn_of_split_nodes(ids, origin)
+    _check_ids(ids, origin)
     graph = Graph(ids, adjacency, directed=rules.directed, notes=notes_of(readings))
-    graph._read_with = reading_options(wanted, rules)
-    graph._unused = readings[0].unused
+    graph._read_with = reading_options(wanted, rules, readings[0].decimal)
+    if not sides.overlap and nodes is None:
+        graph._sources = np.zeros(len(ids), bool)
+        graph._sources[rows[: sides.marks.shape[1]]] = sides.marks[0]
     return graph

@@ -209,7 +209,9 @@ class Edges(Graph):
         events = replace(events, batches=[each.renumbered(rows) for each in events.batches], n_nodes=len(ids))
         adjacency = replace(events, rules=replace(events.rules, directed=self.directed)).adjacency()
         notes = (*self.notes, f"as of {events.schema.clock.spelled(cutoff)}")  # type: ignore[union-attr]
-        return Edges(ids, adjacency, events, directed=self.directed, notes=notes)
+        edges = Edges(ids, adjacency, events, directed=self.directed, notes=notes)
+        edges._sources = None if self._sources is None else self._sources[seen][np.argsort(kept)]
+        return edges
 
     def undirected(self) -> "Edges":
         """These edges, with every arc as an edge of the walk. The events keep their directions."""

@@ -30,7 +30,7 @@ from suffuse.read.edges import USED_KINDS, Edges, Events, Schema
 from suffuse.read.files import files_of, is_path, listed, origin_of
 from suffuse.read.graphs import TABLE_FORMATS, format_of
 from suffuse.read.headers import edge_kind
-from suffuse.read.kinds import ColumnReader, describe_kinds, guess_parser, guessed_kind
+from suffuse.read.kinds import ColumnReader, describe_kinds, guess_parser, guessed_kind, refuse_unread_numbers
 from suffuse.read.layout import TextOptions
 from suffuse.read.objects import edge_frame
 from suffuse.read.table import FRAME, Batch, Table, is_frame, table_of_frame
@@ -99,6 +99,8 @@ def _kind_of(table: Table, batch: Batch, position: int, asked: bool) -> str | No
             batch.columns[position].head(5000), batch.lines.head(5000)
         )
     is_id = table.header is not None and names_a_reference(name)
+    if not (asked or is_id):
+        refuse_unread_numbers(table, position, parser, values, "name the columns to use with `columns`")
     looks_so = _is_serial(values) if parser == "number" else guessed_kind(parser, values)[0] == "ignore"
     if not asked and (looks_so or (is_id and values.n_unique() > min(len(values) / 2, _MOST_LEVELS))):
         return "left out (an id)"
@@ -127,6 +129,7 @@ class EventReader:
     _undated: list[str] = field(default_factory=list)
     _time_doubt: str | None = None
     _presumed: str | None = None
+    _decimal: str | None = None
     _names: dict[str, str] = field(default_factory=dict)  # the first spelling of each
     signed: bool = True  # The weights may be negative.
 
@@ -322,7 +325,7 @@ class EventReader:
     def finish_table(self) -> None:
         for reader in self._readers.values():
             reader.report()
-        self._whole, self._times = Batch(pl.Series(), []), None
+        self._whole, self._times, self._decimal = Batch(pl.Series(), []), None, self._table.decimal
 
     def renumber(self, rows: Ints) -> None:
         for at, batch in enumerate(
@@ -348,7 +351,7 @@ class EventReader:
             "time": wanted.time,
             "relation": wanted.relation,
             "by_default": wanted.by_default,
-            **reading_options(ends, rules),
+            **reading_options(ends, rules, self._decimal),
         }
         layout = tuple(self._directions), tuple(self._undated), self._time_doubt, self._presumed
         return Schema(self.kinds, clock, options, wanted.before, *layout)
@@ -363,9 +366,10 @@ def _opened(
                 f"{origin_of(part)} is read as {format}, and only tables of edges have further columns."
             )
         return open_table(part, options, edge_kind(*names), format)
-    if not is_frame(part) and (part := edge_frame(as_array(part))) is None:
+    frame = part if is_frame(part) else edge_frame(as_array(part))
+    if frame is None:
         raise InputError(f"Edges must be a path, a frame, or a list of these; got a {type_name(part)}.")
-    return nullcontext(replace(table_of_frame(part), decimal=options.decimal))
+    return nullcontext(replace(table_of_frame(frame), decimal=options.decimal))
 
 
 def are_plain(
@@ -413,4 +417,6 @@ def read_events(
         return graph
     events = Events(reader.batches, graph.n_nodes, reader.schema(ends, rules), replace(rules, directed=False))
     notes = [*graph.notes, *filter(None, [describe_kinds(reader.kinds)])]
-    return Edges(graph.ids, graph.adjacency, events, directed=rules.directed, notes=notes)
+    edges = Edges(graph.ids, graph.adjacency, events, directed=rules.directed, notes=notes)
+    edges._sources = graph._sources
+    return edges

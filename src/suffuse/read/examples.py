@@ -8,8 +8,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from suffuse.errors import InputError, gathered, show, warn
+from suffuse.errors import InputError, gathered, show
 from suffuse.graph.ids import Ids, series_of
+from suffuse.graph.spelling import looks_of
+from suffuse.progress import note
 from suffuse.read.columns import LABEL_NAMES, NODE_NAMES, Column, matching, named, simplified
 from suffuse.read.containers import open_table
 from suffuse.read.delimited import delimited_table, read_lines
@@ -27,6 +29,7 @@ _HEADERS = {*NODE_NAMES, *THINGS, "seed", "example", "positive", "case", "from"}
 _MOST_TITLES = 10  # More lines above a header are data.
 _DELIMITERS = ",;|\t"
 _SET_NAMES = ("set", "setname", "setid", *LABEL_NAMES)
+_YESES, _NOES = {"1", "true", "yes", "y", "positive"}, {"0", "-1", "false", "no", "n", "negative"}
 _SAMPLED_LINES = 200  # enough to tell a list from a table
 _CELL = r'[^\s,;|"]+'
 
@@ -84,6 +87,25 @@ def read_seeds(path: PathLike, ids: Ids) -> list[str]:
     return seeds
 
 
+def yeses_among(cells: pl.Series) -> pl.Series | None:
+    """None, unless the cells say yes or no."""
+    looks = looks_of(series_of(cells)) if not cells.dtype.is_nested() else pl.Series(dtype=pl.String)
+    values = set(looks.drop_nulls().unique())
+    is_answer = len(values & _YESES) == len(values & _NOES) == 1 and len(values) == 2
+    return looks.is_in(_YESES).fill_null(False) if is_answer else None
+
+
+def _yeses(table: Table, cells: Batch, node: int) -> pl.Series | None:
+    answers = {at: yeses_among(each) for at, each in enumerate(cells.columns) if at != node}
+    found = [at for at, each in answers.items() if each is not None]
+    if len(found) > 1:
+        raise InputError(
+            f"{table.origin}: {' and '.join(map(table.describe, found[:2]))} could both say which rows are examples. "
+            "Choose with `set_column`."
+        )
+    return answers[found[0]] if found else None
+
+
 def _set_position(table: Table, cells: Batch, node: int, set_column: Column | None) -> int | None:
     if (chosen := table.locate(set_column, "set_column")) is not None:
         return chosen
@@ -97,10 +119,7 @@ def _set_position(table: Table, cells: Batch, node: int, set_column: Column | No
         are_groups = not other.has_nulls() and other.n_unique() < len(other)
         if are_groups and guess_parser(table, cells, 1 - node) != "date":
             return 1 - node
-    warn(
-        f"{table.origin}: took the ids in {table.describe(node)} as one set, and ignored the rest. "
-        "For a ranking for each set, name its column with `set_column`."
-    )
+    note(f"{table.origin}: one set of examples, from {table.describe(node)}")
     return None
 
 
@@ -119,10 +138,16 @@ def examples_of_table(
     columns = {"node": series_of(cells.columns[node])}
     if ids_only:
         return pl.DataFrame(columns).drop_nulls()
+    yeses = None
     if set_column is None and (weight := named(table.header, ["weight"], [node])) is not None:
         columns["weight"] = pl.Series(table.numbers(cells, weight, "weight"))
     elif (position := _set_position(table, cells, node, set_column)) is not None:
         columns["set"] = series_of(cells.columns[position])
+        yeses = yeses_among(columns["set"])
+    else:
+        yeses = _yeses(table, cells, node)
+    if yeses is not None:
+        columns = {"node": columns["node"].filter(yeses)}
     frame = pl.DataFrame(columns)
     if time_columns(table, {at: each for at, each in enumerate(cells.columns) if at != node}):
         frame = frame.with_columns(time=True)  # It marks examples that have dates.
@@ -140,7 +165,10 @@ def _listed(lines: list[str], ids: Ids) -> pl.Series | None:
     if 2 * whole < split or (not whole and any(mark in text for text in sample for mark in ",;\t")):
         return None
     seeds, strays = parse_seeds(lines, ids)
-    return pl.Series([*seeds, *(text for _, text in strays)], dtype=pl.String)
+    is_header = [
+        line == 1 and text.isalpha() and any(map(str.isdigit, "".join(seeds[:9]))) for line, text in strays
+    ]
+    return pl.Series([*seeds, *(text for _, text in strays[any(is_header) :])], dtype=pl.String)
 
 
 def _read(

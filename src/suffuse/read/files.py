@@ -53,11 +53,11 @@ class File(os.PathLike[str]):
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Without those that are at their defaults. False is a choice only for `header` and `edge_attributes`."""
+    """Without those that are at their defaults. For a few, False is a choice."""
     return {
         name: value
         for name, value in options.items()
-        if value is not None and (value is not False or name in ("header", "edge_attributes"))
+        if value is not None and (value is not False or name in ("header", "edge_attributes", "bipartite"))
     }
 
 

@@ -2,8 +2,10 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from suffuse.engine.adjacency import Adjacency
@@ -11,7 +13,8 @@ from suffuse.errors import InputError, check_choice, show, show_some
 from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids
-from suffuse.graph.matrices import adjacency_from_matrix, is_complete, warn_of_distances
+from suffuse.graph.matrices import adjacency_from_matrix, is_complete, refuse_distances
+from suffuse.graph.numbering import encode
 from suffuse.read import listings, matrices, networks
 from suffuse.read.columns import Column
 from suffuse.read.containers import open_table, read_rows
@@ -33,6 +36,7 @@ _LISTS = {
 }
 _GRIDS = {"adjlist": "adjacency lists", "matrix": "a matrix as a table"}
 FORMATS = (*TABLE_FORMATS, *ATTRIBUTE_FORMATS, "mtx", "npz", *_LISTS, *_GRIDS, "suffuse")
+FIRST_NUMBERS = {"npz": 0, "mat": 0, "mtx": 1, "metis": 1}  # of the formats that number their nodes
 _OTHER_EXTENSIONS = {"net": "pajek", "graph": "metis", "pq": "parquet", "xml": "graphml"}
 
 
@@ -147,6 +151,19 @@ def _read_network(
     return graph
 
 
+def key_of(path: PathLike) -> Path:
+    return Path(f"{path}.ids.csv")
+
+
+def _with_key(graph: Graph, key: Path) -> Graph:
+    """With the ids that were written beside a file that has only numbers."""
+    with open_table(key, TextOptions(delimiter=",", header=True), edge_kind(), "text") as table:
+        ids, rows = encode(table.read_all().columns[-1].drop_nulls())
+    if not np.array_equal(rows, np.arange(graph.n_nodes)):
+        raise InputError(f"{key} is not the key of this graph's ids. Remove it, or convert the graph again.")
+    return Graph(ids, graph.adjacency, directed=graph.directed, notes=[graph.notes[0], f"ids from {key}"])
+
+
 def read_graph_file(
     path: PathLike, format: str | None, options: TextOptions, columns: EdgeColumns, rules: EdgeRules
 ) -> Graph:
@@ -158,13 +175,15 @@ def read_graph_file(
         tables = (edge_table(each, format, options, columns) for each in paths)
         graph = read_edge_tables(tables, origin, columns, rules)
     elif format in _LISTS or format in _GRIDS:
-        graph = _read_listing(paths[0], format, options, columns.bipartite, rules)
+        graph = _read_listing(paths[0], format, options, bool(columns.bipartite), rules)
     elif format in networks.NAMES:
         graph = _read_network(paths[0], format, options, columns.weight, rules)
     else:
         graph = _read_matrix(paths[0], format, rules)
-    if is_complete(graph.adjacency):
-        warn_of_distances(graph.adjacency, origin)
+    if format in FIRST_NUMBERS and key_of(path).is_file():
+        graph = _with_key(graph, key_of(path))
+    if columns.weight is None and is_complete(graph.adjacency):
+        refuse_distances(graph.adjacency, origin)
     return graph
 
 

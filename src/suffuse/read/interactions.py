@@ -9,18 +9,18 @@ import polars as pl
 
 from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.limits import check_weights
-from suffuse.errors import InputError, check_range, counted, gathered, show, show_some, type_name, warn
+from suffuse.errors import InputError, check_range, counted, gathered, show, type_name
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.matrices import checked_matrix
 from suffuse.graph.numbering import IdEncoder, encode
 from suffuse.read.columns import ITEM_NAMES, USER_NAMES, Column, named, simplified
 from suffuse.read.containers import open_table
-from suffuse.read.edge_columns import times_of
+from suffuse.read.edge_columns import likeliest_ids, times_of
 from suffuse.read.files import PathLike, is_path
 from suffuse.read.headers import interaction_kind
 from suffuse.read.layout import TextOptions
-from suffuse.read.lookalikes import RATINGS, check_layout
-from suffuse.read.table import Batch, Frame, Table, is_frame, table_of_frame
+from suffuse.read.parsers import as_text, tidied
+from suffuse.read.table import Batch, Frame, Table, is_frame, table_of_frame, warn_of_header
 
 _RATING_NAMES = ("rating", "ratings", "stars", "score", "weight", "sign", "vote", "liked", "like")
 _OPTIONS = (("user", "user_column"), ("item", "item_column"), ("rating", "rating_column"), ("time", "time"))
@@ -71,23 +71,14 @@ def _choose_columns(table: Table, wanted: InteractionColumns) -> tuple[int, int,
     rating = named(table.header, _RATING_NAMES, [user, item, time]) if rating is None else rating
     free = [at for at in range(table.width) if at not in (user, item, rating, time)]
     needed = (user is None) + (item is None)
-    if (
-        table.header
-        and len(free) > needed
-        and simplified(table.header[free[0]]) in ("", "unnamed0", "index", "id")
-    ):
-        free.pop(0)
     if len(free) < needed:
         raise InputError(
             f"{table.origin} needs a column of users and a column of items. If it has both, pass `delimiter`."
         )
-    user = free.pop(0) if user is None else user
-    item = free.pop(0) if item is None else item
-    if needed and free and table.header:
-        warn(
-            f"{table.origin}: took {table.describe(user)} as the users and {table.describe(item)} as the items. "
-            "If that is wrong, pass `user_column` and `item_column`."
-        )
+    chosen = likeliest_ids(table, free, needed, "`user_column` and `item_column`")
+    free = [at for at in free if at not in chosen]
+    user = chosen.pop(0) if user is None else user
+    item = chosen.pop(0) if item is None else item
     if rating is None and free and not table.header:
         rating = free[0]
     if wanted.min_rating is not None and rating is None:
@@ -99,31 +90,46 @@ def _choose_columns(table: Table, wanted: InteractionColumns) -> tuple[int, int,
     return user, item, rating, time
 
 
-def _least_number(cells: pl.Series) -> float:
+def _as_numbers(cells: pl.Series) -> Floats:
     """Ratings that nobody asked for may hold anything."""
-    if cells.dtype == pl.String:
-        cells = cells.str.replace(",", ".", literal=True)
-    elif not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
-        return np.inf
-    return float(np.fmin.reduce(cells.cast(pl.Float64, strict=False).to_numpy(), initial=np.inf))
+    text = (
+        tidied(as_text(cells))
+        .str.replace(",", ".", literal=True)
+        .replace({"true": "1", "yes": "1", "false": "0", "no": "0"})
+    )
+    return text.cast(pl.Float64, strict=False).to_numpy()
+
+
+def _least_like(ratings: Floats, name: str) -> float | None:
+    """The lowest of these ratings that is above the middle of their scale. None, if they are counts or all likes."""
+    values = np.unique(ratings[np.isfinite(ratings)])
+    tops = (1, 5, 10, 100) if name.startswith(("rating", "stars")) else (1, 5, 10)
+    top = next((each for each in tops if len(values) > 1 and values[-1] <= each), None)
+    if (
+        top is None
+        or (name == "weight" and values[0] > 0)
+        or (not name.startswith(("rating", "stars")) and values[-1] != top)
+    ):
+        return None
+    middle = 0 if values[0] < 0 else (top + (top > 1)) / 2
+    return float(values[values > middle][0]) if values[0] <= middle < values[-1] else None
 
 
 def interactions_of_table(table: Table, wanted: InteractionColumns) -> Interactions:
     user, item, rating, time = columns = _choose_columns(table, wanted)
-    encoders, liked, times = (IdEncoder(), IdEncoder()), [], []
+    encoders, parts, times = (IdEncoder(), IdEncoder()), [], []
     codes: tuple[list[Ints], list[Ints]] = ([], [])
-    least = np.inf
     for batch in table.read([column for column in columns if column is not None]):
         for position, what in enumerate(("user", "item")):
             codes[position].append(encoders[position].encode(series_of(table.require(batch, position, what))))
         if rating is not None and wanted.min_rating is None:
-            least = min(least, _least_number(batch.columns[2]))
+            parts.append(_as_numbers(batch.columns[2]))
         elif rating is not None:
             if np.isnan(ratings := table.numbers(batch, 2, "rating")).any():
                 raise InputError(
                     f"{table.place(batch, int(np.isnan(ratings).argmax()))}: the rating is not a number."
                 )
-            liked.append(ratings >= (wanted.min_rating or 0))
+            parts.append(ratings)
         times += [] if time is None else [Batch(batch.lines, batch.columns[-1:])]
     if not sum(map(len, codes[0])):
         raise InputError(f"{table.origin} holds no interactions.")
@@ -132,19 +138,15 @@ def interactions_of_table(table: Table, wanted: InteractionColumns) -> Interacti
     item_rows = item_rows[np.concatenate(codes[1])]
     lone = (user_rows == user_rows[0]).sum() == 1 == (item_rows == item_rows[0]).sum()
     if table.header is None and table.header_in_doubt and lone and len(user_rows) > 2:
-        warn(
-            f"{table.origin}: the first row ({show_some(table.sample[0])}) was read as data, but could be a header. "
-            "Pass `header=True` or `header=False` to settle it."
-        )
+        warn_of_header(table.origin, table.sample[0], is_header=False)
     notes = [*table.notes, f"users from {table.describe(user)}, items from {table.describe(item)}"]
-    check_layout(RATINGS, least, table.origin)
-    if rating is not None and wanted.min_rating is not None:
-        if not (count := sum(int(part.sum()) for part in liked)):
-            raise InputError(
-                f"{table.origin}: no rating in {table.describe(rating)} reaches {show(wanted.min_rating)}."
-            )
-        notes.append(f"{counted(count, 'row')} with {table.describe(rating)} at least {wanted.min_rating:g}")
-    kept = np.concatenate(liked) if liked else None
+    kept, least = None, wanted.min_rating
+    if rating is not None and least is None:
+        least = _least_like(np.concatenate(parts), simplified(table.name_of(rating)))
+    if rating is not None and least is not None:
+        if not (kept := ~(np.concatenate(parts) < least)).any():
+            raise InputError(f"{table.origin}: no rating in {table.describe(rating)} reaches {show(least)}.")
+        notes.append(f"{counted(kept.sum(), 'row')} with {table.describe(rating)} at least {least:g}")
     when = None if time is None else times_of(table, times, time)
     return Interactions(users, items, user_rows, item_rows, kept, when, tuple(notes))
 
@@ -171,7 +173,8 @@ def read_interactions(
         user_column: The column of users.
         item_column: The column of items.
         rating_column: The column of ratings, for `min_rating`.
-        min_rating: Rows rated below this are not learnt from, but their items still count as seen.
+        min_rating: Rows rated below this are not learnt from, but their items still count as seen. By default,
+            a like is a rating above the middle of its scale.
         time: A column of times. Evaluation then hides each user's newest item rather than a random one.
         format: The format, if the extension does not say.
         delimiter: A character, "::", or "tab", "space", "comma", "semicolon" or "pipe".

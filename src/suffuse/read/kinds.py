@@ -19,7 +19,7 @@ _MOSTLY, _LEAST_FITTING = 0.9, 4  # In a short column, all cells but one will do
 _SAMPLED = 2000  # cells; enough to choose a kind
 _MOST_NAMED = 20  # columns of a kind, in a summary
 # Up to so many distinct integers may be codes; and so may more, if they are scattered and each is on several rows.
-_FEW_INTEGERS, _MOST_CODES, _ROWS_A_CODE = 40, 500, 5
+_FEW_INTEGERS, _MOST_CODES, _ROWS_A_CODE = 60, 500, 5
 _PROSE_WORDS = 2.5  # in the mean cell; a name has fewer
 
 
@@ -158,6 +158,20 @@ def guessed_kind(parser: str, values: pl.Series) -> tuple[str, str]:
     return parser, ""
 
 
+def refuse_unread_numbers(table: Table, position: int, parser: str, values: pl.Series, advice: str) -> None:
+    """Numbers in a spelling that no rule reads would pass for ids or for a category, and say nothing."""
+    if parser not in ("category", "text") or 2 * values.n_unique() < values.count():
+        return
+    cells = values.drop_nulls().head(_SAMPLED)
+    amounts = cells.filter(cells.str.contains(r"^[^\w]{0,3}\d[\d,]*([.,]\d+ ?[^\d\s]{0,8}| [^\d\s]{1,3})$"))
+    if 2 * len(amounts) > len(cells) > _LEAST_FITTING:
+        odd = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).first()
+        raise InputError(
+            f"{table.origin}: {table.describe(position)} is mostly digits, but {show(odd)} cannot be read as a "
+            f"number. Write plain numbers, or {advice}."
+        )
+
+
 def parse_column(
     table: Table, batch: Batch, position: int, kind: str | None, *, keep: bool = False
 ) -> Parsed:
@@ -169,6 +183,8 @@ def parse_column(
     reader = ColumnReader(table, position, parser)
     values = reader.read(cells, batch.lines)
     reader.report()
+    if not kind:
+        refuse_unread_numbers(table, position, parser, values, "give its kind with `kinds`")
     kind, reason = (kind, "") if kind else guessed_kind(parser, values)
     if kind != "ignore" and not keep and values.eq_missing(values.head(1)).all():
         kind, reason = "ignore", "constant"

@@ -1,5 +1,6 @@
 """From the cells of a table to labels, and the choices that shape them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -21,8 +22,13 @@ from suffuse.read.times import Clock, read_times, time_columns, time_of_day_colu
 
 LABEL_FORMATS = ("pairs", "lists", "indicators")
 _LISTS = (list, set, np.ndarray)  # A cell of one of these types holds several labels.
+ON_EDGES = (
+    "Labels belong to nodes, and no table of edges holds them. To label the rows of such a table, make each row "
+    "a node: give it an id, and link that id to each of its two ends."
+)
 IGNORE_DATES = "To ignore the labels' dates, pass `label_time=False`."
 _LEAST_NAMES = 12  # Fewer distinct labels may be one for each class.
+_LARGEST, _FAR = 1e300, 1000  # of a value; and its distance from the others, in their ranges
 VALUE_NAMES = ("value", "values", "y", "target", "label")
 _TRUTHS = {
     "1": True,
@@ -60,6 +66,8 @@ class LabelTable:
     column: Column | None  # its name, or its position if there is no header
     of_model: bool = False  # The labels are a saved model's, so the fit has warned of their faults.
     dates: LabelDates | None = None
+    is_literal: bool = False  # The user named its format, so each label is a class as it stands.
+    lists_several: bool = False  # A node's several labels were listed together, so they are no conflict.
 
     def joined(self, others: Sequence["LabelTable"]) -> "LabelTable":
         if not others:
@@ -148,7 +156,8 @@ class LabelChoices:
             frame = frame.filter(~np.isin(codes, found))
         if frame.is_empty():
             raise NoLabelsError(f"{table.origin} holds no labels.")
-        return replace(table, frame=frame)
+        several = table.lists_several or self.label_split is not None
+        return replace(table, frame=frame, is_literal=self.label_format is not None, lists_several=several)
 
 
 def frame_of_pairs(nodes: pl.Series, pairs: list[tuple[int, Any]]) -> pl.DataFrame:
@@ -161,7 +170,7 @@ def _choose_columns(
     table: Table, node_column: Column | None, choices: LabelChoices, dated: Sequence[int]
 ) -> list[int]:
     option = choices.column_option
-    names = VALUE_NAMES if choices.numbers else LABEL_NAMES
+    names: Sequence[str] = VALUE_NAMES if choices.numbers else LABEL_NAMES
     node = table.locate(node_column, "node_column")
     label = table.locate(choices.label_column, option)
     time = table.locate(choices.time_column, "label_time")
@@ -172,12 +181,13 @@ def _choose_columns(
         )
     node = named(table.header, NODE_NAMES, [label]) if node is None else node
     if label is None:
+        names = [name for name in names if name != "y" or named(table.header, ["x"]) is None]  # a coordinate
         label = named(table.header, names, [node, time])
         rival = named(table.header, (*names, "modularityclass"), [node, label, time])
         if label is not None and rival is not None:
-            warn(
-                f"{table.origin}: took the labels from {table.describe(label)}, not from "
-                f"{table.describe(rival)}. `{option}` picks another."
+            raise InputError(
+                f"{table.origin}: {table.describe(label)} and {table.describe(rival)} could both be the one to "
+                f"predict. Choose with `{option}`."
             )
     free = [index for index in range(table.width) if index not in (node, label, time)]
     free = [
@@ -281,27 +291,45 @@ def _with_columns_chosen(
     return columns, [Batch(batch.lines, [batch.columns[at] for at in columns]) for batch in batches]
 
 
+def _refuse_stray_values(table: Table, batch: Batch) -> None:
+    """One value far from all the others, as a mark for "unknown" is, would decide every prediction."""
+    values = batch.columns[1].to_numpy()
+    if len(huge := np.flatnonzero(np.abs(values) > _LARGEST)):
+        raise InputError(
+            f"{table.place(batch, int(huge[0]))}: the value is infinite, or beyond {_LARGEST:g}."
+        )
+    distinct = np.unique(values[~np.isnan(values)])
+    for stray, others in ((distinct[:1], distinct[1:]), (distinct[-1:], distinct[:-1])):
+        if len(others) >= _LEAST_NAMES:
+            is_mark = re.fullmatch(r"-?9{3,}(\.9*)?", spelled := f"{stray[0]:.15g}")
+            if np.abs(others - stray).min() > np.ptp(others) * (3 if is_mark else _FAR):
+                raise InputError(
+                    f"{table.place(batch, int((values == stray).argmax()))}: {spelled} is far from all the other "
+                    f"values. Correct it; or, if it marks an unknown value, pass `unlabelled={spelled}`."
+                )
+
+
 def labels_of_table(
     table: Table, node_column: Column | None = None, choices: LabelChoices | None = None
 ) -> LabelTable:
     """Rows with a blank label are left out."""
-    choices, batches = choices or LabelChoices(), []
+    choices, batches, lists_several = choices or LabelChoices(), [], False
     columns, cells = _with_columns_chosen(table, node_column, choices)
     numbers = ColumnReader(table, columns[1], "number")
     for batch in cells:
         if choices.numbers:
             cells = batch.columns[1]
-            marks = [str(each) for each in choices.marks]
-            cells = where(~as_text(cells).is_in(marks), cells) if marks else cells
+            marks = [str(each).removesuffix(".0") for each in choices.marks]
+            cells = where(~as_text(cells).str.strip_suffix(".0").is_in(marks), cells) if marks else cells
             batch = Batch(
                 batch.lines,
                 [series_of(batch.columns[0]), numbers.read(cells, batch.lines), *batch.columns[2:]],
             )
             numbers.report(strict=True)
-            if len(endless := batch.columns[1].is_infinite().arg_true()):
-                raise InputError(f"{table.place(batch, endless[0])}: the value is infinite.")
+            _refuse_stray_values(table, batch)
         else:
-            batch = _one_a_row(batch)
+            count, batch = len(batch.lines), _one_a_row(batch)
+            lists_several |= len(batch.lines) > count
         label = batch.columns[1]
         given = (
             label.is_not_null() if label.dtype != pl.String else label.str.strip_chars().fill_null("") != ""
@@ -323,6 +351,7 @@ def labels_of_table(
         table.origin,
         column,
         dates=_dates(table, columns[2], batches, choices) if columns[2:] else None,
+        lists_several=lists_several,
     )
 
 

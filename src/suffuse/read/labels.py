@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import as_array, is_tensor
-from suffuse.errors import InputError, gathered, read_by, show, show_some, type_name, warn
+from suffuse.errors import InputError, gathered, read_by, show, type_name
 from suffuse.graph.ids import Ids, plain, series_of
 from suffuse.read.attributes import AttributeTable
-from suffuse.read.columns import LABEL_NAMES, Column, Position, matching, named
+from suffuse.read.columns import LABEL_NAMES, Column, Position, matching, named, names_a_thing
 from suffuse.read.containers import open_table, read_rows, rows_of_table
 from suffuse.read.files import (
     TABLE_EXTENSIONS,
@@ -28,6 +28,7 @@ from suffuse.read.graphs import ATTRIBUTE_FORMATS, format_of, read_node_labels
 from suffuse.read.headers import attribute_kind, label_kind
 from suffuse.read.id_columns import id_column, pandas_index, share_known, with_kinds
 from suffuse.read.label_table import (
+    ON_EDGES,
     LabelChoices,
     LabelTable,
     labels_of_indicators,
@@ -38,7 +39,7 @@ from suffuse.read.label_table import (
 from suffuse.read.layout import Cells, TextOptions
 from suffuse.read.objects import is_networkx
 from suffuse.read.points import Points
-from suffuse.read.table import Batch, Table, is_frame, is_pandas_frame, table_of_frame
+from suffuse.read.table import Batch, Table, is_frame, is_pandas_frame, table_of_frame, warn_of_header
 
 _FRAME = "The frame of labels"
 
@@ -56,12 +57,17 @@ def read_gene_sets(path: PathLike, options: TextOptions) -> pl.DataFrame:
 
 def _column_of_ids(table: Table, label_column: Column | None, ids: Ids | None) -> Position | None:
     """Where the graph's ids show it: a wide table may have a row number, a name and a customer id."""
-    if ids is None or table.width < 3:
+    if ids is None or table.width < 2:
         return None
 
     def cells_of(position: int) -> pl.Series:
         return pl.Series([row[position] for row in table.sample if len(row) > position], dtype=pl.String)
 
+    if table.width == 2:
+        first, second = (share_known(cells_of(at), ids) for at in (0, 1))
+        is_named = names_a_thing(table.name_of(1)) and named(table.header, ["group", "tag"]) != 1
+        is_second = second > 0.5 and (not first or (is_named and not names_a_thing(table.name_of(0))))
+        return Position(1) if is_second and table.header and named(table.header, LABEL_NAMES) != 1 else None
     label = next(iter(matching(table.header or (), str(label_column))), None)
     label = int(label_column) - 1 if label is None and str(label_column).isdigit() else label  # type: ignore[arg-type]
     position = (
@@ -97,11 +103,7 @@ def _read_pairs(
             table.header
             or (labels["label"] == doubts[0][1]).sum() == 1 < len(labels) - labels["label"].n_unique()
         ):
-            warn(
-                f"{table.origin}: the first row ({show_some(doubts[0])}) was read as "
-                f"{'a header' if table.header else 'a label'}, but could be either. "
-                "Pass `header=True` or `header=False` to settle it."
-            )
+            warn_of_header(table.origin, doubts[0], is_header=bool(table.header))
     return found
 
 
@@ -120,14 +122,15 @@ def read_label_file(
         origin, format = origin_of(path), format_of(path, given.get("format"))
         if format in ATTRIBUTE_FORMATS:
             name = attribute or (None if choices.label_column is None else str(choices.label_column))
-            return retyped(LabelTable(read_node_labels(path, format, name, options), origin, name), choices)
+            frame = read_node_labels(path, format, name, options)
+            return retyped(LabelTable(frame, origin, name, lists_several=True), choices)
         if attribute is not None:
             raise InputError(
                 f"`attribute` needs a file with node attributes ({', '.join(ATTRIBUTE_FORMATS)}), which "
-                f"{origin} is not. For a table, use `label_column`."
+                f"{origin} is not. {ON_EDGES}"
             )
         if extension_of(path) == "gmt" and choices.label_format is None:
-            return LabelTable(read_gene_sets(path, options), origin, None)
+            return LabelTable(read_gene_sets(path, options), origin, None, lists_several=True)
         if choices.label_format == "lists":
             return labels_of_lists(read_rows(path, options, format), origin, options.header, ids)
         if choices.label_format == "indicators":
@@ -153,14 +156,14 @@ def _of_mapping(labels: Any, name: Column | None) -> LabelTable:
         values += own
     frame = pl.DataFrame({"node": series_of(nodes), "label": series_of(values)})
     found = labels_of_table(table_of_frame(frame, "The mapping of labels"))
-    return replace(found, column=name if isinstance(name, str) else None)
+    return replace(found, column=name if isinstance(name, str) else None, lists_several=True)
 
 
 def _of_frame(frame: Any, choices: LabelChoices, ids: Ids) -> LabelTable:
     table = with_kinds(table_of_frame(frame, _FRAME), ids)
     position = table.locate(choices.label_column, choices.column_option)
     if position is None and table.width < 3:
-        return labels_of_table(table, None, choices)
+        return labels_of_table(table, _column_of_ids(table, None, ids), choices)
     taken, index = (
         (named(table.header, LABEL_NAMES), None) if position is None else (position, pandas_index(frame))
     )

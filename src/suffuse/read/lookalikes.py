@@ -3,17 +3,18 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import polars as pl
 
-from suffuse.errors import InputError, show, warn
-from suffuse.graph.spelling import MISSING_WORDS
+from suffuse.errors import InputError, show
 from suffuse.read.columns import named, words_of
 from suffuse.read.table import Table, is_number
 
 Evidence = TypeVar("Evidence")
+SIGN_NAMES = ("sign", "polarity", "valence", "sentiment", "linksentiment", "trust", "vote", "rating")
+AS_THEY_ARE = "To take each label for a class as it stands, pass `label_format='pairs'`."
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,12 @@ class Lookalike(Generic[Evidence]):
     name: str
     seems: Callable[[Evidence], Any]
     advice: str
-    refused: bool = True
 
 
 def check_layout(lookalikes: Sequence[Lookalike[Evidence]], evidence: Evidence, origin: str) -> None:
     for each in lookalikes:
         if found := each.seems(evidence):
-            message = f"{origin} looks like {each.name}. {each.advice}".replace("{}", show(found))
-            if each.refused:
-                raise InputError(message)
-            warn(message)
+            raise InputError(f"{origin} looks like {each.name}. {each.advice}".replace("{}", show(found)))
 
 
 # By a file's first bytes.
@@ -165,87 +162,11 @@ EDGE_TABLE: tuple[Lookalike[Table], ...] = (
 )
 
 
-# By all the edges.
-
-
-class EdgeFacts(NamedTuple):
-    shared_id: Any = None  # an id on both sides of a table whose sides seem to be of two kinds
-    signed: str | None = None  # an unused column or attribute that holds negative values
-    unused_number: str | None = None  # the one further column, if it holds numbers that may be weights
-
-
-EDGES: tuple[Lookalike[EdgeFacts], ...] = (
-    Lookalike(
-        "a graph with two kinds of node, and the id {} of each kind became one node",
-        lambda facts: facts.shared_id is not None and str(facts.shared_id),
-        "`bipartite=True` keeps the sides apart.",
-        refused=False,
-    ),
-    Lookalike(
-        "a signed graph, and the edges that are negative in {} count as ties like any other",
-        lambda facts: facts.signed,
-        "If they mean enmity, remove them first.",
-        refused=False,
-    ),
-    Lookalike(
-        "a weighted graph, but its column {} was not used",
-        lambda facts: not facts.signed and facts.unused_number,
-        "`weight={}` uses it, and `unweighted=True` says that it is no weight.",
-        refused=False,
-    ),
-)
-SIGN_NAMES = ("sign", "polarity", "valence", "sentiment", "linksentiment", "trust", "vote", "rating")
-
-RATINGS: tuple[Lookalike[float], ...] = (
-    Lookalike(
-        "ratings with dislikes, as low as {}, and each counts as a like",
-        lambda least: least <= 0 and f"{least:g}",
-        "`min_rating` leaves out the low ones.",
-        refused=False,
-    ),
-)
-
-
-# By the ids that a table of attributes has, and the graph lacks.
-
-FURTHER_NODES: tuple[Lookalike[pl.Series], ...] = (
-    Lookalike(
-        "it has a row that is no node, {}, which was read as one",
-        lambda ids: (
-            ids.dtype == pl.String
-            and ids.filter(ids.str.contains(r"(?i)^((grand )?total|sum|mean|average):?$|^```")).first()
-        ),
-        "Remove it.",
-        refused=False,
-    ),
-)
-
-
 # By the distinct labels, as a frame of `label`, `count`, `is_node`, and the `column` that they stood in.
 
-_MANY_MISSING = 0.1  # of the labels
 _MANY_VALUES = 100  # distinct decimal numbers
 MANY_INTEGERS = 12
-_MEASURES = {
-    "age",
-    "year",
-    "count",
-    "n",
-    "num",
-    "total",
-    "price",
-    "amount",
-    "size",
-    "days",
-    "visits",
-    "income",
-}
-
-
-def _missing_mark(classes: pl.DataFrame) -> str | None:
-    is_mark = pl.col("label").str.to_lowercase().is_in(MISSING_WORDS)
-    marks = classes.filter(is_mark & (pl.col("count") >= _MANY_MISSING * pl.col("count").sum()))
-    return marks.sort("count")["label"][-1] if len(marks) else None
+_MEASURES = set("age year count n num total price amount size days visits income".split())
 
 
 def _list_mark(classes: pl.DataFrame) -> str | None:
@@ -280,27 +201,16 @@ def _are_counts(classes: pl.DataFrame) -> bool:
 
 LABELS: tuple[Lookalike[pl.DataFrame], ...] = (
     Lookalike(
-        "it marks unlabelled nodes with {}, which counts as a class",
-        _missing_mark,
-        "`unlabelled={}` drops them.",
-        refused=False,
-    ),
-    Lookalike(
-        "it lists several labels in a cell, and each list counts as one class",
-        _list_mark,
-        "`label_split={}` splits them.",
-        refused=False,
+        "it lists several labels in a cell", _list_mark, f"`label_split={{}}` splits them. {AS_THEY_ARE}"
     ),
     Lookalike(
         "a list of edges, since its labels are nodes",
         lambda classes: 2 * classes["is_node"].sum() > len(classes),
-        "Give the graph first, and the labels second.",
-        refused=False,
+        f"Give the graph first, and the labels second. {AS_THEY_ARE}",
     ),
     Lookalike(
-        "measurements, and each distinct number counts as a class",
+        "measurements, and not classes",
         _are_measurements,
-        "To predict numbers, use regress. Or pick another column with `label_column`.",
-        refused=False,
+        f"To predict numbers, use regress; or pick another column with `label_column`. {AS_THEY_ARE}",
     ),
 )

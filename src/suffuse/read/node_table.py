@@ -12,7 +12,6 @@ import polars as pl
 from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.threads import row_chunks, run_tasks, serial_blas
 from suffuse.engine.walk import AnyBlock, Walk
-from suffuse.errors import show, warn
 from suffuse.read.columns import unused_name
 from suffuse.read.kinds import Parsed
 
@@ -176,10 +175,5 @@ def merged(table: NodeTable | None, columns: Sequence[Parsed], listed: Mask) -> 
             )
         else:
             name = unused_name(column.name, kept)
-            if earlier and (listed & np.asarray(earlier.listed)).any():
-                warn(
-                    f"Two tables of `attributes` disagree on the column {show(column.name)}, so the later one "
-                    f"counts as {show(name)}. Rename it, or always give the tables in this order."
-                )
             kept[name] = replace(column, name=name, listed=listed)
     return NodeTable(kept, listed if table is None else listed | table.described) if kept else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,8 +17,8 @@ from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.numbering import encode
 from suffuse.read.edge_columns import EdgeColumns
-from suffuse.read.edge_tables import read_edge_tables
-from suffuse.read.lookalikes import EDGES, SIGN_NAMES, EdgeFacts, check_layout
+from suffuse.read.edge_tables import read_edge_tables, warn_of_signs
+from suffuse.read.lookalikes import SIGN_NAMES
 from suffuse.read.table import table_of_frame
 
 
@@ -151,7 +152,8 @@ def read_network(network: Any, weight: str | None, rules: EdgeRules, origin: str
         for name, value in attributes.items()
         if name != key and str(name).lower() in SIGN_NAMES and str(value).startswith("-")
     )
-    check_layout(EDGES, EdgeFacts(signed=next(signs, None)), origin)
+    if sign := next(signs, None):
+        warn_of_signs(origin, sign)
     directed = rules.directed
     if directed and not network.is_directed():
         rules = EdgeRules(duplicates=rules.duplicates)
@@ -161,7 +163,7 @@ def read_network(network: Any, weight: str | None, rules: EdgeRules, origin: str
 
 def graph_of_frame(frame: Any, options: Mapping[str, Any]) -> Graph:
     ends = edge_frame(as_array(frame))
-    table = table_of_frame(frame if ends is None else ends)
+    table = replace(table_of_frame(frame if ends is None else ends), decimal=options.get("decimal"))
     return read_edge_tables(
         [nullcontext(table)], table.origin, gathered(EdgeColumns, options), gathered(EdgeRules, options)
     )

@@ -14,6 +14,9 @@ from suffuse.read.table import Batch, Table
 
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
 _NUMBER = r"^[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+(,\d+)?|inf(inity)?)$"
+_CODES = "usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|inr|brl|mxn|zar|sgd|hkd|krw|rub|try|aed|kr|zł|rs"
+_CURRENCY = rf"(?:\b(?:us|ca?|au?|nz|hk|r)\$|\p{{Sc}}|^(?:{_CODES})\.?|(?:{_CODES})$)"
+_DOLLARS = r"^[(+-]?[$£¥₹]"  # Those who write these first mark thousands by commas.
 _VECTOR = r"^[\[({].*[\])}]$|^[^\s,;]+(\s*[,;]\s*[^\s,;]+)+$"
 
 
@@ -59,6 +62,13 @@ def durations(cells: pl.Series) -> pl.Series:
     return 3600 * hours + 60 * minutes + seconds.fill_null(0)
 
 
+def _bare_amounts(cells: pl.Series) -> pl.Series:
+    """Without a currency or a percent sign, and with a debit's mark as a leading minus."""
+    text = cells.str.replace("\u2212", "-").str.replace(rf"^({_CURRENCY}) ?-+$|^-+ ?({_CURRENCY})$", "0")
+    text = text.str.replace_all(rf" ?(%|{_CURRENCY}) ?", "").str.replace(r" ?cr$", "")
+    return text.str.replace(r"^\((.*)\)$|^(.*\d) ?(?:-|dr)$", "-${1}${2}")
+
+
 class Parsers:
     """For one column, whose cells may come in batches. Each method takes `tidied` cells."""
 
@@ -83,14 +93,24 @@ class Parsers:
             return _nothing(cells)
         if 2 * cells.str.contains(TIME_OF_DAY).sum() > cells.count():
             return durations(cells)
-        text = cells.str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", "-$1")
-        text = text.str.replace_all(r" ?[%\p{Sc}] ?", "")
+        text = _bare_amounts(cells)
         spaced = text.str.contains(r"^[+-]?\d{1,3}([ '\u2019]\d{3})+([.,]\d+)?$")
         text = where(spaced, text.str.replace_all("[ '\u2019]", "")).fill_null(text)
         text = where(text.str.contains(_NUMBER), text)
         if 2 * text.count() < cells.count():  # So few numbers raise no question of their decimal mark.
             return text.cast(pl.Float64, strict=False)
-        return self.table.with_decimal_points(Batch(lines, [text]), text).cast(pl.Float64, strict=False)
+        if (
+            self.table.decimal is None
+            and cells.str.contains(_DOLLARS).any()
+            and not text.str.contains(r",\d\d?$").any()
+        ):
+            self.table.decimal = "."
+        self.table.favours_decimal_comma |= cells.str.contains("€").any()
+        numbers = self.table.with_decimal_points(Batch(lines, [text]), text).cast(pl.Float64, strict=False)
+        is_percent = cells.str.contains("%", literal=True)
+        plain = numbers.filter(~is_percent).drop_nulls().abs()
+        are_shares = is_percent.any() and (plain > 0).any() and (plain <= 1).all()
+        return where(is_percent, numbers / 100).fill_null(numbers) if are_shares else numbers
 
     def date(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
         """A column that proves an order settles it for the table. One that only sorts the rows needs none."""

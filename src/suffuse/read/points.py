@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Array, Floats
-from suffuse.errors import InputError, counted, show, show_some, warn
+from suffuse.errors import InputError, counted, show, show_some
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.numbering import encode
 from suffuse.graph.spelling import MISSING_WORDS
@@ -110,21 +110,12 @@ def _choose_columns(table: Table, wanted: PointColumns) -> tuple[int | None, int
     saved = [at for at, name in enumerate(table.header or ()) if is_saved_index(name) and (name or not at)]
     first = simplified(table.header[0]) if table.header else None
     if id is None and 0 not in (label, *ignored):
-        if (
-            first in ("", "unnamed0", "index")
-            or _is_text(table, 0)
-            or (table.header and table.header[0].lower().endswith("_id"))
-        ):
-            id = 0
-        elif (
-            len(table.sample) > 10
-            and all(row[0].isdigit() for row in table.sample)
-            and (np.diff([int(row[0]) for row in table.sample]) == 1).all()
-        ):
-            warn(
-                f"{table.origin}: {table.describe(0)} counts the rows, but was read as a feature. "
-                "If it holds ids, pass `id_column=1`."
-            )
+        cells = [row[0] for row in table.sample]
+        counts = (
+            len(cells) > 10 and all(map(str.isdigit, cells)) and (np.diff(list(map(int, cells))) == 1).all()
+        )
+        is_named = first in ("", "unnamed0", "index") or table.name_of(0).lower().endswith("_id")
+        id = 0 if is_named or _is_text(table, 0) or (counts and table.width > 2) else None
     if id is None and saved and saved[0] not in ignored:
         id = saved[0]
     features = [column for column in range(table.width) if column not in (id, label, *ignored, *saved)]

@@ -9,6 +9,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from suffuse.engine.memory import require_memory
@@ -67,6 +68,12 @@ def _refuse_uncomputed(openpyxl: Any, data: bytes, sheet: Any, origin: str) -> N
         )
 
 
+def _headings(sheet: Any) -> set[frozenset[str]]:
+    """The first rows that could be its header."""
+    rows = (cells.values() for _, cells in islice(_filled_rows(sheet), 3))
+    return {frozenset(_text(each).lower() for each in row) for row in rows if len(row) > 1}
+
+
 def _choose(sheets: list[Any], wanted: str | int | None, origin: str) -> tuple[Any, list[str]]:
     """The sheet to read, and the names of others that might have been meant."""
     names = [sheet.title for sheet in sheets]
@@ -75,6 +82,12 @@ def _choose(sheets: list[Any], wanted: str | int | None, origin: str) -> tuple[A
         if not filled:
             raise InputError(
                 f"{origin} is empty, or its cells are in hidden sheets. `sheet` picks from {show_some(names, 20)}."
+            )
+        own, *others = map(_headings, filled)
+        if twins := [sheet.title for sheet, each in zip(filled[1:], others, strict=True) if own & each]:
+            raise InputError(
+                f"{origin}: the sheets {show_some([filled[0].title, *twins])} have the same columns. "
+                "Put their rows on one sheet, or choose one with `sheet`."
             )
         return filled[0], [sheet.title for sheet in filled[1:]]
     found = matching(names, str(wanted)) or [at for at in range(len(names)) if str(at + 1) == str(wanted)]

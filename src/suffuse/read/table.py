@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Floats
-from suffuse.errors import InputError, show, type_name, warn
+from suffuse.errors import InputError, show, show_some, type_name, warn
 from suffuse.graph.ids import join_series, series_of
 from suffuse.read.columns import Column, locate
 from suffuse.read.dates import seconds_of
@@ -127,32 +127,32 @@ class Table:
             raise InputError(f"{self.place(batch, index)}: {problem}. {advice}".strip())
         return numbers.to_numpy(writable=True)
 
-    def _doubt_points(self, batch: Batch, text: pl.Series) -> None:
-        points = text.str.contains(".", literal=True)
-        if points.any() and text.filter(points).str.contains(r"^[1-9][0-9]{0,2}\.[0-9]{3}$").all():
-            self.favours_decimal_comma, index = False, points.arg_true()[0]
-            warn(
-                f"{self.place(batch, index)}: the point in {show(text[index])} was read as a decimal mark. "
-                "If it marks thousands, pass `decimal=','`."
-            )
+    def _decimal_of(self, batch: Batch, text: pl.Series) -> str | None:
+        """None, if no mark in these numbers could stand for thousands. The table's other columns may settle a doubt."""
+        if proven := _proven_decimal(text):
+            return proven
+        marked = text.filter(text.str.contains("[.,]"))
+        has_both = all(marked.str.contains(mark, literal=True).any() for mark in ".,")
+        if not len(marked) or not (has_both or marked.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$").all()):
+            return None
+        cells = pl.Series([cell for row in self.sample for cell in row], dtype=pl.String)
+        marks = set(cells.str.extract(r"^-?\d+([.,])(\d\d?|\d{4,})$").drop_nulls())
+        if len(marks) == 1 and not has_both:
+            return marks.pop()
+        mark = "," if marked.str.contains(",").any() else "."
+        index = text.str.contains(mark, literal=True).arg_true()[0]
+        raise InputError(
+            f"{self.place(batch, index)}: the {'comma' if mark == ',' else 'point'} in {show(text[index])} could mark "
+            "decimals or thousands. Pass `decimal=','` or `decimal='.'` to name the decimal mark."
+        )
 
     def with_decimal_points(self, batch: Batch, text: pl.Series) -> pl.Series:
-        commas = text.str.contains(",", literal=True)
-        if self.decimal is None and commas.any():
-            self.decimal = _proven_decimal(text)
-        if self.decimal is None and commas.any():
-            grouped = text.filter(commas).str.contains(r"^[1-9][0-9]{0,2}(,[0-9]{3})+$").all()
-            if grouped or text.str.contains(".", literal=True).any():
-                index = commas.arg_true()[0]
-                raise InputError(
-                    f"{self.place(batch, index)}: the comma in {show(text[index])} could mark decimals or "
-                    "thousands. Pass `decimal=','` or `decimal='.'` to name the decimal mark."
-                )
-            return text.str.replace(",", ".", literal=True)
+        if self.decimal is None and (
+            self.favours_decimal_comma or text.str.contains(",", literal=True).any()
+        ):
+            self.decimal = self._decimal_of(batch, text)
         if self.decimal is None:
-            if self.favours_decimal_comma:
-                self._doubt_points(batch, text)
-            return text
+            return text.str.replace(",", ".", literal=True)
         group = "." if self.decimal == "," else ","
         pattern = rf"^[+-]?[0-9]{{1,3}}([{group}][0-9]{{3}})+([{self.decimal}][0-9]*)?$"
         cell = pl.first()
@@ -166,11 +166,11 @@ class Table:
 
 
 def _proven_decimal(text: pl.Series) -> str | None:
-    """A number with both marks shows which is which, as 1,234.5 does, unless another contradicts it."""
+    """A number with both marks shows which is which, as 1,234.5 and 1,234,567 do, unless another contradicts it."""
     for mark, group in (".,", ",."):
         grouped = text.filter(text.str.contains(group, literal=True))
         fits = grouped.str.contains(rf"^[+-]?[0-9]{{1,3}}([{group}][0-9]{{3}})+([{mark}][0-9]+)?$")
-        if fits.all() and grouped.str.contains(mark, literal=True).any():
+        if fits.all() and grouped.str.contains(f"[{mark}]|[{group}].*[{group}]").any():
             return mark
     return None
 
@@ -197,7 +197,12 @@ def _pandas_column(column: Any) -> pl.Series:
         return moments.dt.replace_time_zone("UTC") if getattr(column.dtype, "tz", None) else moments
     if isinstance(column.dtype, np.dtype) and kind in "iufb":
         return pl.Series(column.to_numpy(), nan_to_null=True)
-    return series_of(column.astype(object).where(column.notna(), None).tolist())
+    cells = column.astype(object).where(column.notna(), None).tolist()
+    return (
+        pl.Series(cells, dtype=pl.Float64 if kind == "f" else pl.Boolean)
+        if kind in "fb"
+        else series_of(cells)
+    )
 
 
 def _sampled_times(moments: pl.Series) -> pl.Series:
@@ -236,3 +241,10 @@ def table_of_frame(frame: Any, origin: str = FRAME) -> Table:
 
 def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[+-]?([0-9][0-9.,]*|[.,][0-9]+)([eE][+-]?[0-9]+)?", cell))
+
+
+def warn_of_header(origin: str, row: Sequence[str], *, is_header: bool) -> None:
+    warn(
+        f"{origin}: the first row ({show_some(row)}) was read as {'a header' if is_header else 'data'}, but could be "
+        "either. Pass `header=True` or `header=False` to settle it."
+    )

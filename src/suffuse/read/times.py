@@ -239,9 +239,9 @@ def _likeness_to_a_time(name: str | None, cells: pl.Series) -> int:
         or words & _DURATION_WORDS
     ):
         return 0
-    if _are_dates(cells):
-        return 3 + is_named + is_plain
     numbers = cells.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    if (len(numbers) < len(cells) or cells.dtype.is_temporal()) and _are_dates(cells):
+        return 3 + is_named + is_plain
     if not len(numbers):  # So named, text with digits is a time that cannot be read.
         text = as_text(cells)
         return int(is_named and text.str.contains(r"\d").all() and not text.str.contains(TIME_OF_DAY).any())

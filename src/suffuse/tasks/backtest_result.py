@@ -47,9 +47,7 @@ class Backtest(Summarised):
             positions=np.concatenate([each.positions for each in periods]),
             outcomes=np.concatenate([each.outcomes for each in periods]),
         )
-        if self.estimate is None:
-            warn("The labels after the `start` are all alike, so the backtest gives no figure.")
-        elif blank := sum(self._estimate_of(each) is None for each in periods):
+        if blank := sum(self._estimate_of(each) is None for each in periods):
             warn(
                 f"In {blank} of {counted(len(periods), 'period')} the labels are all alike, so there is no figure."
             )

@@ -8,20 +8,32 @@ import polars as pl
 
 from suffuse.dask.graph import PartitionedEdges, PartitionedGraph
 from suffuse.dataset.attributes import open_table_of_nodes
-from suffuse.dataset.graphs import as_graph, open_graph
+from suffuse.dataset.graphs import as_graph, as_graph_anywhere, open_graph
+from suffuse.dataset.leaks import varied_columns
 from suffuse.engine.memory import running
-from suffuse.errors import gathered, show_some, warn
+from suffuse.errors import InputError, gathered, show_some
 from suffuse.graph.graph import Graph
-from suffuse.progress import note
 from suffuse.read.attributes import AttributeTable
 from suffuse.read.columns import Column
 from suffuse.read.edges import Edges
-from suffuse.read.files import PathLike
+from suffuse.read.files import STDIO, PathLike, is_path, options_of
+from suffuse.read.graphs import TABLE_FORMATS, format_of
 from suffuse.read.label_table import LabelChoices
 from suffuse.read.labels import read_label_file
 from suffuse.read.table import Frame
 from suffuse.typing import Client, GraphLike, MarksLike, Network
+from suffuse.write.files import check_output
 from suffuse.write.graphs import write_graph_file
+from suffuse.write.tables import write_table
+
+_OF_EDGES = {
+    "source",
+    "target",
+    "weight",
+    "unweighted",
+    "duplicates",
+    "bipartite",
+}  # A copy could not keep these.
 
 
 class FileOptions(TypedDict, total=False):
@@ -32,7 +44,7 @@ class FileOptions(TypedDict, total=False):
     decimal: str | None
     sheet: str | int | None
     id_attribute: str | None
-    bipartite: bool
+    bipartite: bool | None
     weight: Column | None
     directed: bool
     unweighted: bool
@@ -65,7 +77,7 @@ def read_graph(
     decimal: str | None = None,
     sheet: str | int | None = None,
     id_attribute: str | None = None,
-    bipartite: bool = False,
+    bipartite: bool | None = None,
     source: Column | None = None,
     target: Column | None = None,
     weight: Column | None = None,
@@ -165,11 +177,11 @@ def read_labels(
     ).frame
 
 
-def write_graph(graph: Graph, path: PathLike) -> None:
+def write_graph(graph: Graph | PathLike, path: PathLike) -> None:
     """Write a graph in the format of the extension.
 
     Args:
-        graph: A `Graph`.
+        graph: A `Graph`, or a file to convert. A table that goes to a table keeps all its columns.
         path: The file. `.suffuse` is the memory-mapped store.
 
     Examples:
@@ -178,15 +190,28 @@ def write_graph(graph: Graph, path: PathLike) -> None:
         >>> suffuse.read_graph("graph.suffuse").n_nodes
         1797
     """
-    if isinstance(graph, Edges) and graph.column_kinds:
-        warn(
-            f"Dropped the columns {show_some(graph.column_kinds)}. A stored graph keeps only ends and weights."
-        )
-    write_graph_file(graph, path)
-    if graph._unused:
-        note(
-            f"Dropped the unused columns: {show_some(graph._unused)}. "
-            "A stored graph keeps only the ends and the weights of its edges."
+    read = as_graph_anywhere(graph, None, directed=None, by_default=True)
+    events = read._events
+    columns = (
+        [*varied_columns(events), *events.schema.columns_of("time"), *events.schema.columns_of("relation")]
+        if events and events.schema.is_summarised
+        else []
+    )
+    options = options_of(graph)
+    if not columns:
+        write_graph_file(read, path)
+    elif (
+        is_path(graph)
+        and str(graph) != STDIO
+        and format_of(path) in TABLE_FORMATS
+        and not options.keys() & _OF_EDGES
+    ):
+        check_output(path, "table", [graph])
+        write_table(open_table_of_nodes(graph, None, {}).to_frame(), path)
+    else:
+        raise InputError(
+            f"Cannot write {path}: it would lose the edges' columns {show_some(columns)}. "
+            "To keep only the ends and the weights, read with `edge_attributes=False`."
         )
 
 
@@ -230,7 +255,7 @@ def read_edges(
     date_order: str | None = None,
     sheet: str | int | None = None,
     id_attribute: str | None = None,
-    bipartite: bool = False,
+    bipartite: bool | None = None,
     weight: Column | None = None,
     directed: bool = False,
     unweighted: bool = False,

@@ -109,7 +109,7 @@ def knn_graph(
     weighting: str | None = None,
     width: float | None = None,
     metric: str = "euclidean",
-    standardize: bool = False,
+    standardize: bool | None = None,
     search: str = "auto",
     ids: Iterable[Node] | None = None,
     id_column: Column | None = None,
@@ -127,7 +127,7 @@ def knn_graph(
             "none" gives weight 1.
         width: A fixed e; by default, the median of those distances.
         metric: "euclidean", or "cosine": the distance between unit rows.
-        standardize: Give all columns the same scale.
+        standardize: Give all columns the same scale. By default, only if one would decide the distances.
         search: "exact", "approximate" (the ann extra), or "auto", by size.
         ids: The ids of an array's rows.
         id_column: A table's column of ids; by default as in `read_points`, or else a pandas index.
@@ -159,7 +159,6 @@ def knn_graph(
             standardize=standardize,
             origin=points.origin,
             place=points.place,
-            columns=points.columns,
         )
         found = find_neighbours(space, k := min(k, len(space) - 1), search, random_generator(seed))
         widths = local_widths(found.distances)
@@ -167,6 +166,7 @@ def knn_graph(
         notes = [
             *points.notes,
             f"{counted(space.width, 'feature')}, {k:,} nearest by {metric} distance",
+            *(["standardised"] if np.ptp(space.scale) else []),
             "no weights" if weighting == "none" else f"{weighting} weights",
             "exact search"
             if found.recall is None

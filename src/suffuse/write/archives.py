@@ -36,8 +36,9 @@ def write_archive(path: PathLike, kind: str, description: dict[str, Any], arrays
     present: dict[str, Any] = {_DESCRIPTION: np.array(text)} | {
         name: array for name, array in arrays.items() if array is not None
     }
+    np.savez(content := io.BytesIO(), **present)  # A compressed stream cannot seek.
     with replacing(path) as stream:
-        np.savez(stream, **present)
+        stream.write(content.getbuffer())
 
 
 def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:

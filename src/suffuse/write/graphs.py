@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.memory import require_memory
-from suffuse.errors import InputError, counted, show, warn
+from suffuse.errors import InputError, show
 from suffuse.graph.graph import Graph
+from suffuse.progress import note
 from suffuse.read.files import PathLike
-from suffuse.read.graphs import TABLE_FORMATS, format_of
+from suffuse.read.graphs import FIRST_NUMBERS, TABLE_FORMATS, format_of, key_of
 from suffuse.read.networks import NAMES, dump_network
 from suffuse.read.store import write_store
 from suffuse.write.files import check_output, replacing
@@ -106,17 +107,14 @@ def _write_matrix(graph: Graph, format: str, stream: IO[bytes]) -> None:
     stream.write(buffer.getbuffer())
 
 
-def _warn_of_losses(graph: Graph, names: pl.Series, format: str, path: PathLike) -> None:
-    first = {"npz": 0, "mat": 0, "mtx": 1, "metis": 1}.get(format)
-    if (
-        first is not None
-        and (names != pl.int_range(first, first + len(names), eager=True).cast(pl.String)).any()
-    ):
-        warn(
-            f"{path} holds no ids: its {counted(len(names), 'node')} are numbered from {first}, in canonical order."
-        )
-    if format == "sif" and graph.weighted:
-        warn(f"{path} holds no weights.")
+def _write_key(names: pl.Series, first: int, path: PathLike) -> None:
+    """The ids that a format has only numbers for. Readers look for this file."""
+    numbers = pl.int_range(first, first + len(names), eager=True)
+    if (names == numbers.cast(pl.String)).all():
+        key_of(path).unlink(missing_ok=True)
+    else:
+        write_table(pl.DataFrame({"number": numbers, "node": names}), key_of(path))
+        note(f"{path} holds no ids, so they are in {key_of(path)}. Keep the two together.")
 
 
 def write_graph_file(graph: Graph, path: PathLike, attributes: pl.DataFrame | None = None) -> None:
@@ -143,7 +141,13 @@ def write_graph_file(graph: Graph, path: PathLike, attributes: pl.DataFrame | No
         require_memory(needed, f"Writing {path}", "A .parquet or .suffuse file takes far less.")
     for column in (names, *([] if attributes is None else attributes.select(pl.col(pl.String)))):
         _check_spelling(column, format, path)
-    _warn_of_losses(graph, names, format, path)
+    if format == "sif" and graph.weighted:
+        raise InputError(
+            f"Cannot write {path}: SIF holds no weights. To drop them, read with `unweighted=True`."
+        )
+    if format in FIRST_NUMBERS:
+        _check_spelling(names, "text", path)
+        _write_key(names, FIRST_NUMBERS[format], path)
     if format in TABLE_FORMATS:
         write_table(_edge_table(graph), path)
         return

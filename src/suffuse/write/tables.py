@@ -3,20 +3,21 @@
 import io
 import json
 import sys
+from collections.abc import Callable
 from datetime import date, datetime
 from typing import IO, Any
 
 import polars as pl
 
 from suffuse.engine.memory import require_memory
-from suffuse.errors import InputError, import_extra, show, warn
+from suffuse.errors import InputError, import_extra, show
+from suffuse.progress import note
+from suffuse.read.delimited import FORMULA
 from suffuse.read.files import STDIO, PathLike, extension_of
 from suffuse.write.files import XLSX_CHARACTERS, XLSX_COLUMNS, XLSX_ROWS, replacing
 
 _XLSX_CELL_BYTES = 400  # in XlsxWriter's tables, and then as XML
 _WIDEST_COLUMN, _MEASURED_ROWS = 70, 1000  # characters; and the rows that set a width
-_FORMULA = r"^[=+\-@\t\r]"
-_NUMBER = r"^[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _CELLS_AT_ONCE = 2**20  # bounds the text that is held before it is written
 
@@ -34,6 +35,7 @@ def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     """For formats of plain cells: lists and structs as JSON, durations as in ISO 8601, and bytes in hexadecimal."""
     nested = (column for column in frame if column.dtype.is_nested())
     return frame.with_columns(
+        pl.col(pl.Categorical, pl.Enum).cast(pl.String),
         pl.col(pl.Duration).dt.to_string("iso"),
         pl.col(pl.Binary).bin.encode("hex"),
         *(pl.Series(each.name, [_as_json(cell) for cell in each.to_list()], pl.String) for each in nested),
@@ -44,20 +46,24 @@ def _as_json(cell: Any) -> str | None:
     return None if cell is None else json.dumps(cell, default=str, ensure_ascii=False)
 
 
-def _first_match(frame: pl.DataFrame, pattern: str, unless: str | None = None) -> str | None:
+def _first_match(frame: pl.DataFrame, pattern: str) -> str | None:
     """Among the header and the cells."""
     for column in (pl.Series(frame.columns, dtype=pl.String), *frame.select(pl.col(pl.String))):
-        found = column.filter(column.str.contains(pattern))
-        if len(found := found if unless is None else found.filter(~found.str.contains(unless))):
+        if len(found := column.filter(column.str.contains(pattern))):
             return found[0]
     return None
 
 
+def _with_text(frame: pl.DataFrame, change: Callable[[Any], Any]) -> pl.DataFrame:
+    """In the header and the cells."""
+    names = dict(zip(frame.columns, change(pl.Series(frame.columns)), strict=True))
+    return frame.with_columns(change(pl.col(pl.String))).rename(names)
+
+
 def _write_text(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
-    if (formula := _first_match(frame, _FORMULA, unless=_NUMBER)) is not None:
-        warn(
-            f"A spreadsheet would take {show(formula)} for a formula. To open the table in one, write .xlsx."
-        )
+    if (formula := _first_match(frame, FORMULA)) is not None:
+        note(f"Text that a spreadsheet would run, such as {show(formula)}, has an apostrophe before it")
+        frame = _with_text(frame, lambda text: text.str.replace(FORMULA, "'$0"))
     # Unquoted, a leading # or % could be taken for a comment.
     style: Any = "necessary" if _first_match(frame, r"^[#%\x{feff}]") is None else "non_numeric"
     size = _CELLS_AT_ONCE // frame.width
@@ -91,9 +97,10 @@ def _write_cell(sheet: Any, place: tuple[int, int], value: Any, formats: dict[An
 
 
 def _write_sheet(frame: pl.DataFrame, stream: IO[bytes], path: PathLike) -> None:
-    overlong = any(
-        (column.str.len_chars() > XLSX_CHARACTERS).any() for column in frame.select(pl.col(pl.String))
-    )
+    cells = (pl.Series(frame.columns), *spelled(frame).select(pl.col(pl.String)))
+    # A sheet counts an emoji as two characters.
+    sizes = (each.str.len_chars() + each.str.count_matches(r"[\x{10000}-\x{10ffff}]") for each in cells)
+    overlong = any((each > XLSX_CHARACTERS).any() for each in sizes)
     if len(frame) > XLSX_ROWS or frame.width > XLSX_COLUMNS or overlong:
         raise InputError(
             f"Cannot write {path}: a sheet holds {XLSX_ROWS:,} rows of {XLSX_COLUMNS:,} cells of "
@@ -129,9 +136,7 @@ def _write_parquet(frame: pl.DataFrame, stream: IO[bytes]) -> None:
 def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
     controls = [chr(code) for code in (*range(9), *range(11, 32), *range(127, 160))]
     escapes = [f"\\x{ord(control):02x}" for control in controls]
-    names = pl.Series(frame.columns).str.replace_many(controls, escapes)
-    escaped = frame.with_columns(pl.col(pl.String).str.replace_many(controls, escapes))
-    return escaped.rename(dict(zip(frame.columns, names, strict=True)))
+    return _with_text(frame, lambda text: text.str.replace_many(controls, escapes))
 
 
 def write_table(frame: pl.DataFrame, path: PathLike | None = None) -> None:

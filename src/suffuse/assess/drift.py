@@ -1,0 +1,148 @@
+"""A saved model checks itself, on the labelled nodes that it knows, before it scores other data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.training import TrainingSet, edge_counts
+from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, row_shares
+from suffuse.engine.walk import gather_rows
+from suffuse.errors import InputError, show, show_some
+from suffuse.features.attributes import AttributeFeature
+from suffuse.features.encoders import Categories, Terms, Vectors, Words
+from suffuse.features.encoding import Encoding, moments
+from suffuse.learn.folds import HeldOut
+from suffuse.learn.metrics import area_under_roc
+from suffuse.learn.model import Model
+from suffuse.learn.sources import Stack
+from suffuse.read.node_table import SUMMARY, NodeTable
+
+_SAMPLED_ROWS, _LEAST_ROWS = 4096, 30
+
+# A mean has drifted if it moved by so many standard deviations, and a spread if it shrank or grew by this factor.
+_SHIFT, _STRETCH = 0.75, 3.0
+
+# Errors may grow by this factor and this much, since the check walks from fewer labels.
+_WORSE = 1.25
+_SLACK = 0.15
+_LEAST_HELD = 10
+_LEAST_HISTORY, _CHANGE = 0.3, 0.2  # of the links that the known nodes had
+
+
+def _check_kinds(encoding: Encoding, table: NodeTable) -> None:
+    """Refuse what the parsers let through, and the encoders could only misread."""
+    for encoder in encoding.encoders:
+        values = table.columns[encoder.column].values
+        if isinstance(encoder, Vectors | Terms):
+            width = (values[:1].to_numpy() if isinstance(values, pl.Series) else values).shape[1]
+            if width != len(encoder.names):
+                raise InputError(
+                    f"The model was fitted on {len(encoder.names):,} values for each node in {show(encoder.column)}, "
+                    f"and these attributes have {width:,}."
+                )
+        elif isinstance(encoder, Categories | Words) and values.dtype == pl.String and values.count():
+            known = pl.Series(
+                encoder.levels if isinstance(encoder, Categories) else encoder.words, dtype=pl.String
+            )
+            now, then = (
+                each.cast(pl.Float64, strict=False).count() / max(1, each.count()) for each in (values, known)
+            )
+            if now == 1 and then < 0.5 and not values.is_in(known.to_list()).any():
+                raise InputError(
+                    f"Column {show(encoder.column)} holds numbers, and the model was fitted on text."
+                )
+
+
+def _has_moved(then: Floats, now: Floats, count: int) -> bool:
+    variance = max(then[-1], 0.05)  # A rare flag may become a little less rare.
+    shift = np.sqrt(np.sum((now[:-1] - then[:-1]) ** 2) / variance)
+    stretch = np.sqrt(max(now[-1], 0.05) / variance)
+    return bool(shift > _SHIFT + 3 / np.sqrt(count) or not 1 / _STRETCH < stretch < _STRETCH)
+
+
+def _drifted_columns(encoding: Encoding, table: NodeTable) -> Iterator[str]:
+    if len(sample := table.sample(_SAMPLED_ROWS)) >= _LEAST_ROWS:
+        for encoder, then, features in zip(
+            encoding.encoders, encoding.moments, encoding.features(sample), strict=True
+        ):
+            if _has_moved(then, moments(features), len(sample)):
+                yield encoder.column
+
+
+def moved_columns(stack: Stack | None, table: NodeTable | None) -> list[str]:
+    """Those that are far from what the encoders were fitted on. One of another kind is refused."""
+    names: list[str] = []
+    for feature in stack.features if stack else ():
+        if isinstance(feature, AttributeFeature) and table is not None:
+            _check_kinds(feature.encoding, table.sample(_SAMPLED_ROWS))
+            names += _drifted_columns(feature.encoding, table)
+    return list(dict.fromkeys(names))
+
+
+def _does_far_worse(stack: Stack, fitted: HeldOut, data: Dataset, first: Mask) -> bool | None:
+    """Than in the fit, on some labels that are held out, the `first` before others. None, if they are too few."""
+    order = data.random().permutation(len(data.target))
+    order = order[first[order]] if first.sum() >= _LEAST_ROWS else order
+    held = np.isin(np.arange(len(data.target)), order[: min(_SAMPLED_ROWS, len(data.target) // 3)])
+    if min(held.sum(), len(fitted.target)) < _LEAST_HELD:
+        return None
+    scores = stack.scores(gather_rows(data.walk, stack.columns(data.take(~held)), data.target.rows[held]))
+    if (reached := nonzero_rows(scores)).sum() < _LEAST_HELD:
+        return None
+    target, scores = data.target.take(held).take(reached), scores[reached]
+    now, then = target.errors(scores), fitted.target.errors(fitted.scores)
+    if now.mean() - 3 * now.std() / np.sqrt(len(now)) > _WORSE * then.mean() + _SLACK:
+        return True
+    if target.values.shape[1] != 2 or not (fewer := target.values.sum(axis=0).min()):
+        return False
+    # A model that misses every case of a rare class still makes few errors.
+    aucs = [
+        area_under_roc(row_shares(each)[:, 1], known.values[:, 1])
+        for each, known in ((scores, target), (fitted.scores, fitted.target))
+    ]
+    return bool(aucs[1] - aucs[0] > _SLACK + 0.6 / np.sqrt(fewer))
+
+
+def _links_have_changed(training: TrainingSet, data: Dataset) -> bool:
+    """At the nodes that the model knows. Edges that lack most of their history are refused."""
+    rows = data.graph.ids.find(training.known)
+    if training.degrees is None or (rows >= 0).sum() < 2:
+        return True
+    now, then = np.where(rows >= 0, edge_counts(data, rows.clip(0)), 0), training.degrees
+    events = data.graph._events
+    is_whole = events is not None and events.schema.cutoff is None and training.recalled(data)[0].any()
+    if is_whole and np.median(now[then > 0] / then[then > 0]) < _LEAST_HISTORY:
+        raise InputError(
+            f"The model's labelled nodes had {then.sum():,.0f} links in the fit, and have {now.sum():,.0f} here. "
+            "It needs the whole history of the edges, with the new rows added."
+        )
+    return bool(np.abs(now - then).sum() > _CHANGE * then.sum())
+
+
+def check_drift(model: Model, data: Dataset, new_rows: Ints) -> None:
+    stack, training = model.stack, model.training
+    if stack is None:
+        return
+    moved = [name for name in moved_columns(stack, data.nodes) if name not in training.moved]
+    same, positions = training.same_answers(data)
+    changed = ~np.isin(np.arange(len(data.target)), positions[same])
+    if _links_have_changed(training, data) or moved or changed.sum() >= _LEAST_ROWS:
+        fails = _does_far_worse(stack, model.held_out, data, changed)
+        if fails or (moved and fails is None):
+            where = f" It has moved most in {show_some(moved, 6)}." if moved else ""
+            raise InputError(
+                f"This data has drifted too far from that of the fit for the model to get its own labels right.{where} "
+                "Check the ids, the units and the meaning of the labels, or fit again."
+            )
+    if data.nodes is not None:
+        new = data.nodes.take(new_rows[:: 1 + len(new_rows) // _SAMPLED_ROWS])
+        # New nodes have later dates and fewer edges as a matter of course.
+        if names := [
+            name for name in moved_columns(stack, new) if new.columns[name].parser not in ("date", SUMMARY)
+        ]:
+            raise InputError(
+                f"The new nodes have drifted far from those of the fit, in {show_some(names, 20)}. "
+                "Check the units, or fit again."
+            )
