@@ -31,7 +31,7 @@ from suffuse.graph.graph import Graph
 from suffuse.graph.numbering import encode
 from suffuse.graph.spelling import check_meeting, mismatch
 from suffuse.progress import note, reporter
-from suffuse.read.attributes import AttributeTable, is_matrix
+from suffuse.read.attributes import AttributeTable, are_totals, is_matrix
 from suffuse.read.columns import Column
 from suffuse.read.files import STDIO, File, check_readable, is_path, listed, options_of
 from suffuse.read.graphs import is_edge_table
@@ -181,6 +181,10 @@ def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = 
         )
     inputs = replace(asked, graph=graph, attributes=opened, labels=_labels_among(opened, asked, graph))
     labels = _read_known(inputs, training)
+    if labels and (totals := are_totals(labels.frame["node"])).any():
+        totals = totals & (graph.ids.find(labels.frame["node"]) < 0)
+        note(f"{labels.origin}: left out {counted(totals.sum(), 'row')} of totals")
+        labels = replace(labels, frame=labels.frame.filter(~totals))
     if labels and not (labels.of_model or labels.is_literal or asked.numbers):
         labels = tidied_labels(labels, graph.ids)
     if (

@@ -195,7 +195,9 @@ def _match_known(table: LabelTable, graph: Any) -> tuple[pl.Series, Ints, Ids]:
         raise InputError(
             f"None of the labelled nodes is in the graph. The labels have {mismatch(frame['node'], graph.ids)}"
         )
-    isolated, isolated_rows = encode(frame["node"].filter(~known))
+    further = frame["node"].filter(~known)
+    is_spelt = (further.dtype, graph.ids.series.dtype) == (pl.Int64, pl.String)  # Files give text.
+    isolated, isolated_rows = encode(further.cast(pl.String) if is_spelt else further)
     rows[~known] = graph.n_nodes + isolated_rows
     if len(isolated) and not table.of_model:
         check_meeting(isolated.series, graph.ids.series, known.sum(), table.origin)

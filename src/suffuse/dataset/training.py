@@ -94,8 +94,6 @@ class TrainingSet:
         if self.nodes is not None and not kept.all():
             # A node that had no edge in the fit has not left the graph.
             kept |= encode(self.nodes)[0].find(known) < 0
-        if isinstance(graph, Graph) and (graph.ids.series.dtype, known.dtype) == (pl.String, pl.Int64):
-            known = known.cast(pl.String)  # Files give text.
         return LabelTable(
             pl.DataFrame({"node": known, "label": labels}).filter(kept), "The model", None, of_model=True
         )
