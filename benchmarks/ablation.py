@@ -16,7 +16,7 @@ import regress
 
 from suffuse.features.embeddings import EMBEDDING, JOINT, NEAR_EMBEDDING, SPECTRAL
 from suffuse.features.walks import LAST_STEPS, PAGERANK, SINGLE_STEPS, step_name
-from suffuse.learn import stacking, weighing
+from suffuse.learn import plan, stacking, weighing
 from suffuse.learn.plan import Plan
 from suffuse.learn.regressions import OWN_ATTRIBUTES, REGRESSIONS, ROLES
 
@@ -78,11 +78,22 @@ def quick():
 def with_attributes():
     """The source on a node's own attributes stays whatever it buys, for only it can speak of a node with no edge."""
     names = [name for name, each in REGRESSIONS.items() if each.of_attributes and each.for_classes]
-    rules = {name: without_source(name) for name in names if name != OWN_ATTRIBUTES}
-    rules["by hop and near together"] = without_source("attributes by hop", "near attributes")
+    rules = {
+        name: without_source(name) for name in names if name not in (OWN_ATTRIBUTES, *plan.BESIDE_KERNELS)
+    }
     rules["averaging the leaders"] = patch.object(weighing, "_TOLERATED", 1e-6)
     rules["doubting a combination"] = patch.object(weighing._Signals, "proven", lambda _, both, *__: both)
     compare(rules, real_jobs.ATTRIBUTED, real_jobs.attributed_accuracy, 2)
+
+
+def jointly():
+    """All the sources that buy under 0.2 points singly, on the graphs alone and with their attributes."""
+    walks = (*map(step_name, SINGLE_STEPS), PAGERANK)
+    compare({"single steps and pagerank": without_source(*walks)}, real_jobs.BARE, real_jobs.bare_accuracy, 3)
+    ridges = "attributes by hop", "near attributes"
+    rules = {"both ridges": without_source(*ridges), "those and the walks": without_source(*ridges, *walks)}
+    with patch.object(plan, "BESIDE_KERNELS", ()):
+        compare(rules, real_jobs.ATTRIBUTED, real_jobs.attributed_accuracy, 2)
 
 
 def numbers():
@@ -98,4 +109,4 @@ def numbers():
 
 
 if __name__ == "__main__":
-    harness.main(graph_alone, quick, with_attributes, numbers)
+    harness.main(graph_alone, quick, with_attributes, jointly, numbers)

@@ -4,12 +4,15 @@ import harness
 
 import sys
 import warnings
+from unittest.mock import patch
 
 import numpy as np
 from attributed import Data
 from scipy.stats import gmean
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.preprocessing import normalize
+
+from suffuse.learn import plan
 
 JOBS = [(name, 20) for name in ("cora", "citeseer", "pubmed")]
 JOBS += [
@@ -48,6 +51,30 @@ def accuracy():
 
     header = ["Graph, labels", "Graph alone", "With attributes", "With attributes, trial 0"]
     harness.table(header, with_means(row(*job) for job in JOBS))
+
+
+def few_labels():
+    """What the student gains, and by how much the stated accuracy then lies above the truth."""
+
+    def figures(data, amount):
+        runs = []
+        for shown, hidden in (data.split(amount, trial) for trial in TRIALS):
+            with patch.object(plan, "_LABELS_TO_TEACH", 0):
+                without = data.score(data.classify(shown).probabilities, hidden)
+            result = data.classify(shown)
+            own = data.score(result.probabilities, hidden)
+            runs.append([own, own - without, 100 * result.estimate.expected_accuracy - own])
+        return np.mean(runs, axis=0)
+
+    def row(name):
+        data = Data.load(name)
+        return name, *np.concatenate([figures(data, amount) for amount in (5, 20, 0.1)])
+
+    names = "cora citeseer pubmed amazon-photo coauthor-cs blogcatalog actor chameleon-filtered".split()
+    header = [
+        each for amount in ("5 a class", "20 a class", "10%") for each in (amount, "Gain", "Overstated")
+    ]
+    harness.table(["Graph", *header], with_means(map(row, names)))
 
 
 def shuffled():
@@ -150,4 +177,4 @@ def scale():
 
 
 if __name__ == "__main__":
-    harness.main(accuracy, shuffled, calibration, peers, scale)
+    harness.main(accuracy, few_labels, shuffled, calibration, peers, scale)

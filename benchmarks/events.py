@@ -35,7 +35,7 @@ def columns():
     def row(name, amount):
         edges, nodes, data = load(f"events/{name}")
         figures = []
-        for graph in (edges.select("source", "target"), suffuse.read_edges(edges)):
+        for graph in (edges.select("source", "target"), edges):
             runs = [scored(graph, nodes, data, amount, trial) for trial in range(3)]
             for measure in (roc_auc_score, average_precision_score):  # Class 0 is the fraud.
                 figures.append(100 * np.mean([measure(truth == 0, chances[:, 0]) for chances, truth in runs]))
@@ -130,8 +130,8 @@ def scale():
     output = harness.OUTPUT / "predictions.csv"
     plain = [*harness.SUFFUSE, "classify", edges, labels, "-o", output]
     jobs = {
-        "Ends alone": plain,
-        "With --edge-attributes": [*plain, "--edge-attributes"],
+        "Ends alone": [*plain, "--no-edge-attributes"],
+        "With the columns": plain,
         "pandas and LightGBM": [sys.executable, "-c", PEER_SCRIPT, edges, labels, output],
     }
     rows = []

@@ -7,6 +7,7 @@ from suffuse.engine.arrays import Array
 from suffuse.graph.graph import Graph
 from suffuse.graph.matrices import Matrix
 from suffuse.read.attributes import AttributeTable
+from suffuse.read.cells import AnnData
 from suffuse.read.files import PathLike
 from suffuse.read.interactions import Interactions
 from suffuse.read.objects import GeometricData, IGraph, Network
@@ -27,7 +28,7 @@ class Client(Protocol):
 
 
 Node: TypeAlias = Hashable
-GraphLike: TypeAlias = Graph | PathLike | Frame | Matrix | Network | IGraph | GeometricData
+GraphLike: TypeAlias = Graph | PathLike | Frame | Matrix | Network | IGraph | GeometricData | AnnData
 LabelSource: TypeAlias = Labelling | Frame | PathLike | Network | AttributeTable
 LabelsLike: TypeAlias = LabelSource | Sequence[LabelSource]
 AttributeSource: TypeAlias = AttributeTable | PathLike | Frame | Matrix | Network | GeometricData

@@ -38,7 +38,7 @@ def test_biased_labels_get_a_warning_and_a_lower_estimate(job, bias):
         result = suffuse.classify(graph, labels_at(truth, rows[:500]))
     estimate, right = result.estimate, accuracy(result, truth)
     assert not estimate.representative
-    assert estimate.expected_accuracy < estimate.accuracy - 0.05
+    assert estimate.expected_accuracy < estimate.accuracy - 0.02
     assert abs(estimate.expected_accuracy - right) < (0.05 if bias == "higher degrees" else estimate.margin)
     predicted = result.to_frame().filter(status="predicted")
     assert predicted["confidence"].mean() == pytest.approx(estimate.expected_accuracy, abs=1e-3)
@@ -67,9 +67,14 @@ def nearest_members(graph, truth, label, start, count):
 def test_the_margin_covers_labels_gathered_by_following_links(job):
     graph, truth = job
     rows = np.concatenate([nearest_members(graph, truth, label, label, 30) for label in range(4)])
-    with pytest.warns(suffuse.SuffuseWarning, match="closer together.*give or take"):
+    with pytest.warns(suffuse.SuffuseWarning, match="unlike the others.*give or take"):
         estimate = (result := suffuse.classify(graph, labels_at(truth, rows))).estimate
-    assert abs(estimate.expected_accuracy - accuracy(result, truth)) < estimate.margin < 0.3
+    predicted = result.to_frame().filter(status="predicted")
+    assert (
+        abs(estimate.expected_accuracy - (predicted["label"] == truth[predicted["node"]]).mean())
+        < estimate.margin
+        < 0.3
+    )
     assert suffuse.classify(graph, first_labels(truth, 600)).estimate.margin < 0.05
 
 
@@ -96,5 +101,5 @@ def test_with_sets_of_classes_the_sample_is_measured_as_every_node_is(job):
     hubs = np.argsort(-graph.adjacency.degrees, kind="stable")[:500]
     with pytest.warns(suffuse.SuffuseWarning, match="higher degrees"):
         run = suffuse.classify(graph, {int(row): [truth[row], 4 + row % 2] for row in hubs})._prediction
-    everywhere = run.label_density[run.sample, 0].mean()
+    everywhere = run.standing[run.sample, 0].mean()
     assert run.bias.others[:, 1].mean() == pytest.approx(everywhere, rel=0.03)

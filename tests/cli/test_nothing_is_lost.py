@@ -73,4 +73,4 @@ def test_a_cluster_keeps_rows_in_no_edge_and_takes_pandas_types(tmp_path):
         for table in (tmp_path / "n.csv", typed):
             found = suffuse.classify(edges, LABELS, attributes=table, quick=True, client=client).to_frame()
             assert len(found) == 800
-            assert (found["status"][N:] == "predicted").all()
+            assert found["label"][N:].count() == 200

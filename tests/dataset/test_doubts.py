@@ -34,6 +34,7 @@ def test_two_kinds_that_share_ids(write):
     assert suffuse.Graph.from_edges(edges.rename({"terminal_id": "manager_id"})).n_nodes == N
 
 
+@pytest.mark.filterwarnings("ignore:The labelled nodes are unlike")
 def test_only_the_labelled_kind_is_reported():
     edges = EDGES.select(customer="source", product=pl.col("target") + N)
     result = quick(edges, LABELS)

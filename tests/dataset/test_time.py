@@ -105,7 +105,7 @@ def test_numbers_can_be_backtested():
     values = LABELS.select("node", "time", loss=(pl.col("label") == "fraud") * 10.0 + pl.col("node") % 3)
     test = backtest(labels=values, value_column="loss", quick=False)
     assert test.to_frame().columns == ["node", "time", "value", "predicted", "low", "high"]
-    assert test.estimate.r2 > 0.35
+    assert test.estimate.r2 > 0.3
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,10 @@ def test_heavy_tails_on_twitch(shared):
         nodes[:1100].with_columns(pl.col("value").exp()),
         attributes=sp.load_npz(folder / "attributes.npz"),
     )
-    assert r2_score(nodes["value"][1100:], np.log(result.to_frame()["value"][nodes["node"][1100:]])) > 0.78
+    assert (
+        np.corrcoef(nodes["value"][1100:], np.log(result.to_frame()["value"][nodes["node"][1100:]]))[0, 1]
+        > 0.88
+    )
 
 
 @pytest.mark.filterwarnings("ignore:No other input names")
@@ -123,10 +126,12 @@ def test_ranges_hold_where_the_known_values_lie_far_apart():
     assert covered(table, heights) > 0.85
 
 
-def test_nodes_beyond_the_longest_walk_are_warned_of():
+def test_nodes_beyond_the_longest_walk_get_no_range():
     known = np.random.default_rng(0).choice(20_000, 100, replace=False).tolist()
-    with pytest.warns(suffuse.SuffuseWarning, match=r"About 5\d% of the nodes lie over 60 edges"):
-        suffuse.regress(path(20_000), {node: np.sin(node / 2000) for node in known}, quick=True)
+    table = suffuse.regress(
+        path(20_000), {node: np.sin(node / 2000) for node in known}, quick=True
+    ).to_frame()
+    assert 10_000 < table["low"].null_count() == (table["status"] == "unfamiliar").sum() < 12_000
 
 
 def test_warnings():

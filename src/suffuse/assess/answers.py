@@ -9,13 +9,13 @@ import polars as pl
 
 from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Target
-from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.threads import row_chunks, run_tasks
 from suffuse.graph.ids import Ids
 from suffuse.graph.places import Places
 
-STATUSES = ("given", "predicted", "uncertain", "unreachable")
-GIVEN, PREDICTED, UNCERTAIN, UNREACHABLE = range(4)
+STATUSES = ("given", "predicted", "uncertain", "unreachable", "unfamiliar")
+GIVEN, PREDICTED, UNCERTAIN, UNREACHABLE, UNFAMILIAR = range(5)
 _CELLS_AT_ONCE = 2**18  # Fewer pay Python's overhead more often; more leave the cache.
 
 
@@ -51,6 +51,7 @@ class Answerer:
     known: Target
     confidence: Any  # a `Confidence` or `Ranges`
     min_confidence: float
+    bars: Floats  # see `Survey`
     scores_at: Callable[[Ints], Floats]
 
     def scores(self, places: Places) -> Floats:
@@ -77,25 +78,32 @@ class Answerer:
     def answers(self, places: Places) -> Answers:
         return Answers.end_to_end(self._by_runs(self._answers, places))
 
+    def _are_unfamiliar(self, scores: Floats, places: Places) -> Mask:
+        if places.standing is None:
+            return np.zeros(len(scores), bool)
+        groups = scores.argmax(axis=1) if len(self.bars) > 1 else 0
+        return places.standing[:, 1] <= self.bars[groups]
+
     def _answers(self, places: Places) -> Answers:
         scores = self.scores(places)
         given, positions = self.known.locate(places.rows)
+        unfamiliar = self._are_unfamiliar(scores, places)
         if isinstance(self.known, Numbers):
-            halves = self.confidence.half_widths(scores[:, 0], places.degrees)
-            figures = self.known.scale.restored(scores + np.outer(halves, [0, -1, 1]))
+            figures = self.confidence.figures(scores[:, 0], places.degrees, self.known.scale)
             figures[given] = self.known.given[positions[given], None]
-            entries = np.arange(len(given))
-            classes = np.full(len(given), -1)
-            uncertain = np.zeros(len(given), bool)
+            entries, classes = np.arange(len(given)), np.full(len(given), -1)
+            uncertain, unfamiliar = (
+                np.zeros(len(given), bool),
+                unfamiliar | places.borrowed,
+            )  # No range was measured there.
         else:
             entries, classes, confidence = self.confidence.decide(scores, places, given, self.min_confidence)
             figures, uncertain = confidence[:, None], confidence < self.min_confidence
-        cases = [places.origins[entries] < 0, given[entries], uncertain]
-        statuses = np.select(cases, [UNREACHABLE, GIVEN, UNCERTAIN], PREDICTED).astype(np.int8)
+        cases = [places.origins[entries] < 0, given[entries], unfamiliar[entries], uncertain]
+        statuses = np.select(cases, [UNREACHABLE, GIVEN, UNFAMILIAR, UNCERTAIN], PREDICTED).astype(np.int8)
         figures[statuses == UNREACHABLE] = np.nan
+        figures[statuses == UNFAMILIAR, -2:] = np.nan  # the confidence, or the ends of the range
+        has_label = (statuses <= PREDICTED) | ((statuses == UNFAMILIAR) & (not self.min_confidence))
         return Answers(
-            places.rows[entries],
-            np.where(statuses >= UNCERTAIN, -1, classes).astype(np.int32),
-            figures,
-            statuses,
+            places.rows[entries], np.where(has_label, classes, -1).astype(np.int32), figures, statuses
         )

@@ -302,7 +302,9 @@ def held_out_values(prediction: Prediction) -> tuple[Floats, Floats]:
     """Given and predicted, in the user's units."""
     held = prediction.calibrated.held_out
     assert isinstance(held.target, Numbers)
-    return held.target.given, held.target.scale.restored(held.scores[:, 0])
+    return held.target.given, prediction.confidence.figures(
+        held.scores[:, 0], held.places.degrees, held.target.scale
+    )[:, 0]
 
 
 def estimate_numbers(prediction: Prediction) -> NumberEstimate:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from suffuse.assess.answers import Answerer, Answers
-from suffuse.assess.bias import label_density, measure_bias, unknown_sample
 from suffuse.assess.drift import moved_columns
 from suffuse.dataset.classes import Classes
 from suffuse.dataset.dataset import Dataset
@@ -39,6 +38,7 @@ from suffuse.learn.relations import with_edge_feature
 from suffuse.learn.settings import Settings
 from suffuse.learn.sources import Stack
 from suffuse.learn.stacking import rows_as_of, snapshot_moments
+from suffuse.learn.survey import Survey, groups_of, unknown_sample
 
 _FOLDS = 5  # More would learn from more labels, and cost a walk each.
 _ROWS_AT_ONCE = 2**20  # bounds the memory of a table in the making
@@ -160,29 +160,32 @@ class Prediction:
         return unknown_sample(self.usable)
 
     @cached_property
-    def _linked(self) -> tuple[Dataset, Floats]:
-        """With the labels in an edge, and how many nodes each stands for."""
-        linked = self.usable.linked()
-        return linked, np.ones(len(linked.target)) if self.factors is None else linked.labelled.row_weights(
-            self.factors
-        )
-
-    @cached_property
-    def bias(self) -> LabelBias:
-        return measure_bias(*self._linked, self.sample)
+    def survey(self) -> Survey:
+        data, known = self.usable, self.usable.target
+        sample = self.sample[self._origins_at(self.sample) >= 0]
+        groups: Ints = np.zeros(len(known) + len(sample), np.int64)
+        if isinstance(known, Classes) and known.exclusive:
+            groups = groups_of(known, self.held_out, self._decided_by(sample).argmax(axis=1))
+        weights = np.ones(len(known)) if self.factors is None else data.labelled.row_weights(self.factors)
+        return Survey(data, weights, sample, groups, self.fit.stack)
 
     @property
-    def _corrects_for_bias(self) -> bool:
-        return isinstance(self.data.target, Classes) and not self.bias.representative
+    def bias(self) -> LabelBias:
+        return self.survey.bias
 
-    @cached_property
-    def label_density(self) -> Any:
-        return label_density(*self._linked) if self._corrects_for_bias else None
+    @property
+    def standing(self) -> Any:
+        """It costs a walk, and is None where no answer depends on it."""
+        is_needed = np.isfinite(self.survey.bars).any() or not (
+            self.data.target.exclusive or self.bias.representative
+        )
+        return self.survey.everywhere if is_needed else None
 
     @cached_property
     def confidence(self) -> Any:
         plain = self.calibrated.confidence
-        return plain.allowing_for(self.bias) if self._corrects_for_bias else plain
+        is_biased = isinstance(self.data.target, Classes) and not self.bias.representative
+        return plain.allowing_for(self.bias) if is_biased else plain
 
     @cached_property
     def origins(self) -> Ints:
@@ -202,21 +205,26 @@ class Prediction:
         release(self.fit.deciding)
         return scores
 
-    def places(self, rows: Ints) -> Places:
-        walk, known, hops = self.data.walk, self.given.target.rows, None
+    def _origins_at(self, rows: Ints) -> Ints:
         if self.data.is_local:
-            origins = self.origins[rows]
-            hops = self._hops[rows] if ((origins != rows) & (origins >= 0)).any() else None
-        else:  # Without a search of the graph, a row that the walk missed borrows from any label.
-            reachable = np.isin(walk.components_of(rows), walk.components_of(known))
-            origins = np.where(nonzero_rows(self.scores_at(rows)), rows, np.where(reachable, known[0], -1))
-        density = None if self.label_density is None else self.label_density[rows]
-        return Places(rows, origins, walk.degrees_of(rows), density, hops)
+            return self.origins[rows]
+        # Without a search of the graph, a row that the walk missed borrows from any label.
+        walk, known = self.data.walk, self.given.target.rows
+        reachable = np.isin(walk.components_of(rows), walk.components_of(known))
+        return np.where(nonzero_rows(self.scores_at(rows)), rows, np.where(reachable, known[0], -1))
+
+    def places(self, rows: Ints) -> Places:
+        origins = self._origins_at(rows)
+        hops = self._hops[rows] if self.data.is_local and ((origins != rows) & (origins >= 0)).any() else None
+        standing = None if self.standing is None else self.standing[rows]
+        return Places(rows, origins, self.data.walk.degrees_of(rows), standing, hops)
 
     @property
     def make_answerer(self) -> Callable[[Callable[[Ints], Floats]], Answerer]:
         """It takes a way to the scores, which may be held elsewhere."""
-        return partial(Answerer, self.given.target, self.confidence, self.settings.min_confidence)
+        return partial(
+            Answerer, self.given.target, self.confidence, self.settings.min_confidence, self.survey.bars
+        )
 
     def answers(self, rows: Ints) -> Answers:
         return self.make_answerer(self.scores_at).answers(self.places(rows))
@@ -277,10 +285,13 @@ class Prediction:
         """Rows by classes. An unreachable row has zeros."""
         return self.make_answerer(self.scores_at).probabilities(self.places(rows))
 
+    def _decided_by(self, rows: Ints) -> Floats:
+        places = Places(rows, self._origins_at(rows), np.empty(0))
+        return Answerer(self.given.target, None, 0, np.empty(0), self.scores_at).scores(places)
+
     def deciding_scores(self, rows: Ints) -> Floats:
         """What ranks the classes at each row."""
-        origins = Places(rows, self.origins[rows], self.data.operator.degrees[rows])
-        scores = Answerer(self.labelled, None, 0, self.scores_at).scores(origins)
+        scores = self._decided_by(rows)
         if self.factors is None:
             return scores
         given = self.labelled.locate(rows)[0]

@@ -80,6 +80,7 @@ def _write_table(result: Any, output: str | None, join: bool, **columns: bool) -
         result.write(output)
         say(f"Wrote Parquet parts to {output}")
         return
+    join = join or str(output).lower().endswith(".h5ad")
     table = result.to_frame(**({} if join else columns))
     _say_statuses(table["status"].value_counts().iter_rows(), result)
     options.write(result.join(**columns) if join else table, output)

@@ -172,7 +172,9 @@ def limit_rows(path: str | None, top: int | None = None) -> None:
     """Refuse a table of nodes that is too long for its format, as soon as they are counted."""
     check_before_fit(
         lambda data: suffuse.check_output(
-            path, "classification", rows=min(data.graph.n_nodes, top or data.graph.n_nodes)
+            path if str(path).lower().endswith(".xlsx") else None,
+            "classification",
+            rows=min(data.graph.n_nodes, top or data.graph.n_nodes),
         )
     )
 

@@ -55,7 +55,7 @@ class _Task(NamedTuple):
 def _predict(
     shard: Shard,
     scores: Floats,
-    label_density: Floats | None,
+    standing: Floats | None,
     span: range,
     wanted: Ints | None,
     borrowing: Ints,
@@ -74,25 +74,25 @@ def _predict(
         found[foreign] = lent_scores[np.searchsorted(lenders, wanted[foreign])]
         return found
 
-    places = Places(rows, origins, shard.degrees / task.mode.unit, label_density)
+    places = Places(rows, origins, shard.degrees / task.mode.unit, standing)
     return task.predictor(scores_at).answers(places if wanted is None else places.take(wanted))
 
 
 def predict_parts(
-    operator: Any, known: Ints, rows: Ints | None, scores: Any, label_density: Any, predictor: Predictor
+    operator: Any, known: Ints, rows: Ints | None, scores: Any, standing: Any, predictor: Predictor
 ) -> list[Future]:
-    """The answers at the `rows` that matter, or at all. `scores` and `label_density` are `PartitionedScores`."""
+    """The answers at the `rows` that matter, or at all. `scores` and `standing` are `PartitionedScores`."""
     workers, spans = operator.workers, operator.partition.spans
     components = np.unique(operator.components_of(known))
     edges = workers.each(_gap_edges, operator.shards, scores.parts, shared=[spans, known, components])
     borrowing = workers.submit(0, _nearest_scored, edges)
     lent = workers.each(_lend, scores.parts, spans, shared=[borrowing])
-    densities = [None] * len(spans) if label_density is None else label_density.parts
+    standings = [None] * len(spans) if standing is None else standing.parts
     wanted = [
         None if rows is None else rows[slice(*np.searchsorted(rows, [span.start, span.stop]))] - span.start
         for span in spans
     ]
     task = _Task(operator.mode, components, predictor)
     return workers.each(
-        _predict, operator.shards, scores.parts, densities, spans, wanted, shared=[borrowing, lent, task]
+        _predict, operator.shards, scores.parts, standings, spans, wanted, shared=[borrowing, lent, task]
     )

@@ -35,6 +35,7 @@ from suffuse.read.attributes import (
     read_attribute_matrix,
     read_attribute_table,
 )
+from suffuse.read.cells import is_cells, open_cells
 from suffuse.read.columns import Column
 from suffuse.read.files import File, given, is_path, listed, options_of, origin_of
 from suffuse.read.id_columns import pandas_index
@@ -54,7 +55,12 @@ def open_table_of_nodes(source: Any, graph: Any, options: Mapping[str, Any]) -> 
     columns = listed(options["columns"]) if "columns" in options else None
     node_column = options.get("node_column")
     kinds = options.get("kinds", {})
-    if is_path(source):
+    if is_cells(source):
+        obs = open_cells(source).obs
+        table = replace(
+            AttributeTable.of(table_of_frame(obs.reset_index(), "obs"), pandas_index(obs)), by_index=True
+        )
+    elif is_path(source):
         wanted = [node_column, *(columns or ()), *kinds]
         if isinstance(graph, PartitionedGraph):
             table = read_in_pieces(graph, source, options.get("format"), text, wanted)

@@ -32,6 +32,7 @@ from suffuse.graph.numbering import encode
 from suffuse.graph.spelling import check_meeting, mismatch
 from suffuse.progress import note, reporter
 from suffuse.read.attributes import AttributeTable, are_totals, is_matrix
+from suffuse.read.cells import components_of, graph_of_cells, is_cells, obs_column, open_cells
 from suffuse.read.columns import Column
 from suffuse.read.files import STDIO, File, check_readable, is_path, listed, options_of
 from suffuse.read.graphs import is_edge_table
@@ -153,10 +154,35 @@ def _as_text(table: LabelTable, sources: list[Any], numbers: bool) -> LabelTable
     return replace(table, frame=frame)
 
 
+def _of_cells(asked: Inputs, learner: Learner, training: TrainingSet | None) -> Inputs:
+    """An AnnData holds the graph, the attributes, and the labels or examples."""
+    if asked.on_cluster:
+        raise InputError("An AnnData does not run on a cluster. Run it on one machine.")
+    cells, labels, examples = open_cells(asked.graph), asked.labels, asked.examples
+    column = asked.label_column if labels is None else None
+    if isinstance(labels, str) and not os.path.isfile(labels):
+        column = labels
+    if column is not None:
+        asked = replace(asked, labels=obs_column(cells, column), label_column=None)
+    if isinstance(examples, str) and examples in cells.obs.columns:
+        asked = replace(asked, examples=obs_column(cells, examples).to_dict())
+    components = (
+        listed(components_of(cells))
+        if learner.reads_attributes and (training is None or training.columns)
+        else []
+    )
+    attributes = [*listed(asked.attributes)]
+    attributes += [] if any(map(is_matrix, attributes)) else components
+    inputs = replace(asked, graph=graph_of_cells(cells), attributes=attributes)
+    return replace(open_inputs(inputs, learner, training), tables=(cells,))
+
+
 def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = None) -> Inputs:
     """With the graph, the tables and the labels read. Inputs that are open already stay as they are."""
     if asked.tables is not None:
         return asked
+    if is_cells(asked.graph):
+        return _of_cells(asked, learner, training)
     _check_inputs(asked, learner)
     reading = (
         {"by_default": True} if asked.time_column is None else {"by_default": False, "edge_attributes": True}

@@ -10,6 +10,7 @@ from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
 
 _SHRINKAGE = 0.1  # of a mixed walk's density: where less arrives, the mean nearby fades to the overall one
 _STRATA = 10
+_MEAN_ROUNDS, _POWER = 12, 1.5
 _MOST_DEVIATIONS = 6.0  # beyond the known logarithms; no prediction may overflow
 
 
@@ -108,3 +109,32 @@ class Numbers(Target):
 
     def errors(self, scores: Floats) -> Floats:
         return np.abs(scores - self.values)[:, 0]
+
+
+@dataclass(frozen=True)
+class Means:
+    """From a predicted logarithm to the mean of the values that go with it, which lies above their median."""
+
+    slope: float
+    level: float
+    highest: float  # of the scores that it was fitted on
+
+    @classmethod
+    def fit(cls, scores: Floats, known: Numbers) -> "Means":
+        """By scoring steps, for a variance that grows as a power of the mean."""
+        values, slope = known.given / known.given.max(), known.scale.spread
+        centred = scores - scores.mean()
+        means = np.exp(slope * centred)
+        for _ in range(_MEAN_ROUNDS):
+            weights = means ** (1 - _POWER)
+            means *= (values @ weights) / (means @ weights)
+            lever = centred - np.average(centred, weights=means * weights)
+            step = lever @ ((values - means) * weights) / (lever**2 @ (means * weights) + 1e-12)
+            moved = float(np.clip(slope + np.clip(step, -1, 1), 0, 2 * known.scale.spread))
+            means, slope = means * np.exp((moved - slope) * lever), moved
+        level = np.log(means[scores.argmax()] * known.given.max()) - slope * scores.max()
+        highest = (np.log(known.given[scores >= np.quantile(scores, 0.9)].max() or 1) - level) / (slope or 1)
+        return cls(slope, float(level), float(min(scores.max(), highest)))
+
+    def of(self, scores: Floats) -> Floats:
+        return np.exp(self.level + self.slope * np.minimum(scores.astype(np.float64), self.highest))

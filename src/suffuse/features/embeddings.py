@@ -28,6 +28,7 @@ from suffuse.features.factors import log_factors, major_rows, restricted, walked
 from suffuse.features.feature import Feature
 
 EMBEDDING, NEAR_EMBEDDING, SPECTRAL = "log embedding", "near embedding", "spectral embedding"
+EXACT_EMBEDDING = "exact log embedding"  # A few examples cannot make up for rough vectors.
 # Passes over the edges. Rough vectors regress as well as exact ones, which on a mesh take thousands.
 _LOG_PRODUCTS, _EIGEN_PRODUCTS = 4, 150
 
@@ -36,9 +37,11 @@ JOINT = "kernel on embedding and attributes"
 _SHARPNESS = 1.0
 
 
-def _logarithmic(operator: Operator, dimensions: int, rng: np.random.Generator) -> Floats:
+def _logarithmic(
+    operator: Operator, dimensions: int, rng: np.random.Generator, products: int = _LOG_PRODUCTS
+) -> Floats:
     """Three parts side by side: the sum of the factors' first steps, and then steps 0 and 1 apart."""
-    factors = log_factors(operator.adjacency, dimensions, rng, _LOG_PRODUCTS, spare=0)
+    factors = log_factors(operator.adjacency, dimensions, rng, products, spare=0)
     parts = np.zeros((3, operator.n_nodes, dimensions), np.float32)
     for step, rows in enumerate(walked_factors(operator, factors, 3)):
         parts[0, :, : rows.shape[1]] += rows
@@ -57,6 +60,7 @@ def _spectral(operator: Operator, dimensions: int, rng: np.random.Generator) -> 
 _EMBEDDERS: dict[str, tuple[Embedder, int, int]] = {
     EMBEDDING: (_logarithmic, 0, 1),
     NEAR_EMBEDDING: (_logarithmic, 1, 3),
+    EXACT_EMBEDDING: (partial(_logarithmic, products=2 * _LOG_PRODUCTS), 0, 1),
     SPECTRAL: (_spectral, 0, 1),
 }
 
@@ -76,7 +80,7 @@ def embedding(data: Dataset, name: str, dimensions: int) -> tuple[NodeColumns, s
     """A block, and the columns of it that hold rows of length 1; or of zeros, in a small component."""
     embed, first, stop = _EMBEDDERS[name]
     compute = partial(_of_major_components, embed=embed, dimensions=dimensions, seed=data.seed)
-    whole = data.walk.derived((embed.__name__, dimensions, data.seed), compute)
+    whole = data.walk.derived((embed, dimensions, data.seed), compute)
     return whole, slice(first * dimensions, stop * dimensions)
 
 

@@ -13,6 +13,7 @@ from suffuse.engine.walk import mixed_blocks
 from suffuse.features.feature import Feature
 
 DIFFUSION, PAGERANK, LAST_STEPS = "diffusion", "pagerank", "last steps"
+CONTRAST = "contrast of long walks"
 SINGLE_STEPS = (1, 2, 3)  # Each costs a block, and neighbouring long walks say the same.
 
 

@@ -17,7 +17,7 @@ class Places(NamedTuple):
     rows: Ints
     origins: Ints  # the row whose scores or labels decide each: itself, the nearest scored row, or -1
     degrees: Floats
-    label_density: Floats | None = None  # of a short and a long walk from all labels, if they are biased
+    standing: Floats | None = None  # see `Survey.everywhere`; None if the labels are like all the nodes
     hops: Ints | None = None  # to the nearest label, if any row needs them
 
     @classmethod

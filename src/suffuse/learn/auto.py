@@ -11,15 +11,15 @@ from suffuse.engine.operator import Seeds
 from suffuse.engine.rows import NodeColumns
 from suffuse.engine.series import PageRank, truncated_weights
 from suffuse.engine.walk import walk_from
-from suffuse.errors import warn
-from suffuse.features.walks import DIFFUSION, SINGLE_STEPS, WalkFeature
+from suffuse.features.walks import CONTRAST, DIFFUSION, SINGLE_STEPS, WalkFeature
 from suffuse.learn.adadif import AdaDif
 from suffuse.learn.folds import Fit, HeldOut
 from suffuse.learn.method import Method
 from suffuse.learn.plan import Plan
 from suffuse.learn.sources import Stack
 from suffuse.learn.stacking import fit_by_folds, fit_stack, require_room
-from suffuse.learn.walk_length import choose_walk_length
+from suffuse.learn.student import with_student
+from suffuse.learn.walk_length import choose_walk_length, forward_mixes
 
 _DAMPING = 0.95  # of a diffusion that is not learnt; the single steps speak for what lies near
 # In `accuracy.py published`, more weight on the far step gains on citeseer and loses on cora.
@@ -28,9 +28,9 @@ _BY_STRENGTH = 0.25  # A power that settles ties, and costs nothing in `points.p
 _VALUE_DAMPING = (
     0.6  # Values are alike over shorter distances than classes are; the other mixes reach further.
 )
-_STEPS, _FEW_STEPS, _MOST_STEPS = 12, 6, 60
+_STEPS, _FEW_STEPS, _CONTRAST_STEPS, _MOST_STEPS = 12, 6, 11, 60
 _WATCHED = 2000  # nodes, which show how far the walks have got
-_HARDLY_ANY, _MANY = 0.002, 0.05  # shares of the nodes that the walks miss
+_HARDLY_ANY = 0.002  # a share of the nodes that the walks miss
 _LEAST_SKEW = 1.0  # With less, logarithms are not worth a trial.
 
 
@@ -60,9 +60,15 @@ def _by_strength(diffusion: Floats, data: Dataset) -> Floats:
     return diffusion * np.exp(_BY_STRENGTH * leads)
 
 
+def _applied(data: Dataset, plan: Plan, stack: Stack, weights: Floats, held_out: HeldOut) -> Fit:
+    stack, columns = with_student(data, stack, held_out) if plan.student else (stack, stack.columns(data))
+    scores = data.walk.map_rows(stack.scores, columns, data.labelled.n_classes)
+    return Fit(scores, weights, held_out=held_out, stack=stack)
+
+
 @dataclass(frozen=True)
 class Auto(AdaDif):
-    """Its diffusion is AdaDIF's, and is tuned as that is. On a large graph, scouting may replace it."""
+    """Its diffusion is AdaDIF's, and is tuned as that is. On a large graph, a shorter one may replace it."""
 
     balanced: bool | None = None
     quick: bool | None = None
@@ -106,7 +112,7 @@ class Auto(AdaDif):
             diffusion = _with_far_step(weights.T) if plan.far_step and self.steps == Auto.steps else weights.T
         walks = WalkFeature.fit(data.target, _by_strength(diffusion, data), steps, brief=plan.quick)
         stack, held_out = fit_by_folds(data, plan, walks, balanced=bool(self.balanced))
-        return Fit(stack.apply(data), weights, held_out=held_out, stack=stack)
+        return _applied(data, plan, stack, weights, held_out)
 
     def _fit_with_chosen_length(self, data: Dataset, plan: Plan) -> Fit:
         chosen = choose_walk_length(
@@ -123,7 +129,7 @@ class Auto(AdaDif):
             stack, held_out = fit_stack(
                 data, plan, walks, folds.held, densities, balanced=bool(self.balanced)
             )
-            return Fit(stack.apply(data), weights, held_out=held_out, stack=stack)
+            return _applied(data, plan, stack, weights, held_out)
         stack = replace(
             Stack.of_diffusion(walks), skipped={"all but the diffusion": "it settled every class"}
         )
@@ -137,8 +143,8 @@ class Auto(AdaDif):
         return Fit(scores, weights, walked=walked.target, held_out=held_out, stack=stack)
 
 
-def _reach(data: Dataset) -> tuple[int, float]:
-    """The steps that take the known values to nearly all the nodes with a path to one, and the share still missed.
+def _reach(data: Dataset) -> int:
+    """The steps that take the known values to nearly all the nodes with a path to one.
 
     Ranges are measured only where the walks arrive. To walk further would blur a graph that mixes fast.
     """
@@ -152,13 +158,26 @@ def _reach(data: Dataset) -> tuple[int, float]:
     while steps < _MOST_STEPS and missed.sum() > _HARDLY_ANY * len(watched):
         missed &= ~nonzero_rows(walk.gather(next(blocks), watched, 1))
         steps += 1
-    return steps, missed.sum() / max(len(watched), 1)
+    return steps
+
+
+def _contrast(data: Dataset) -> Floats:
+    """Steps by columns. Faint communities show in long walks, as a small departure from the mean of all the values.
+
+    The difference of two walks cancels that mean, and so may be amplified.
+    """
+    forward = forward_mixes(_CONTRAST_STEPS, max(data.walk.n_entries / data.walk.n_nodes, 4))[-2:]
+    shorter, longer = forward / forward.sum(axis=1, keepdims=True)
+    return np.column_stack([shorter - longer, np.eye(_CONTRAST_STEPS)[-2:].mean(axis=0)])
 
 
 def _stack(data: Dataset, least_steps: int, *, quick: bool) -> tuple[Stack, HeldOut]:
     plan = Plan.of(data, quick=quick)
     steps = max(least_steps, _FEW_STEPS if quick or plan.large else _STEPS)
     walks = WalkFeature.fit(data.target, truncated_weights(PageRank(_VALUE_DAMPING), steps)[:, None], steps)
+    if plan.large and not quick:
+        mixes = walks.mixes | {CONTRAST: _contrast(data)}
+        walks = replace(walks, names=(*walks.names, CONTRAST), mixes=mixes)
     return fit_by_folds(data, plan, walks)
 
 
@@ -181,7 +200,7 @@ def on_best_scale(data: Dataset) -> Dataset:
     if data.known_values.given.min() + offset <= 0:
         return data
     logarithms = data.with_target(data.known_values.on_scale(Scale.fit(known.given, offset)))
-    steps = _reach(data.usable())[0]
+    steps = _reach(data.usable())
     return min(data, logarithms, key=lambda each: _held_out_error(each.usable(), steps))
 
 
@@ -193,11 +212,5 @@ class Numeric(Method):
     on_cluster = reads_attributes = tiled = True
 
     def fit(self, data: Dataset) -> Fit:
-        steps, missed = _reach(data)
-        if missed > _MANY:
-            warn(
-                f"About {missed:.0%} of the nodes lie over {steps} edges from every known value. The estimate and "
-                "the ranges were measured on nearer nodes, and may not hold for these. Give values among them."
-            )
-        stack, held_out = _stack(data, steps, quick=bool(self.quick))
+        stack, held_out = _stack(data, _reach(data), quick=bool(self.quick))
         return Fit(stack.apply(data), held_out=held_out, stack=stack)

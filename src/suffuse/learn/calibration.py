@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.numbers import Means, Numbers, Scale
 from suffuse.engine.arrays import Floats, nonzero_rows
 from suffuse.engine.ridge import Ridge, fit_ridge
 from suffuse.engine.search import nearest_other_source
@@ -45,6 +46,9 @@ class Ranges:
     sizes: Ridge
     least_size: float
     factor: float
+    means: Means | None = None  # A model of version 1 has none, and gives medians.
+    # If no known value is negative, no prediction is. This takes back what cutting them off at 0 adds to their total.
+    discount: float | None = None
 
     @classmethod
     def fit(cls, scores: Floats, truth: Floats, degrees: Floats, coverage: float) -> "Ranges":
@@ -58,6 +62,15 @@ class Ranges:
 
     def half_widths(self, scores: Floats, degrees: Floats) -> Floats:
         return self.factor * np.maximum(self.sizes.predict(_traits(scores, degrees))[:, 0], self.least_size)
+
+    def figures(self, scores: Floats, degrees: Floats, scale: Scale) -> Floats:
+        """The value, its low end and its high end, in the user's units."""
+        values = (
+            scale.restored(scores) * (self.discount or 1) if self.means is None else self.means.of(scores)
+        )
+        low, high = scale.restored(scores + np.outer([-1, 1], self.half_widths(scores, degrees)))
+        figures = np.column_stack([values, np.minimum(low, values), np.maximum(high, values)])
+        return figures if self.discount is None else figures.clip(0)
 
 
 class Calibrated(NamedTuple):
@@ -128,9 +141,14 @@ def calibrate_numbers(data: Dataset, held_out: HeldOut, coverage: float) -> Cali
     wanted = data.is_wanted(held.target.rows)
     held = held.take(wanted) if wanted.sum() >= least_values(coverage) else held
     require_values(len(held.target), coverage)
-    return Calibrated(
-        Ranges.fit(held.scores[:, 0], held.target.values[:, 0], held.places.degrees, coverage), held
-    )
+    assert isinstance(held.target, Numbers)
+    ranges = Ranges.fit(held.scores[:, 0], held.target.values[:, 0], held.places.degrees, coverage)
+    if held.target.scale.offset is not None and held.target.given.any():
+        ranges = replace(ranges, means=Means.fit(held.scores[:, 0].astype(np.float64), held.target))
+    elif data.known_values.given.min() >= 0:
+        values = held.target.scale.restored(held.scores[:, 0])
+        ranges = replace(ranges, discount=float(max(values.mean(), 0) / (values.clip(0).mean() or 1)))
+    return Calibrated(ranges, held)
 
 
 def covered_by_ranges(held: HeldOut, coverage: float, rng: np.random.Generator) -> Floats:

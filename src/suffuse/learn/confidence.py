@@ -10,7 +10,7 @@ from suffuse.engine.arrays import Floats, Ints, Mask, evenly, row_shares
 from suffuse.engine.logistic import fit_logistic, fit_softmax, sigmoid, softmax
 from suffuse.engine.rowwise import leaders
 from suffuse.graph.places import Places
-from suffuse.learn.corrections import RIDGE, LabelBias, Likeness, Remoteness, Shift
+from suffuse.learn.corrections import RIDGE, LabelBias, Likeness, Remoteness
 from suffuse.learn.metrics import top_classes
 
 _LEAST_LEAD = 0.01  # enough to keep the order of classes and of nodes through rounding
@@ -123,7 +123,7 @@ class OneClass(Confidence):
 
     rival_powers: Floats  # of a rival's share, and of its size
     likeliest: bool
-    shift: Shift | None = None
+    shrinkage: float | None = None
     remoteness: Remoteness | None = None
 
     @classmethod
@@ -139,10 +139,6 @@ class OneClass(Confidence):
             powers = fit_softmax(rivals, truth[few].astype(rivals.dtype), powers, np.full(2, RIDGE)).weights
         return cls(sizes, calibration, powers, likeliest)
 
-    def logits(self, scores: Floats, places: Places) -> Floats:
-        """That the best class is right, before any correction for bias."""
-        return self.calibration.logits(_best_class_features(scores, places, self.sizes)[1])
-
     def _best(self, scores: Floats, places: Places) -> tuple[Ints, Floats]:
         best, features = _best_class_features(scores, places, self.sizes)
         logits = self.calibration.logits(features)
@@ -150,13 +146,13 @@ class OneClass(Confidence):
         blind = 1 / len(self.sizes)
         if len(self.sizes) == 1:  # With nothing to tell it from, a class has no chance to state.
             return best, np.full(len(best), np.nan)
-        if self.shift is not None and places.label_density is not None:
-            logits = self.shift.moved(logits, places.positive_degrees, places.label_density)
-        chances = sigmoid(logits)
+        chances, shares = sigmoid(logits), (self.sizes / self.sizes.sum())[best]
+        chances += (self.shrinkage or 0) * (shares - chances)
         if self.likeliest:
             chances = np.maximum(chances, blind + _LEAST_LEAD * lead * (1 - blind))
-        # A class borrowed from the nearest scored node is trusted no more than a blind guess, without evidence.
-        chances[borrowed := places.borrowed] = blind + 1e-9
+        # A class borrowed from the nearest scored node has only its share of the labels, without evidence.
+        borrowed = places.borrowed
+        chances[borrowed] = shares[borrowed] + 1e-9
         if self.remoteness is not None and places.hops is not None:
             chances[borrowed] = np.maximum(chances[borrowed], self.remoteness.chances(places.hops[borrowed]))
         return best, chances
@@ -191,7 +187,7 @@ class OneClass(Confidence):
         return Decisions(np.arange(len(given)), classes, confidence)
 
     def allowing_for(self, bias: LabelBias) -> Self:
-        return replace(self, shift=Shift.of(bias))
+        return replace(self, shrinkage=bias.shrinkage)
 
     def with_misses(self, hops: Ints, right: Mask) -> Self:
         return (
@@ -247,9 +243,9 @@ class SeveralClasses(Confidence):
         return self.true_shares(chances)
 
     def _of_any_class(self, places: Places) -> Floats:
-        if self.likeness is None or places.label_density is None:
+        if self.likeness is None or places.standing is None:
             return np.ones((len(places.rows), 1))
-        return self.likeness.chances(places.positive_degrees, places.label_density[:, 0])[:, None]
+        return self.likeness.chances(places.positive_degrees, places.standing[:, 0])[:, None]
 
     def probabilities(self, scores: Floats, places: Places) -> Floats:
         return self.of_classes(scores, places) * self._of_any_class(places)

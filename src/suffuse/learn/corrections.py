@@ -4,16 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
+from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.logistic import fit_logistic, sigmoid
 
 # More trusts the raw share longer; less overfits few labels. See `accuracy.py calibration` and `bias.py honesty`.
 RIDGE = 2.0
 
-# On the log odds of being right, one for each of `Shift.terms`. No label of a job can teach them, so
-# `benchmarks/slopes.py` fits them to biased draws on other graphs.
-SLOPES = np.array([0.87, 0.67, -0.09, -1.19, 1.41, -0.26, -0.62])
-# What the slopes leave unexplained, for each unit of gap: it covers the truth in 8 runs of 10 of every biased draw.
+# How far the expected accuracy may be off, for each unit of gap. See `bias.py honesty`.
 DOUBT = 0.45
 _THINNEST = 0.05  # of a mixed walk's density; it keeps an unreached node's logarithm in range
 
@@ -41,6 +38,11 @@ class LabelBias:
         return not (self.degree.clear or self.density.clear)
 
     @property
+    def shrinkage(self) -> float:
+        """How far chances fall back to the classes' shares: labels that lie together, or on hubs, are too easy."""
+        return 2 * max(self.density.gap, 0) ** 3 + max(self.degree.gap, 0) / 20
+
+    @property
     def doubt(self) -> float:
         """How far the expected accuracy may be off for the bias alone, as a share."""
         return 0.0 if self.representative else DOUBT * max(abs(self.degree.gap), abs(self.density.gap))
@@ -58,38 +60,6 @@ class LabelBias:
             share = f"{0.5 + self.density.gap:.0%}"
             found.append(f"they lie {where} (each has more labels nearby than {share} of other nodes have)")
         return found
-
-
-@dataclass(frozen=True, eq=False)
-class Shift:
-    """With one label a node: moves the calibrated odds, where the labelled nodes are not representative."""
-
-    degrees: Floats  # of sampled nodes, rising
-    degree_rank: float  # of the labelled nodes among them
-    crowding: float  # their gap in rank by the density of labels
-
-    @classmethod
-    def of(cls, bias: LabelBias) -> "Shift":
-        return cls(np.sort(bias.others[:, 0]), 0.5 + bias.degree.gap, bias.density.gap)
-
-    def terms(self, logits: Floats, degrees: Floats, label_density: Floats) -> list[Floats | float]:
-        crowded = max(self.crowding, 0)
-        on_hubs = max(self.degree_rank - 0.5, 0)
-        # near 1 only where every label has more labels round it than any other node
-        clustered = (2 * crowded) ** 4
-        cut_off = np.minimum(0, np.log((label_density[:, 1] + 0.01) / 0.4)) * np.log(np.maximum(degrees, 1))
-        return [
-            rank_shares(degrees, self.degrees) - self.degree_rank,
-            min(10 * crowded, 1) * cut_off,
-            crowded * logits,
-            on_hubs * logits,
-            on_hubs,
-            clustered,
-            clustered * logits,
-        ]
-
-    def moved(self, logits: Floats, degrees: Floats, label_density: Floats) -> Floats:
-        return logits + sum(map(np.multiply, SLOPES, self.terms(logits, degrees, label_density)))
 
 
 def _trait_logs(degrees: Floats, densities: Floats) -> Floats:

@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.dataset.classes import Classes, ClassSets, SoftmaxLoss
-from suffuse.dataset.numbers import Numbers, Scale, SquaredLoss
+from suffuse.dataset.numbers import Means, Numbers, Scale, SquaredLoss
 from suffuse.dataset.training import TrainingSet
 from suffuse.engine.arrays import Array
 from suffuse.engine.boosting import Trees
@@ -71,10 +71,11 @@ _PARTS: dict[str, tuple[type, str]] = {
     "SoftmaxLoss": (SoftmaxLoss, "sizes"),
     "SquaredLoss": (SquaredLoss, "level"),
     "Calibration": (Calibration, "low high slopes intercept"),
-    "OneClass": (OneClass, "sizes calibration factors rival_powers likeliest shift remoteness"),
+    "OneClass": (OneClass, "sizes calibration factors rival_powers likeliest shift=shrinkage remoteness"),
     "SeveralClasses": (SeveralClasses, "sizes calibration factors threshold likeness"),
     "Remoteness": (Remoteness, "intercept slope"),
-    "Ranges": (Ranges, "coverage sizes least_size factor"),
+    "Ranges": (Ranges, "coverage sizes least_size factor means discount"),
+    "Means": (Means, "slope level highest"),
     "Stack": (Stack, "views=features sources weights influence trust loss skipped"),
     "Walked": (Walked, "name gain"),
     "Prior": (Prior, "name"),

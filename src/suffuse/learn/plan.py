@@ -8,10 +8,10 @@ from suffuse.dataset.target import Target
 from suffuse.engine.limits import is_large
 from suffuse.engine.operator import padded_width
 from suffuse.engine.ridge import LANDMARKS
-from suffuse.features.attributes import HOP, OWN, SECOND_HOP, SMOOTHINGS, fit_encoding
+from suffuse.features.attributes import FAR, HOP, OWN, SECOND_HOP, SMOOTHINGS, fit_encoding
 from suffuse.features.embeddings import EMBEDDING, JOINT, NEAR_EMBEDDING, SPECTRAL, EmbeddingFeature
 from suffuse.learn.folds import Folds
-from suffuse.learn.regressions import KERNELS, REGRESSIONS, ROLES, TREES, TREES_ON_ALL
+from suffuse.learn.regressions import BESIDE_KERNELS, KERNELS, REGRESSIONS, ROLES, TREES, TREES_ON_ALL
 
 ENOUGH_HELD_OUT = 2000  # They measure an accuracy to about a point; more would cost further walks.
 _MOST_HELD_OUT = 10_000  # on a small graph, where walks are cheap and regressions are not
@@ -22,7 +22,7 @@ _LENGTH_COLUMNS, _SHORT_COLUMNS, _QUICK_COLUMNS = 32, 128, 40
 _SHORT_STEPS, _QUICK_STEPS = 16, 10
 _MANY_KNOWN, _NODES_FOR_EACH = 200, 100  # With so many known nodes, and so close, a short fixed walk does.
 _SNAPSHOTS, _FEW_SNAPSHOTS = 64, 6
-_FEW_LABELS = 30  # a class
+_FEW_LABELS, _LABELS_TO_TEACH = 30, 60  # a class
 _MIXING_DEGREE = 10  # With more entries a node, short walks reach every node.
 _LEAST_TO_REGRESS, _LEAST_FOR_TREES = 50, 200  # known nodes; with fewer, the fit is noise
 _LEAST_FOR_EACH_ROLE = 8  # labels a class; roles have three inputs for each class
@@ -119,6 +119,7 @@ class Plan:
     joint: bool  # A kernel reads the embedding beside the attributes. It pays for numbers.
     smoothings: tuple[str, ...]  # of the attributes
     regressions: tuple[str, ...]
+    student: bool  # Labels are so few that the predictions teach more about the attributes than they do.
     snapshots: int  # of the graph at earlier times, for dated labels
     skipped: dict[str, str]  # sources, each with the reason
 
@@ -137,6 +138,8 @@ class Plan:
         skipped = {name: reason for name, reason in skipped.items() if name in (*embedded, *possible)}
         unread = [name for name in possible if not REGRESSIONS[name].can_read(smoothings)]
         skipped |= dict.fromkeys(unread, _QUICK if quick else _TOO_LARGE)
+        if KERNELS[0] not in skipped and not isinstance(target, Numbers):
+            possible = [name for name in possible if name not in BESIDE_KERNELS]
         return cls(
             quick=quick,
             large=large,
@@ -146,6 +149,11 @@ class Plan:
             joint=JOINT in embedded and not skipped.keys() & embedded,
             smoothings=smoothings,
             regressions=tuple(name for name in possible if name not in skipped),
+            student=FAR in smoothings
+            and target.exclusive
+            and target.times is None
+            and len(target) <= _LABELS_TO_TEACH * target.n_walked
+            and bool(target.values.any(axis=0).all()),
             snapshots=_FEW_SNAPSHOTS if large or quick else _SNAPSHOTS,
             skipped=skipped,
         )

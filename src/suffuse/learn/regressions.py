@@ -22,6 +22,7 @@ from suffuse.learn.sources import Evidence, Source
 ROLES, OWN_ATTRIBUTES, TREES = "roles", "own attributes", "trees on attributes"
 KERNELS = ("kernel on attributes by hop", "kernel on far attributes")
 TREES_ON_ALL = "trees on everything"
+BESIDE_KERNELS = ("attributes by hop", "near attributes")  # They then buy nothing: see `ablation.py jointly`.
 _TREE_FOLDS = 4
 
 Regressor = Ridge | KernelRidge | Trees

@@ -15,7 +15,7 @@ from suffuse.engine.rows import NodeColumns, Rows
 from suffuse.features.attributes import OWN, SMOOTHINGS
 from suffuse.features.degrees import DEGREE
 from suffuse.features.feature import Feature, all_columns, all_inputs
-from suffuse.features.walks import DIFFUSION, LAST_STEPS, PAGERANK, WalkFeature
+from suffuse.features.walks import CONTRAST, DIFFUSION, LAST_STEPS, PAGERANK, WalkFeature
 
 PRIOR = "class sizes"
 _MOST_GAIN = 1e6  # More would amplify the rounding of float32.
@@ -79,16 +79,16 @@ class Predicted(Source):
         return loss.signals(inputs[self.name])
 
 
-def _gain(nearby: Floats) -> float:
+def _gain(name: str, nearby: Floats) -> float:
     """On a graph that mixes fast, late steps differ little between classes, but that little is reliable."""
-    if nearby.shape[1] == 1:
+    if not len(nearby) or (nearby.shape[1] == 1 and name != CONTRAST):
         return 1.0
-    spread = np.sqrt(nearby.var(axis=1).sum() / max(1, len(nearby)) * nearby.shape[1])
+    spread = np.sqrt(nearby.var(axis=1).mean() * nearby.shape[1] if nearby.shape[1] > 1 else nearby.var())
     return float(np.clip(_LEAST_SPREAD / (spread + 1e-9), 1, _MOST_GAIN))
 
 
 def walk_evidence(feature: WalkFeature, inputs: Rows) -> Iterator[Evidence]:
-    for source in (*(Walked(name, _gain(inputs[name])) for name in feature.names), Prior(PRIOR)):
+    for source in (*(Walked(name, _gain(name, inputs[name])) for name in feature.names), Prior(PRIOR)):
         yield Evidence(source, source.signals(inputs, feature.loss))
 
 
@@ -133,15 +133,16 @@ class Stack:
         pairs = zip(by_signal, source.signals(inputs, self.loss), strict=True)
         return reduce(np.add, (weight * signal for weight, signal in pairs))
 
+    def sum_of_sources(self, inputs: Rows, situation: Ints) -> Floats:
+        return reduce(np.add, (self.totals(each, inputs, situation) for each in self.sources))
+
     def scores(self, rows: Rows) -> Floats:
         """From rows of the features' columns. They are zero where nothing is known."""
         inputs = all_inputs(self.features, rows)
         if not self.trust:
             return inputs[DIFFUSION]
         situation = situations(rows)
-        scores = self.loss.scores(
-            reduce(np.add, (self.totals(each, inputs, situation) for each in self.sources))
-        )
+        scores = self.loss.scores(self.sum_of_sources(inputs, situation))
         scores[situation == UNKNOWN] = 0
         return scores
 

@@ -165,7 +165,7 @@ EDGE_TABLE: tuple[Lookalike[Table], ...] = (
 # By the distinct labels, as a frame of `label`, `count`, `is_node`, and the `column` that they stood in.
 
 _MANY_VALUES = 100  # distinct decimal numbers
-MANY_INTEGERS = 12
+MANY_INTEGERS, _OLDEST = 12, 120
 _MEASURES = set("age year count n num total price amount size days visits income".split())
 
 
@@ -194,8 +194,8 @@ def _are_counts(classes: pl.DataFrame) -> bool:
         return False
     each = np.repeat(values.to_numpy(), classes["count"].to_numpy())
     low, middle, high = each.min(), np.median(each), each.max()
-    starts_high = low > len(values) / 5 and high - low < 3 * len(values)
-    thins_out = high > 1.5 * len(values) and middle - low < (high - low) / 5
+    starts_high = low > len(values) / 5 >= 4 and high - low < 3 * len(values) and high <= _OLDEST
+    thins_out = high > 4 * len(values) and middle - low < (high - low) / 5
     return bool(starts_high or thins_out or _MEASURES & set(words_of(classes["column"][0])))
 
 

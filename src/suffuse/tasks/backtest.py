@@ -101,8 +101,7 @@ def _outcomes(model: Model, scores: Floats, degrees: Floats, classes: Ids) -> tu
         found[:, classes.find_each(model.classes)] = np.vstack([chances, shares])
         return found[:-1], found[-1]
     assert isinstance(target, Numbers)
-    halves = confidence.half_widths(scores[:, 0], degrees)
-    return target.scale.restored(scores + np.outer(halves, [0, -1, 1])), target.given.mean(keepdims=True)
+    return confidence.figures(scores[:, 0], degrees, target.scale), target.given.mean(keepdims=True)
 
 
 def _walk_forward(inputs: Inputs, settings: Settings, whole: Dataset, start: float) -> Iterator[Period]:

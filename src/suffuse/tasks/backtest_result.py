@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from suffuse.assess.bias import NOT_COMPARED
 from suffuse.assess.estimate import Estimate, NumberEstimate, Trial
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, check_count, counted, show, warn
+from suffuse.learn.survey import NOT_COMPARED
 from suffuse.read.columns import unused_name
 from suffuse.tasks.results import Summarised
 from suffuse.write import charts

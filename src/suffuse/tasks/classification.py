@@ -107,7 +107,7 @@ class Classified(Result[AnyGraph]):
     def _summary(self, top: int | None) -> Iterator[str]:
         if (estimate := self.estimate) is not None:
             first, second, *others = estimate.sentences(self.multi_label)
-            yield from (first, second, *self._how_it_was_tested(), *others)
+            yield from (first, *self._what_is_unfamiliar(), second, *self._how_it_was_tested(), *others)
             yield from estimate._class_lines()
         elif len(self.classes) > 1:
             yield "No label could be held out, so confidences are uncalibrated shares of the scores."

@@ -18,7 +18,7 @@ from suffuse.engine.rows import Rows
 from suffuse.engine.threads import row_chunks, run_tasks, serial_blas
 from suffuse.features.attributes import FAR, HOP, NEAR, OWN, AttributeFeature
 from suffuse.features.degrees import DEGREES, DegreeFeature
-from suffuse.features.embeddings import EMBEDDING, SPECTRAL, embedding
+from suffuse.features.embeddings import EMBEDDING, EXACT_EMBEDDING, SPECTRAL, embedding
 from suffuse.learn.plan import WIDEST_EMBEDDING, can_embed, smoothings_for
 from suffuse.tasks.find_walks import MIXES, SEEDINGS, walk_sets
 
@@ -35,7 +35,7 @@ _SMOOTHINGS = {
 # The fixed mix, in standard deviations; the ridge; and the other nodes' weight against the examples'. Communities
 # would have a heavier ridge and disease genes a lighter one: see `find.py accuracy`.
 _FIXED_WALK = "long pagerank"
-_START = {_FIXED_WALK: 0.3, EMBEDDING: 0.35, SPECTRAL: 0.35, "far attributes": 0.7}
+_START = {_FIXED_WALK: 0.3, EMBEDDING: 0.35, SPECTRAL: 0.35, "near attributes": 0.3, "far attributes": 0.8}
 _RIDGE, _OTHERS_WEIGHT = 50.0, 3.0
 # under each mix's logarithm; a short walk often misses a member
 _FLOORS = np.array([1, 1, 0.05, 0.05], np.float32)
@@ -144,7 +144,7 @@ class Ranker:
         self._discriminants = {}
         self._described = np.zeros(walk.n_nodes, bool)
         for name in (SPECTRAL, EMBEDDING) if learns and not quick and can_embed(data) else ():
-            whole, own = embedding(data, name, WIDEST_EMBEDDING)
+            whole, own = embedding(data, EXACT_EMBEDDING if name == EMBEDDING else name, WIDEST_EMBEDDING)
             self._discriminants[name] = Discriminant(whole.block[:, own])
         if names := tuple(name for name in smoothings_for(data, quick) if name in _SMOOTHINGS):
             self.attributes = feature = AttributeFeature.fit(data, names)

@@ -15,6 +15,7 @@ from suffuse.errors import InputError, counted, show_some, warn
 from suffuse.graph.ids import Ids
 from suffuse.progress import note
 from suffuse.read.attributes import AttributeTable
+from suffuse.read.cells import is_cells, open_cells, with_obs
 from suffuse.read.columns import Column, unused_name
 from suffuse.read.id_columns import check_overlap
 from suffuse.read.table import is_pandas_frame
@@ -79,7 +80,9 @@ def joined(
 ) -> Any:
     """`predictions` are for the dataset's `own_rows`. A row of the frame whose node has none gets blanks."""
     ids = data.all_ids
-    frame = _best_table(data, predictions) if frame is None else frame
+    if frame is None:
+        frame = data.tables[0] if data.tables and is_cells(data.tables[0]) else _best_table(data, predictions)
+    frame = open_cells(frame) if is_cells(frame) else frame
     frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
     if isinstance(frame, AttributeTable):
         source = frame if node_column is None else replace(frame, node_column=node_column)
@@ -96,6 +99,8 @@ def joined(
     added = {unused_name(each.name, own.columns): each.gather(taken) for each in predictions.drop("node")}
     if renamed := [name for name in added if name not in predictions.columns]:
         note(f"The table has columns so named already, so the new ones are {show_some(renamed)}.")
+    if is_cells(frame):
+        return with_obs(frame, added)
     if is_pandas_frame(own):
         return own.assign(**{name: _for_pandas(values) for name, values in added.items()})
     return own.with_columns(values.alias(name) for name, values in added.items())

@@ -37,7 +37,7 @@ class Valued(Result[AnyGraph]):
         if estimate.differences:
             warn(
                 f"The known nodes are unlike the others: {' and '.join(estimate.differences)}. "
-                "The errors may be larger than stated, and the ranges too narrow."
+                "The held-out figures speak for nodes like the known ones."
             )
 
     @property
@@ -53,8 +53,9 @@ class Valued(Result[AnyGraph]):
     def _summary(self, top: int | None) -> Iterator[str]:
         yield from self.estimate.sentences()
         yield from self._how_it_was_tested()
+        yield from self._what_is_unfamiliar()
         if self.logarithmic:
-            yield "The values have a heavy tail, so their logarithms were fitted. Each prediction is a median."
+            yield "The values have a heavy tail, so their logarithms were fitted, and turned back into means"
         yield from self._what_it_used()
 
     def _figures(self) -> list[tuple[charts.Drawer, str]]:

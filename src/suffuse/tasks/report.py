@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from suffuse.assess import diagnostics
-from suffuse.assess.answers import GIVEN, PREDICTED, STATUSES
+from suffuse.assess.answers import GIVEN, PREDICTED, STATUSES, UNFAMILIAR
 from suffuse.assess.estimate import Estimate
 from suffuse.assess.prediction import Prediction
 from suffuse.engine.arrays import rank_shares, row_shares
@@ -205,11 +205,13 @@ class Findings:
             points=flatten(vectors),
             places=places[made.classes[firsts]],
             given=made.statuses[firsts] == GIVEN,
+            unfamiliar=made.statuses[firsts] == UNFAMILIAR,
         )
         some = "All nodes" if len(rows) == graph.n_nodes else f"A sample of {len(rows):,} nodes"
         return [
             pages.wide_figure(
-                draw, f"{some}, placed by t-SNE on {basis}. Given labels are ringed.{self.scope}"
+                draw,
+                f"{some}, placed by t-SNE on {basis}. Labels are ringed, the unfamiliar crossed.{self.scope}",
             )
         ]
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 import polars as pl
 
-from suffuse.assess.answers import GIVEN, Answers
+from suffuse.assess.answers import GIVEN, STATUSES, Answers
 from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.labelling import predict_parts
 from suffuse.dask.partition import PartitionedTable
 from suffuse.dataset.dataset import Dataset
-from suffuse.engine.arrays import Array, Ints
+from suffuse.engine.arrays import Array, Floats, Ints, run_starts
 from suffuse.errors import counted, printable, show_some
 from suffuse.features.edges import AS_READ, MOST_RELATIONS, POOLED, EdgeFeature
 from suffuse.features.walks import DIFFUSION
@@ -93,6 +93,30 @@ class Result(Summarised, Generic[AnyGraph]):
     def nodes(self) -> list[Any]:
         """The ids: the graph's, and then any that only the attributes or the labels name."""
         return self.graph.nodes + self._labels.isolated.series.to_list()
+
+    @cached_property
+    def familiarity(self) -> Floats:
+        """For each node, the share of held-out labelled nodes that are less familiar than it is."""
+        with self._applied():
+            survey = self._prediction.survey
+            found = survey.familiarity(survey.everywhere[np.arange(self.graph.n_nodes)][:, 1])
+        return np.pad(found, (0, len(self._labels.isolated)))
+
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        with self._applied():
+            counts = sum(
+                np.bincount(made.statuses[run_starts(made.rows)], minlength=len(STATUSES))
+                for made in self._prediction.all_answers()
+            )
+        return dict(zip(STATUSES, np.asarray(counts).tolist(), strict=True))
+
+    def _what_is_unfamiliar(self) -> Iterator[str]:
+        if np.isfinite(self._prediction.survey.bars).any() and (count := self._counts.get("unfamiliar")):
+            yield (
+                f"Unfamiliar: {counted(count, 'node')} of a kind that has hardly a label, for which no figure speaks. "
+                "suggest gives them their turn"
+            )
 
     @property
     def evidence(self) -> pl.DataFrame:
@@ -201,7 +225,7 @@ class InParts(Result["PartitionedGraph"]):
             prediction.given.target.rows,
             prediction.data.wanted,
             prediction.fit.scores,
-            prediction.label_density,
+            prediction.standing,
             prediction.make_answerer,
         )
         classes = np.fromiter(self._labels.classes.series, object)
@@ -217,9 +241,13 @@ class InParts(Result["PartitionedGraph"]):
             parts.append(workers.submit(0, pl.DataFrame.clone, last.with_columns(numbers)))
         return PartitionedTable(workers, parts)
 
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        return self._parts.counts("status")
+
     def status_counts(self) -> dict[str, int]:
         """How many rows of the table have each status."""
-        return self._parts.counts("status")
+        return dict(self._counts)
 
     def to_frame(self) -> pl.DataFrame:
         """The table that one machine would give, brought to the client."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from suffuse.assess.answers import UNFAMILIAR
 from suffuse.assess.prediction import Prediction
 from suffuse.dataset.building import Inputs, build_dataset
 from suffuse.dataset.dataset import Dataset
@@ -31,8 +32,8 @@ _WIDTHS = ((10_000, 128), (200_000, 64))  # most nodes, columns
 _LARGE_WIDTH, _LARGE_STEPS = 16, 4  # On a large graph, the scores add what the short walk misses.
 _MOST_STEPS = 32  # Longer walks leave only the smallest, most secluded clusters.
 _LEAST_REGIONS, _LABELS_A_REGION = 30, 4  # Smoothing stops at this many directions: finer as labels grow.
-_NOISE = 0.3  # of a label, as variance; with more, a region is asked about again sooner
-_LEAF_DISCOUNT = 2.0  # A node of few edges says little of its region.
+_NOISE = 0.5  # of a label, as variance; with more, a region is asked about again sooner
+_LEAF_DISCOUNT = 4.0  # A node of few edges says little of its region.
 _ATTRIBUTE_WEIGHT = 0.5
 _FIRST_LABEL_WORTH = 4.0  # A component's first label takes it from no prediction to one.
 _MOST_CANDIDATES, _MOST_WATCHED = 2**16, 2**11  # Larger samples change the picks, but not their worth.
@@ -134,7 +135,7 @@ class Suggester:
         if self.prediction.labelled.multi_label:
             return 1 - np.abs(2 * chances - 1).min(axis=1) * chances.any(axis=1)
         second, first = np.partition(chances, -2, axis=1)[:, -2:].T
-        return 1 - (first - second)
+        return np.where(self.prediction.answers(rows).statuses == UNFAMILIAR, 1, 1 - (first - second))
 
     def _picks(self, rows: Ints, known: Ints, count: int) -> Ints:
         if len(rows) > (most := max(_MOST_CANDIDATES, count)):

@@ -260,7 +260,9 @@ def calibration(axes: Axes, found: Reliability) -> None:
     axes.set(xlabel="confidence", ylabel="share right", title="Calibration", xlim=(0, 1.02), ylim=(0, 1.02))
 
 
-def node_map(axes: Axes, classes: Sequence[Any], points: Floats, places: Ints, given: Mask) -> None:
+def node_map(
+    axes: Axes, classes: Sequence[Any], points: Floats, places: Ints, given: Mask, unfamiliar: Mask
+) -> None:
     """`places` index `classes`, with -1 for a node of another class or of none."""
     colours = np.vstack([_colours()[: len(classes)], _PALE])
     names = [*_names(classes), "other or none"]
@@ -275,6 +277,7 @@ def node_map(axes: Axes, classes: Sequence[Any], points: Floats, places: Ints, g
         linewidths=0.6,
         rasterized=True,
     )
+    axes.scatter(*points[unfamiliar].T, s=size, marker="x", color="black", linewidths=0.4, rasterized=True)
     present = np.unique(places % len(names))
     handles = [axes.plot([], [], "o", ms=5, color=colours[place])[0] for place in present]
     _legend(axes, handles, [names[place] for place in present])

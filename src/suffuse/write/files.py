@@ -163,6 +163,8 @@ def check_output(
     if kind == "parts":
         return check_parts_folder(path)
     extension = extension_of(path)
+    if extension == "h5ad" and "csv" in allowed and any(extension_of(each) == "h5ad" for each in files):
+        allowed = (extension,)
     if extension not in allowed and not ("csv" in allowed and extension in ("", "txt")):
         raise InputError(f"Cannot write {path}: its extension must be one of .{', .'.join(allowed)}.")
     if kind in ("plot", "report"):

@@ -2,9 +2,12 @@
 
 import io
 import json
+import shutil
 import sys
 from collections.abc import Callable
 from datetime import date, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import polars as pl
@@ -12,8 +15,11 @@ import polars as pl
 from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError, import_extra, show
 from suffuse.progress import note
+from suffuse.read.attributes import AttributeTable
+from suffuse.read.cells import AnnData, open_cells
 from suffuse.read.delimited import FORMULA
 from suffuse.read.files import STDIO, PathLike, extension_of
+from suffuse.read.table import table_of_frame
 from suffuse.write.files import XLSX_CHARACTERS, XLSX_COLUMNS, XLSX_ROWS, replacing
 
 _XLSX_CELL_BYTES = 400  # in XlsxWriter's tables, and then as XML
@@ -133,23 +139,37 @@ def _write_parquet(frame: pl.DataFrame, stream: IO[bytes]) -> None:
         raise OSError(str(error).splitlines()[0]) from error
 
 
+def _write_cells(cells: Any, path: PathLike) -> None:
+    if isinstance(cells, pl.DataFrame):
+        raise InputError(f"Cannot write {path}: only a job on an AnnData gives one.")
+    with replacing(path) as stream, TemporaryDirectory() as folder:  # anndata writes only to a named file.
+        cells.write_h5ad(own := Path(folder, "cells.h5ad"))
+        with own.open("rb") as written:
+            shutil.copyfileobj(written, stream)
+
+
 def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
     controls = [chr(code) for code in (*range(9), *range(11, 32), *range(127, 160))]
     escapes = [f"\\x{ord(control):02x}" for control in controls]
     return _with_text(frame, lambda text: text.str.replace_many(controls, escapes))
 
 
-def write_table(frame: pl.DataFrame, path: PathLike | None = None) -> None:
+def write_table(frame: pl.DataFrame | AnnData, path: PathLike | None = None) -> None:
     """Write a table as the command does. The file is replaced only once the new one is whole.
 
     Args:
-        frame: The table.
-        path: A .csv, .tsv, .parquet or .xlsx file; by default, stdout.
+        frame: The table, or an AnnData.
+        path: A .csv, .tsv, .parquet or .xlsx file, or .h5ad for an AnnData; by default, stdout.
 
     Examples:
         >>> suffuse.write_table(suffuse.example()[1], "labels.parquet")
     """
     extension = "csv" if path is None else extension_of(path)
+    if path is not None and extension == "h5ad":
+        _write_cells(frame, path)
+        return
+    if not isinstance(frame, pl.DataFrame):
+        frame = AttributeTable.of(table_of_frame(open_cells(frame).obs.reset_index())).to_frame()
     frame = frame if extension == "xlsx" else spelled(frame)
     frame = frame if extension == "parquet" else _flattened(frame)
     if path is None or str(path) == STDIO:
