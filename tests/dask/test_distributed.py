@@ -9,8 +9,8 @@ import pytest
 from samples import ENDS_CSV, TRIANGLES_CSV, first_labels, large_planted, path_graph
 
 import suffuse
-from suffuse.assess import bias
 from suffuse.dask import numbering, operator
+from suffuse.learn import survey as bias
 
 pytestmark = pytest.mark.slow
 

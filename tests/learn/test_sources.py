@@ -93,6 +93,7 @@ JOBS = {
 @pytest.mark.parametrize("source", JOBS)
 def test_a_source_is_in_the_default_and_gains_by_itself(monkeypatch, source):
     graph, truth, options = JOBS[source]()
+    monkeypatch.setattr("suffuse.learn.plan._LABELS_TO_TEACH", 0)
     monkeypatch.setattr("suffuse.learn.plan.BESIDE_KERNELS", ())  # They serve where no kernel runs.
     with monkeypatch.context() as patch:
         keep_only(patch, lambda name: False)

@@ -32,6 +32,7 @@ class LabelBias:
     others: Floats
     degree: Bias = Bias()
     density: Bias = Bias()
+    unfamiliar: float = 0.0  # their share of the others; they account for part of the gap in density
 
     @property
     def representative(self) -> bool:
@@ -40,7 +41,7 @@ class LabelBias:
     @property
     def shrinkage(self) -> float:
         """How far chances fall back to the classes' shares: labels that lie together, or on hubs, are too easy."""
-        return 2 * max(self.density.gap, 0) ** 3 + max(self.degree.gap, 0) / 20
+        return 2 * (max(self.density.gap, 0) * (1 - self.unfamiliar / 2)) ** 3 + max(self.degree.gap, 0) / 20
 
     @property
     def doubt(self) -> float:

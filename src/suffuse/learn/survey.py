@@ -213,12 +213,12 @@ class Survey:
 
     @cached_property
     def bias(self) -> LabelBias:
-        """Beside the familiar nodes that the labels can reach."""
+        """Beside the nodes that the labels can reach."""
         components = self.data.walk.components_of(self._rows)
         own, places, counts = np.unique(components[self._is_known], return_inverse=True, return_counts=True)
         # Only a label with another in its component is in the place of a node that gets a prediction.
         ours = np.append(counts[places] > 1, np.zeros(len(self.sample), bool))
-        theirs = ~self._is_known & np.isin(components, own) & (self.standing > self.bars[self.groups])
+        theirs = ~self._is_known & np.isin(components, own)
         if min(ours.sum(), theirs.sum()) < _LEAST_NODES:
             return NOT_COMPARED
         density = self._gap(self._near, ours, theirs, _DENSITY_ERRORS)
@@ -230,7 +230,11 @@ class Survey:
             density = Bias(density.gap, allowed.clear and allowed.gap < 0)
         traits = np.column_stack([self._degrees, self._near])
         return LabelBias(
-            traits[ours], traits[theirs], self._gap(self._degrees, ours, theirs, _DEGREE_ERRORS), density
+            traits[ours],
+            traits[theirs],
+            self._gap(self._degrees, ours, theirs, _DEGREE_ERRORS),
+            density,
+            float(np.mean((self.standing <= self.bars[self.groups])[theirs])),
         )
 
     @cached_property
