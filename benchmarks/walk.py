@@ -1,23 +1,17 @@
-"""One step of the walk beside the machine's limit, and the changes that might bring it closer."""
+"""One step of the walk beside the machine's limit."""
 
 import harness
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from unittest.mock import patch
 
 import numba
 import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 import suffuse
-from suffuse.engine import stripes
-from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import aligned_empty
 from suffuse.engine.compiling import emit_prefetch
-from suffuse.engine.operator import Operator
 from suffuse.engine.threads import thread_count
 
 
@@ -97,77 +91,5 @@ def limit():
     harness.table(["Step", "ms", "Limit, ms", "Share of the limit"], rows())
 
 
-def operator_of(matrix, **options):
-    return Operator(
-        Adjacency(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), None), **options
-    )
-
-
-def reordered(matrix, values, find_order):
-    def reorder():
-        order = find_order(matrix)
-        return order, matrix[order][:, order]
-
-    cost, (order, moved) = harness.timed(reorder, 1)
-    seconds, found = timed_step(operator_of(moved), values[order])
-    return seconds, cost, found[np.argsort(order)]
-
-
-def in_stripes(matrix, values):
-    operator = operator_of(matrix)
-    rows = stripes.Rows(operator.adjacency.indptr, operator.adjacency.indices, None)
-    cost, passes = harness.timed(lambda: stripes.cut_stripes(rows, len(values), 4))
-    with patch.object(stripes.StripeTrial, "passes", lambda *_: nullcontext(passes)):
-        seconds, found = timed_step(operator, values)
-    return seconds, cost, found
-
-
-def small_pages(matrix, values):
-    """NumPy asks for huge pages by default."""
-    before = np._core.multiarray._set_madvise_hugepage(False)
-    seconds, found = timed_step(operator_of(matrix), values)
-    np._core.multiarray._set_madvise_hugepage(before)
-    return seconds, 0.0, found
-
-
-def half_width(matrix, values):
-    """The time is a bound, from 8 float32 columns and no conversion. The error is that of float16."""
-    operator = operator_of(matrix)
-    return (
-        timed_step(operator, values[:, :8])[0],
-        0.0,
-        timed_step(operator, values.astype(np.float16))[1].astype(np.float16),
-    )
-
-
-@patch.object(stripes, "STRIPE_BYTES", 2**60)
-def trials():
-    """Each change alone, with stripes otherwise off."""
-    changes = {
-        "Ordered by degree": lambda *job: reordered(*job, lambda matrix: np.argsort(-np.diff(matrix.indptr))),
-        "Reverse Cuthill-McKee": lambda *job: reordered(
-            *job, lambda matrix: reverse_cuthill_mckee(matrix, True)
-        ),
-        "Cache blocking, 4 stripes": in_stripes,
-        "Without huge pages": small_pages,
-        "Half-width state": half_width,
-    }
-
-    def rows():
-        for graph, matrix in (
-            ("generated", harness.planted()[0]),
-            ("com-dblp", harness.load_graph("com-dblp").to_scipy()),
-        ):
-            values = random_state(matrix.shape[0])
-            plain, expected = timed_step(operator_of(matrix), values)
-            yield graph, "None", 1e3 * plain, "", ""
-            for name, change in changes.items():
-                seconds, cost, found = change(matrix, values)
-                payback = "" if not cost else round(cost / (plain - seconds)) if seconds < plain else "never"
-                yield graph, name, 1e3 * seconds, payback, f"{np.abs(found - expected).max():.0e}"
-
-    harness.table(["Graph", "Change", "Step, ms", "Steps to earn it back", "Error of a step"], rows())
-
-
 if __name__ == "__main__":
-    harness.main(limit, trials)
+    harness.main(limit)

@@ -109,22 +109,3 @@ def test_pool_survives_a_fork():
 def test_a_failing_task_raises_in_the_caller():
     with using_threads(2), pytest.raises(ZeroDivisionError):
         run_tasks(lambda value: 1 / value, [1, 2, 0, 3])
-
-
-@pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("columns", [3, 16, 100])
-def test_stripes_change_no_bit(monkeypatch, weighted, columns):
-    rng = np.random.default_rng(0)
-    arcs = (rng.random((600, 600)) < 0.03) | (np.arange(600) % 100 == 0)  # with some long rows
-    arcs = np.triu(arcs * (rng.uniform(1, 9, arcs.shape) if weighted else 1.0))
-    operator = suffuse.Graph.from_scipy(sp.csr_array(arcs + np.triu(arcs, 1).T)).operator
-    source = operator.block_of(rng.normal(size=(600, columns)))
-    monkeypatch.setattr("suffuse.engine.stripes.STRIPE_BYTES", 150 * 4 * operator.lanes_of(source))
-    results = []
-    for _ in range(3):
-        target, total = operator.empty(source.shape[1]), source.copy()
-        target[:] = np.nan
-        sums = operator.step(source, target, gain=2, keep=0.5, total=total, share=0.3, moments=True)
-        results.append(np.vstack([target, total, sums]))
-    assert len(operator._trials[4]._passes) == 4
-    np.testing.assert_array_equal(results[2], results[0])

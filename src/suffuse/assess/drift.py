@@ -1,6 +1,7 @@
 """A saved model checks itself, on the labelled nodes that it knows, before it scores other data."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -11,13 +12,14 @@ from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, row_shares
 from suffuse.engine.walk import gather_rows
 from suffuse.errors import InputError, show, show_some
 from suffuse.features.attributes import AttributeFeature
-from suffuse.features.encoders import Categories, Terms, Vectors, Words
-from suffuse.features.encoding import Encoding, moments
 from suffuse.learn.folds import HeldOut
 from suffuse.learn.metrics import area_under_roc
 from suffuse.learn.model import Model
 from suffuse.learn.sources import Stack
 from suffuse.read.node_table import SUMMARY, NodeTable
+
+if TYPE_CHECKING:
+    from suffuse.features.encoding import Encoding
 
 _SAMPLED_ROWS, _LEAST_ROWS = 4096, 30
 
@@ -31,8 +33,10 @@ _LEAST_HELD = 10
 _LEAST_HISTORY, _CHANGE = 0.3, 0.2  # of the links that the known nodes had
 
 
-def _check_kinds(encoding: Encoding, table: NodeTable) -> None:
+def _check_kinds(encoding: "Encoding", table: NodeTable) -> None:
     """Refuse what the parsers let through, and the encoders could only misread."""
+    from suffuse.features.encoders import Categories, Terms, Vectors, Words  # They load SciPy.
+
     for encoder in encoding.encoders:
         values = table.columns[encoder.column].values
         if isinstance(encoder, Vectors | Terms):
@@ -62,7 +66,9 @@ def _has_moved(then: Floats, now: Floats, count: int) -> bool:
     return bool(shift > _SHIFT + 3 / np.sqrt(count) or not 1 / _STRETCH < stretch < _STRETCH)
 
 
-def _drifted_columns(encoding: Encoding, table: NodeTable) -> Iterator[str]:
+def _drifted_columns(encoding: "Encoding", table: NodeTable) -> Iterator[str]:
+    from suffuse.features.encoding import moments
+
     if len(sample := table.sample(_SAMPLED_ROWS)) >= _LEAST_ROWS:
         for encoder, then, features in zip(
             encoding.encoders, encoding.moments, encoding.features(sample), strict=True

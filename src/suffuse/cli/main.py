@@ -88,6 +88,7 @@ for _name in COMMANDS:
 
 def _limit_library_threads(arguments: Sequence[str]) -> None:
     """Polars and BLAS size their pools when they are imported, which is after this."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Its idle threads would spin, beside ours.
     words = [word for argument in arguments for word in argument.split("=", 1)]
     count = words[words.index("--threads") + 1] if "--threads" in words[:-1] else ""
     if count.isascii() and count.isdigit() and 0 < int(count) <= (os.cpu_count() or 1):

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 
 from suffuse.dataset.target import Loss, Target, Weights
-from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.arrays import Floats, Ints, Mask, row_shares
 from suffuse.engine.logistic import fit_softmax, softmax
-from suffuse.engine.rowwise import weighted_shares
 from suffuse.errors import InputError
 
 _SHARE_FLOOR = 1e-3  # of an even share; it bounds what a class that was not reached can lose
@@ -29,7 +28,7 @@ class SoftmaxLoss(Loss):
         return self.sizes > 0
 
     def nearby(self, densities: Floats) -> Floats:
-        return weighted_shares(densities)
+        return row_shares(densities)
 
     def of_diffusion(self, nearby: Floats, gain: float) -> list[Floats]:
         return [np.log(nearby + _SHARE_FLOOR / nearby.shape[1]), nearby * gain]

@@ -48,7 +48,7 @@ def unit_rows(matrix: Floats) -> Floats:
 def row_shares(scores: Floats) -> Floats:
     """Scale the last axis to sum 1, ignoring negative entries; rows without mass stay zero."""
     positive = np.maximum(scores, 0)
-    totals = positive.sum(axis=-1, keepdims=True)
+    totals = np.einsum("...c->...", positive)[..., None]  # On short rows it is far faster than a sum.
     positive /= np.where(totals > 0, totals, 1)
     return positive
 

@@ -11,6 +11,7 @@ from suffuse.engine.threads import stop_if_abandoned
 
 _ROUNDS, _RATE = 50, 0.12  # Twice the rounds at half the rate are no better in `attributes.py accuracy`.
 _BINS, _LEAST_IN_LEAF, _RIDGE = 64, 10, 1.0
+_SKETCHED = 6  # outputs
 _COLUMN_SHARE = 0.5  # Each tree sees this share of the inputs, which saves time and overfits less.
 _ROWS_PER_LEAF, _DEPTHS = 150, (3, 5)  # Deeper trees overfit few rows.
 
@@ -111,6 +112,14 @@ def depth_for(n_rows: int) -> int:
     return int(np.clip(np.log2(n_rows / _ROWS_PER_LEAF) + 1, *_DEPTHS))
 
 
+def _sketched(slopes: Floats, bends: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Among many outputs, a few random mixes choose the cuts nearly as well (Iosipoi and Vakhrushev, 2022)."""
+    if slopes.shape[1] <= 2 * _SKETCHED:
+        return slopes, bends
+    mixes = rng.standard_normal((slopes.shape[1], _SKETCHED))
+    return slopes @ mixes, bends @ mixes**2
+
+
 def fit_trees(inputs: Floats, start: Floats, derivatives: Derivatives, depth: int, seed: int) -> Trees:
     """Newton's boosting, from the sums `start`, which all rows share."""
     rng = np.random.default_rng(seed)
@@ -128,11 +137,12 @@ def fit_trees(inputs: Floats, start: Floats, derivatives: Derivatives, depth: in
     leaves = np.empty(n_rows, np.int64)
     for tree in range(_ROUNDS):
         stop_if_abandoned()
-        terms = np.hstack([*derivatives(totals), np.ones((n_rows, 1))])
+        slopes, bends = derivatives(totals)
+        terms = np.hstack([*_sketched(slopes, bends, rng), np.ones((n_rows, 1))])
         tried = np.sort(rng.permutation(width)[: max(1, round(_COLUMN_SHARE * width))])
         _grow(bins, tried, terms, columns[tree], cuts[tree], leaves)
-        sums = np.array([np.bincount(leaves, each, 2**depth) for each in terms.T[:-1]]).T
-        values[tree] = -_RATE * sums[:, :outputs] / (sums[:, outputs:] + _RIDGE)
+        members = 1.0 * (leaves == np.arange(2**depth)[:, None])
+        values[tree] = -_RATE * (members @ slopes) / (members @ bends + _RIDGE)
         totals += values[tree][leaves]
     values[0] += start
     return Trees(columns, limits[columns, cuts], values)

@@ -16,13 +16,13 @@ from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Array, Floats, Ints, Mask, aligned_empty
 from suffuse.engine.memory import NEGLIGIBLE, fits, free_bytes, large_empty, require_memory
 from suffuse.engine.rows import NodeColumns, RowFunction, map_rows
-from suffuse.engine.stripes import Rows, StripeTrial, stripe_count
 from suffuse.engine.threads import run_ranges
 from suffuse.engine.walk_kernels import kernels_for, restore_mass, spread_rows
 
 Block = Floats
 
 _LANES = (1, 2, 4, 8, 16, 24, 32, 40, 48, 64)  # Each width compiles apart, so there are few.
+_SMALL, _SMALL_LANES = 2**15, 16  # entries and nodes
 _REGISTER_BYTES = 256  # half of AVX2's registers; wider sums would spill
 _CHUNK_WORK = 2**14  # Chunks never depend on the thread count, so neither do sums.
 _ROW_WORK = 4  # A row costs about as much as this many edges.
@@ -144,14 +144,19 @@ class Operator:
         self._work = int(work[-1])
         marks = np.linspace(0, self._work, 1 + min(1024, 2 * -(-self._work // (2 * _CHUNK_WORK))))
         self._cuts = np.searchsorted(work, marks)
-        self._trials: dict[int, StripeTrial] = {}
+        # On a small graph, compiling a kernel for each width would take longer than all the walks.
+        self._has_one_kernel = self.n_entries + self.n_nodes < _SMALL and not precise and unit is None
         self._derived: dict[Hashable, NodeColumns] = {}
 
     def width_for(self, n_columns: int) -> int:
-        return padded_width(n_columns, self.dtype)
+        return (
+            -(-n_columns // _SMALL_LANES) * _SMALL_LANES
+            if self._has_one_kernel
+            else padded_width(n_columns, self.dtype)
+        )
 
     def lanes_of(self, block: Block) -> int:
-        return _lanes_for(block.shape[1], self.dtype.itemsize)
+        return _SMALL_LANES if self._has_one_kernel else _lanes_for(block.shape[1], self.dtype.itemsize)
 
     def block_bytes(self, n_columns: int) -> int:
         return self.n_nodes * self.width_for(n_columns) * self.dtype.itemsize
@@ -278,19 +283,10 @@ class Operator:
         sums = np.zeros((len(self._cuts) - 1, 2, source.shape[1])) if moments else _NO_SUMS
         recurrence = (self.scale, self.degrees, source, target, float(gain), float(keep), float(recall))
         outputs = (target if total is None else total, float(share), sums)
-        # Stripes carry their sums in the target, which `recall` still needs.
-        source_bytes = 0 if recall else len(source) * self.lanes_of(source) * self.dtype.itemsize
-        trial = self._trial(stripe_count(self.n_nodes, self.n_entries, source_bytes))
-        with trial.passes(source, target, max(1, source.shape[1] - first_column)) as (*early, last):
-            for done, stripe in enumerate(early):
-                self._run("add_stripe", source, (*stripe, source, target, done > 0), first_column)
-            fused = bool(keep or recall or share or moments)
-            self._run("step", source, (*last, *recurrence, *outputs, bool(early)), first_column, fused)
+        matrix = self.adjacency.indptr, self.adjacency.indices, self._weights
+        fused = bool(keep or recall or share or moments or self._has_one_kernel)
+        self._run("step", source, (*matrix, *recurrence, *outputs), first_column, fused)
         return sums.sum(axis=0)
-
-    def _trial(self, stripes: int) -> StripeTrial:
-        rows = Rows(self.adjacency.indptr, self.adjacency.indices, self._weights)
-        return self._trials.setdefault(stripes, StripeTrial(rows, stripes))
 
     def accumulate(
         self,

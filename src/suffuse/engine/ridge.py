@@ -11,7 +11,7 @@ from suffuse.engine.threads import whitener
 _PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # for rows of about unit length; each costs a pass over them
 _KERNEL_PENALTIES = (0.1, 1.0)  # for clean labels and for noisy ones; each costs an inverse
 _MOST_EXACT = 2500  # rows; the inverse is cubic in them
-LANDMARKS = 1000  # stand for the rows beyond that
+LANDMARKS = 512  # stand for the rows beyond that
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +94,15 @@ def _solve(kernel: Floats, deviations: Floats, penalty: float) -> tuple[Floats, 
     return coefficients, coefficients / np.einsum("ij,ij->j", root, root)[:, None]
 
 
+def _landmarks(inputs: Floats) -> Floats:
+    """Evenly spaced rows, each moved to the mean of the rows nearest to it. So half as many do as well."""
+    starts = inputs[np.linspace(0, len(inputs) - 1, LANDMARKS).astype(int)]
+    nearest = (inputs @ starts.T - _square_lengths(starts) / 2).argmax(axis=1)
+    order = np.argsort(nearest, kind="stable")
+    _, firsts, counts = np.unique(nearest[order], return_index=True, return_counts=True)
+    return np.add.reduceat(inputs[order], firsts) / counts[:, None].astype(np.float32)
+
+
 def fit_kernel_ridge(inputs: Floats, targets: Floats, sharpness: float) -> tuple[KernelRidge, Floats]:
     """The fit, and each row's prediction from the others. `sharpness` is relative to the mean square distance."""
     inputs = inputs.astype(np.float32, copy=False)
@@ -104,7 +113,7 @@ def fit_kernel_ridge(inputs: Floats, targets: Floats, sharpness: float) -> tuple
         solutions = (_solve(kernel, targets - mean, penalty) for penalty in _KERNEL_PENALTIES)
         coefficients, errors = min(solutions, key=lambda each: float((each[1] ** 2).sum()))
         return KernelRidge(inputs, sharpness, coefficients, mean), targets - errors
-    landmarks = inputs[np.linspace(0, len(inputs) - 1, LANDMARKS).astype(int)]
+    landmarks = _landmarks(inputs)
     basis = whitener(_gaussian(landmarks, landmarks, sharpness).astype(np.float64), 1e-6)
-    ridge, left_out = fit_ridge(_gaussian(inputs, landmarks, sharpness) @ basis, targets)
+    ridge, left_out = fit_ridge(_gaussian(inputs, landmarks, sharpness) @ basis.astype(np.float32), targets)
     return KernelRidge(landmarks, sharpness, basis @ ridge.coefficients, ridge.intercept), left_out

@@ -2,89 +2,40 @@
 
 import numpy as np
 
-from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.compiling import kernel
+from suffuse.engine.arrays import Floats
 
 
-@kernel
-def _newton_direction(
-    matrix: Floats, gradient: Floats, support: Ints, size: int, work: Floats, move: Floats
-) -> None:
-    """The Newton step within a face. The last weight of the support absorbs the constraint.
+def _newton_direction(matrix: Floats, gradient: Floats) -> Floats:
+    """Within a face. The last weight absorbs the constraint.
 
-    Pivots are floored, since rounding can leave the matrix slightly indefinite; the step still descends.
+    Curvatures are floored, since rounding can leave the matrix slightly indefinite; the step still descends.
     """
-    last, free = support[size - 1], size - 1
-    for i in range(free):
-        for j in range(free):
-            a, b = support[i], support[j]
-            work[i, j] = (matrix[a, b] - matrix[a, last]) - (matrix[last, b] - matrix[last, last])
-        move[i] = (gradient[last] - gradient[support[i]]) / 2
-    for i in range(free):
-        work[i, i] = max(
-            work[i, i], 1e-15 * (abs(matrix[support[i], support[i]]) + abs(matrix[last, last])), 1e-100
-        )
-        for j in range(i + 1, free):
-            factor = work[j, i] / work[i, i]
-            move[j] -= factor * move[i]
-            for k in range(i + 1, free):
-                work[j, k] -= factor * work[i, k]
-    move[free] = 0
-    for i in range(free - 1, -1, -1):
-        for j in range(i + 1, free):
-            move[i] -= work[i, j] * move[j]
-        move[i] /= work[i, i]
-        move[free] -= move[i]
+    reduced = (matrix[:-1, :-1] - matrix[:-1, -1:]) - (matrix[-1:, :-1] - matrix[-1, -1])
+    values, vectors = np.linalg.eigh(reduced)
+    floor = 1e-15 * np.abs(matrix.diagonal()).max() + 1e-100
+    move = vectors @ ((gradient[-1] - gradient[:-1]) / 2 @ vectors / np.maximum(values, floor))
+    return np.append(move, -move.sum())
 
 
-@kernel
-def _solve_all(
-    matrices: Floats,
-    vectors: Floats,
-    solutions: Floats,
-    support: Ints,
-    gradient: Floats,
-    work: Floats,
-    move: Floats,
-) -> None:
-    count = vectors.shape[1]
-    for problem in range(len(vectors)):
-        matrix, vector, point = matrices[problem], vectors[problem], solutions[problem]
-        size, settled = 0, True
-        for k in range(count):
-            if point[k] > 0:
-                support[size] = k
-                size += 1
-        for _ in range(50 * count):
-            level, magnitude, steepest = 0.0, 0.0, -1
-            for k in range(count):
-                gradient[k] = vector[k]
-                for i in range(size):
-                    gradient[k] += 2 * matrix[k, support[i]] * point[support[i]]
-                level += point[k] * gradient[k]
-                magnitude += point[k] * (abs(vector[k]) + abs(matrix[k, k]))
-                if point[k] == 0 and (steepest < 0 or gradient[k] < gradient[steepest]):
-                    steepest = k
-            if settled:
-                if steepest < 0 or gradient[steepest] >= level - 1e-13 * magnitude:
-                    break
-                support[size] = steepest
-                size += 1
-            _newton_direction(matrix, gradient, support, size, work, move)
-            length, blocking = 1.0, -1
-            for i in range(size):
-                if point[support[i]] + length * move[i] < 0:
-                    length, blocking = -point[support[i]] / move[i], i
-            if length == 0:
+def _solve(matrix: Floats, vector: Floats) -> Floats:
+    point, is_settled = np.zeros(len(vector)), True
+    support = np.argmin(matrix.diagonal() + vector, keepdims=True)
+    point[support] = 1
+    magnitudes = np.abs(vector) + np.abs(matrix.diagonal())
+    for _ in range(50 * len(vector)):
+        gradient = vector + 2 * matrix @ point
+        if is_settled:
+            steepest = np.where(point > 0, np.inf, gradient).argmin()
+            if point[steepest] or gradient[steepest] >= point @ (gradient - 1e-13 * magnitudes):
                 break
-            kept = 0
-            for i in range(size):
-                k = support[i]
-                point[k] = 0 if i == blocking else max(point[k] + length * move[i], 0)
-                if point[k] > 0:
-                    support[kept] = k
-                    kept += 1
-            size, settled = kept, blocking < 0
+            support = np.append(support, steepest)
+        move = _newton_direction(matrix[support[:, None], support], gradient[support])
+        room = np.divide(point[support], -move, out=np.full(len(move), np.inf), where=move < 0)
+        if not (length := min(1, room.min())):
+            break
+        point[support] = np.where(room <= length, 0, np.maximum(point[support] + length * move, 0))
+        support, is_settled = support[point[support] > 0], length == 1
+    return point / point.sum()
 
 
 def minimize_on_simplex(matrices: Floats, vectors: Floats) -> Floats:
@@ -92,19 +43,10 @@ def minimize_on_simplex(matrices: Floats, vectors: Floats) -> Floats:
 
     An active-set method, which is exact however ill-conditioned Q is, and leaves most weights at zero.
     """
-    corners = np.einsum("pkk->pk", matrices) + vectors
-    size = np.maximum(np.abs(matrices).max(axis=(1, 2)), np.abs(vectors).max(axis=1))
-    size[size == 0] = 1
-    count = vectors.shape[1]
-    solutions = np.zeros(vectors.shape)
-    solutions[np.arange(len(vectors)), corners.argmin(axis=1)] = 1
-    scaled = (
-        np.ascontiguousarray(matrices / size[:, None, None]),
-        np.ascontiguousarray(vectors / size[:, None]),
-    )
-    scratch = (np.empty(count, np.int64), np.empty(count), np.empty((count, count)), np.empty(count))
-    _solve_all(*scaled, solutions, *scratch)
-    return solutions / solutions.sum(axis=1, keepdims=True)
+    sizes = np.maximum(np.abs(matrices).max(axis=(1, 2)), np.abs(vectors).max(axis=1))
+    sizes[sizes == 0] = 1
+    solutions = map(_solve, matrices / sizes[:, None, None], vectors / sizes[:, None])
+    return np.array(list(solutions)).reshape(vectors.shape)
 
 
 def minimize_with_unit_sum(matrices: Floats, vectors: Floats) -> Floats:

@@ -183,7 +183,6 @@ def sum_neighbours(
 
 class Kernels(NamedTuple):
     step: Any
-    add_stripe: Any
     accumulate: Any
 
 
@@ -208,19 +207,16 @@ def kernels_for(lanes: int, fused: bool = False) -> Kernels:
         total: Floats,
         share: float,
         sums: Floats,
-        carried: bool,
         cuts: Ints,
         column: int,
         first: int,
         stop: int,
     ) -> None:
-        """If `carried`, the target holds the sums over earlier stripes."""
         width, zero = source.shape[1], blank(source, lanes)
         for chunk in range(first, stop):
             for row in range(cuts[chunk], cuts[chunk + 1]):
                 start, end, here = indptr[row], indptr[row + 1], row * width + column
-                new = load(target, here, lanes) if carried else zero
-                new = sum_neighbours(indices, weights, start, min(end, start + RUN), source, column, new)
+                new = sum_neighbours(indices, weights, start, min(end, start + RUN), source, column, zero)
                 if end - start > RUN:
                     wide = cast(new, sums)
                     for run in range(start + RUN, end, RUN):
@@ -246,28 +242,6 @@ def kernels_for(lanes: int, fused: bool = False) -> Kernels:
                     store(sums, slot, load(sums, slot, lanes) + mass * cast(load(source, here, lanes), sums))
                     store(sums, slot + width, load(sums, slot + width, lanes) + mass * cast(new, sums))
 
-    def add_stripe(
-        indptr: Ints,
-        indices: Ints,
-        weights: Floats | None,
-        source: Floats,
-        target: Floats,
-        carried: bool,
-        cuts: Ints,
-        column: int,
-        first: int,
-        stop: int,
-    ) -> None:
-        width, zero = source.shape[1], blank(source, lanes)
-        for row in range(cuts[first], cuts[stop]):
-            here = row * width + column
-            new = load(target, here, lanes) if carried else zero
-            store(
-                target,
-                here,
-                sum_neighbours(indices, weights, indptr[row], indptr[row + 1], source, column, new),
-            )
-
     def accumulate(
         degrees: Floats,
         total: Floats,
@@ -292,7 +266,7 @@ def kernels_for(lanes: int, fused: bool = False) -> Kernels:
                     store(sums, slot, load(sums, slot, lanes) + wide * degrees[row] * wide)
 
     # Numba names a cache file after its function, and processes that share one can race.
-    functions: tuple[Any, ...] = (step, add_stripe, accumulate)
+    functions: tuple[Any, ...] = (step, accumulate)
     for function in functions:
         function.__qualname__ = f"{function.__name__}_{lanes}" + "_fused" * fused
     return Kernels(*map(kernel, functions))

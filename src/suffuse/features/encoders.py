@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -44,13 +45,14 @@ class Ranks(Encoder):
     @classmethod
     def fit(cls, column: str, values: pl.Series, magnitudes: bool) -> "Ranks":
         """With `magnitudes`, the number's own size counts as well, without its outliers."""
-        from scipy.special import ndtr, ndtri
-
+        normal = NormalDist()
         ordered = np.sort(
             np.nan_to_num(values.drop_nulls().cast(pl.Float64).to_numpy(), posinf=1e300, neginf=-1e300)
         )
-        knots = np.unique(ordered[(ndtr(np.linspace(-4, 4, _KNOTS)) * len(ordered)).astype(int)])
-        scores = ndtri(rank_shares(knots, ordered))
+        knots = np.unique(
+            ordered[(np.vectorize(normal.cdf)(np.linspace(-4, 4, _KNOTS)) * len(ordered)).astype(int)]
+        )
+        scores = np.vectorize(normal.inv_cdf)(rank_shares(knots, ordered))
         if magnitudes:
             low, high = np.quantile(ordered, [_TAIL, 1 - _TAIL], method="nearest") / (
                 size := np.abs(knots).max() or 1

@@ -14,7 +14,7 @@ from suffuse.engine.threads import serial_blas, whitener
 from suffuse.features.encoders import Encoder, Gaps, fit_encoders
 from suffuse.read.node_table import MOST_DIMENSIONS, NodeTable
 
-SAMPLED_ROWS = 2**16  # Encoders learn no more from more.
+SAMPLED_ROWS, _MOST_ENTRIES = 2**16, 1_500_000  # Encoders and axes learn no more from more.
 
 
 def _gap_encoders(table: NodeTable) -> list[Encoder]:
@@ -30,7 +30,7 @@ def _leading_axes(parts: list[Any], count: int, seed: int) -> Floats:
     """The leading right singular vectors, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
     sparse = any(map(sp.issparse, parts))
     features = sp.hstack([sp.csr_array(each) for each in parts], "csr") if sparse else np.hstack(parts)
-    features = features.astype(np.float32)
+    features = features[:: 1 + features.size // _MOST_ENTRIES if sparse else 1].astype(np.float32)
     axes = np.random.default_rng(seed).standard_normal((features.shape[1], count + 10), np.float32)
     with serial_blas():
         for _ in range(3):

@@ -1,5 +1,6 @@
 """What the walks from the known nodes bring to each node, mixed over their steps."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,7 +22,9 @@ def step_name(step: int) -> str:
     return f"step {step}"
 
 
-_BRIEF = (DIFFUSION, step_name(2), LAST_STEPS)  # With no regression to read them, the others buy nothing.
+# Beside a diffusion that is a PageRank, the others buy nothing; nor does step 1, with no regression to read it.
+BRIEF = (DIFFUSION, step_name(2), LAST_STEPS)
+SHORT = (*BRIEF, step_name(1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +33,16 @@ class WalkFeature(Feature):
     loss: Loss
 
     @classmethod
-    def fit(cls, target: Target, diffusion: Floats, steps: int, *, brief: bool = False) -> "WalkFeature":
+    def fit(
+        cls, target: Target, diffusion: Floats, steps: int, *, kept: Collection[str] | None = None
+    ) -> "WalkFeature":
         """The `diffusion`; and single steps, a PageRank and the last two steps, which reach up to `steps`."""
         mixes = {DIFFUSION: diffusion}
         mixes |= {step_name(step): np.eye(step)[:, -1:] for step in SINGLE_STEPS if step <= steps}
         if steps:
             mixes[PAGERANK] = truncated_weights(PageRank(0.85), steps)[:, None]
             mixes[LAST_STEPS] = np.eye(steps)[:, -2:].mean(axis=1, keepdims=True)
-        return cls(tuple(name for name in mixes if name in _BRIEF or not brief), mixes, target.loss())
+        return cls(tuple(name for name in mixes if kept is None or name in kept), mixes, target.loss())
 
     def stacked(self, target: Target) -> Floats:
         """Mixes by steps by columns. In the diffusion each column has the same mass, and in the others each node."""

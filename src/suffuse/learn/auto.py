@@ -11,7 +11,7 @@ from suffuse.engine.operator import Seeds
 from suffuse.engine.rows import NodeColumns
 from suffuse.engine.series import PageRank, truncated_weights
 from suffuse.engine.walk import walk_from
-from suffuse.features.walks import CONTRAST, DIFFUSION, SINGLE_STEPS, WalkFeature
+from suffuse.features.walks import BRIEF, CONTRAST, DIFFUSION, SHORT, SINGLE_STEPS, WalkFeature
 from suffuse.learn.adadif import AdaDif
 from suffuse.learn.folds import Fit, HeldOut
 from suffuse.learn.method import Method
@@ -110,7 +110,8 @@ class Auto(AdaDif):
         else:
             weights = self.learn(linked)
             diffusion = _with_far_step(weights.T) if plan.far_step and self.steps == Auto.steps else weights.T
-        walks = WalkFeature.fit(data.target, _by_strength(diffusion, data), steps, brief=plan.quick)
+        kept = BRIEF if plan.quick else SHORT if plan.fixed_steps and self._is_free(data) else None
+        walks = WalkFeature.fit(data.target, _by_strength(diffusion, data), steps, kept=kept)
         stack, held_out = fit_by_folds(data, plan, walks, balanced=bool(self.balanced))
         return _applied(data, plan, stack, weights, held_out)
 

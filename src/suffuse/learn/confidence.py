@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly, row_shares
+from suffuse.engine.compiling import kernel
 from suffuse.engine.logistic import fit_logistic, fit_softmax, sigmoid, softmax
-from suffuse.engine.rowwise import leaders
 from suffuse.graph.places import Places
 from suffuse.learn.corrections import RIDGE, LabelBias, Likeness, Remoteness
 from suffuse.learn.metrics import top_classes
@@ -103,6 +103,30 @@ class Confidence(ABC):
 
     def probabilities(self, scores: Floats, places: Places) -> Floats:
         return self.of_classes(scores, places)
+
+
+@kernel
+def _leaders(scores: Floats, best: Ints, shares: Floats) -> None:
+    """On short rows, NumPy spends most of its time between them."""
+    for row in range(len(scores)):
+        total, first, second, leader = 0.0, -np.inf, 0.0, 0
+        for column in range(scores.shape[1]):
+            score = scores[row, column]
+            total += max(score, 0)
+            second = max(second, min(score, first))
+            leader = column if score > first else leader
+            first = max(first, score)
+        best[row] = leader
+        shares[0, row] = max(first, 0) / max(total, 1e-300)
+        shares[1, row] = second / max(total, 1e-300)
+
+
+def leaders(scores: Floats) -> tuple[Ints, Floats]:
+    """Each row's best column; and, as two rows, the shares of the best and of the runner-up."""
+    best = np.empty(len(scores), np.int32)
+    shares = np.empty((2, len(scores)))
+    _leaders(np.ascontiguousarray(scores, np.float64), best, shares)
+    return best, shares
 
 
 def _best_class_features(scores: Floats, places: Places, sizes: Floats) -> tuple[Ints, list[Floats]]:

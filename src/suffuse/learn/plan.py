@@ -8,7 +8,7 @@ from suffuse.dataset.target import Target
 from suffuse.engine.limits import is_large
 from suffuse.engine.operator import padded_width
 from suffuse.engine.ridge import LANDMARKS
-from suffuse.features.attributes import FAR, HOP, OWN, SECOND_HOP, SMOOTHINGS, fit_encoding
+from suffuse.features.attributes import FAR, HOP, NEAR, OWN, SECOND_HOP, SMOOTHINGS, fit_encoding
 from suffuse.features.embeddings import EMBEDDING, JOINT, NEAR_EMBEDDING, SPECTRAL, EmbeddingFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.regressions import BESIDE_KERNELS, KERNELS, REGRESSIONS, ROLES, TREES, TREES_ON_ALL
@@ -30,7 +30,7 @@ _MOST_EMBEDDED = 100_000  # nodes; beyond them, an embedding would take far long
 _NARROW_EMBEDDING, WIDEST_EMBEDDING = 32, 96
 _MOST_ROLE_COLUMNS = 128  # The regression's cost is cubic in the classes.
 _MOST_SMOOTHED = 2**27  # nodes times dimensions; beyond them, the attributes go one hop
-_MOST_KERNEL_WORK = 2e11  # nodes times landmarks times dimensions: a few seconds
+_MOST_KERNEL_WORK = 2e8 * LANDMARKS  # nodes times landmarks times dimensions: a few seconds
 _MOST_JOINED = 10_000  # known nodes, which the kernel on the embedding holds all at once
 _MOST_TREE_DIMENSIONS, _MOST_TREE_CELLS = 96, 2**22  # On wider vectors, trees are no better than kernels.
 _TOO_LARGE, _TOO_FEW, _QUICK = "the job is too large", "too few nodes are known", "the job is to be quick"
@@ -138,8 +138,12 @@ class Plan:
         skipped = {name: reason for name, reason in skipped.items() if name in (*embedded, *possible)}
         unread = [name for name in possible if not REGRESSIONS[name].can_read(smoothings)]
         skipped |= dict.fromkeys(unread, _QUICK if quick else _TOO_LARGE)
-        if KERNELS[0] not in skipped and not isinstance(target, Numbers):
-            possible = [name for name in possible if name not in BESIDE_KERNELS]
+        is_few = len(target) <= _LABELS_TO_TEACH * target.n_walked and bool(target.values.any(axis=0).all())
+        student = FAR in smoothings and target.exclusive and target.times is None and is_few
+        if not isinstance(target, Numbers):
+            needless = BESIDE_KERNELS[1:] if KERNELS[0] in skipped else BESIDE_KERNELS
+            possible = [name for name in possible if name not in needless]
+            smoothings = tuple(name for name in smoothings if name != NEAR or student)
         return cls(
             quick=quick,
             large=large,
@@ -149,11 +153,7 @@ class Plan:
             joint=JOINT in embedded and not skipped.keys() & embedded,
             smoothings=smoothings,
             regressions=tuple(name for name in possible if name not in skipped),
-            student=FAR in smoothings
-            and target.exclusive
-            and target.times is None
-            and len(target) <= _LABELS_TO_TEACH * target.n_walked
-            and bool(target.values.any(axis=0).all()),
+            student=student,
             snapshots=_FEW_SNAPSHOTS if large or quick else _SNAPSHOTS,
             skipped=skipped,
         )

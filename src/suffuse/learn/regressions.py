@@ -23,7 +23,7 @@ ROLES, OWN_ATTRIBUTES, TREES = "roles", "own attributes", "trees on attributes"
 KERNELS = ("kernel on attributes by hop", "kernel on far attributes")
 TREES_ON_ALL = "trees on everything"
 BESIDE_KERNELS = ("attributes by hop", "near attributes")  # They then buy nothing: see `ablation.py jointly`.
-_TREE_FOLDS = 4
+_TREE_FOLDS, _PLENTY = 4, 8000  # Of so many rows, half teach a forest as much.
 
 Regressor = Ridge | KernelRidge | Trees
 
@@ -82,7 +82,8 @@ def _trees(inputs: Floats, training: Training) -> tuple[Regressor, Floats]:
     loss = training.loss
     values = training.values[: len(inputs)]
     left_out = np.empty_like(training.values)
-    folds = Folds.deal(training.strata[: len(inputs)], _TREE_FOLDS, np.random.default_rng(training.seed))
+    count = _TREE_FOLDS if len(inputs) < _PLENTY else _TREE_FOLDS // 2
+    folds = Folds.deal(training.strata[: len(inputs)], count, np.random.default_rng(training.seed))
 
     def fit(fold: int) -> Trees:
         held = np.flatnonzero(folds.numbers == fold)

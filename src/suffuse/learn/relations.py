@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from suffuse.dataset.dataset import Dataset
-from suffuse.engine.arrays import Floats
+from suffuse.engine.arrays import Floats, rank_shares
 from suffuse.engine.limits import is_large
 from suffuse.engine.series import PageRank, truncated_weights
 from suffuse.engine.threads import serial_blas
-from suffuse.features.edges import AS_READ, CODES, LEAST_WEIGHT, EdgeFeature
+from suffuse.features.edges import AS_READ, CODES, DISTANCE, LEAST_WEIGHT, WEIGHT, EdgeFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.plan import ENOUGH_HELD_OUT
@@ -23,7 +23,7 @@ _LEVELS = (LEAST_WEIGHT, 0.2, 1.0, 5.0)
 _STEPS, _DAMPING, _FOLDS, _MOST_COLUMNS = 12, 0.95, 8, 64
 _LEAST_GAIN = 1.0  # standard errors of held-out log-likelihood
 _CLEAR_GAIN = 2.5  # to overrule how a column was read
-_LEAST_KNOWN = 10
+_LEAST_KNOWN, _ENOUGH_EDGES = 10, 500
 
 
 class _RelationTrial:
@@ -91,12 +91,36 @@ def _with_weights(trial: _RelationTrial, feature: EdgeFeature, large: bool) -> E
     return replace(feature, weights=feature.weights / feature.weights.max())
 
 
+def _says_nothing(data: Dataset, column: str) -> bool:
+    """Whether many edges join known nodes, and their values show nothing of how alike the two ends are."""
+    if not isinstance(data.events, Events):
+        return False
+    target, values, gaps = data.target, [], []
+    places = np.full(data.walk.n_nodes, -1, np.int32)
+    places[target.rows] = np.arange(len(target))
+    for batch in data.events.batches:
+        own = np.flatnonzero(places[batch.edges.sources] >= 0)
+        own = own[places[batch.edges.targets[own]] >= 0][: _ENOUGH_EDGES * 10]
+        first, second = (
+            1.0 * target.values[places[ends[own]]] for ends in (batch.edges.sources, batch.edges.targets)
+        )
+        if column in batch.numbers:
+            values.append(np.nan_to_num(batch.numbers[column][own]))
+            gaps.append(np.abs(first - second).sum(axis=1))
+    if sum(map(len, values)) < _ENOUGH_EDGES:
+        return False
+    ranks, unlike = rank_shares(each := np.concatenate(values), np.sort(each)), np.concatenate(gaps)
+    return bool(abs(significance((ranks - 0.5) * (unlike - unlike.mean()))) < _CLEAR_GAIN)
+
+
 def with_edge_feature(data: Dataset) -> tuple[Dataset, EdgeFeature | None]:
     """With any events turned into summaries and a weighted walk."""
     if data.events is None:
         return data, None
     feature = EdgeFeature.fit(data.events, data.left_out_of_edges)
     readings, judged = feature.readings(data.events), data.contrast
+    if readings and _says_nothing(data.with_target(judged), str(readings[0].lone_number)):
+        readings = [each for each in readings if each.reading not in (WEIGHT, DISTANCE)]
     if (readings or len(feature.relations) > 1) and judged.can_hold_out.sum() >= _LEAST_KNOWN:
         trial, large = _RelationTrial(data.with_target(judged)), is_large(data.walk.n_entries)
         feature = _with_weights(trial, feature, large)

@@ -46,6 +46,7 @@ def epoch_unit(numbers: Floats) -> float | None:
 def _are_days(numbers: Floats) -> bool:
     """As 20240104."""
     known = numbers[np.isfinite(numbers)]
+    known = known[:: 1 + len(known) // _SAMPLED]
     is_day = (
         (known > 19e6) & (known < 21.1e6) & (known % 1 == 0) & (known % 100 <= 31) & (known % 10_000 <= 1231)
     )
