@@ -46,3 +46,6 @@ InteractionsLike: TypeAlias = Interactions | PathLike | Frame | Matrix | Mapping
 class Resources(TypedDict, total=False):
     threads: int | None
     memory: int | str | None
+
+
+SeenLike: TypeAlias = OnlyLike | Sequence[PathLike | Frame] | None

@@ -61,3 +61,10 @@ def test_the_listed_choices_are_the_real_ones_and_a_slip_gets_a_suggestion(run, 
     error = run(name, *arguments, flag, choices[-1] + "x").err
     assert set(re.search(r"must be one of (.*); got", error)[1].split(", ")) == set(choices)
     assert f"Did you mean {choices[-1]!r}?" in error
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_short_help_is_short_and_has_an_example(run, command):
+    short, whole = (run(command, flag).out for flag in ("--help", "--help-all"))
+    assert len(short.splitlines()) <= min(50, len(whole.splitlines()))
+    assert short.count(f"suffuse {command} ") > 1

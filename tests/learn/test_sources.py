@@ -81,7 +81,7 @@ def noisy_vectors():
 
 
 JOBS = {
-    **dict.fromkeys(["step 1", "step 2", "step 3", "near embedding"], opposites),
+    **dict.fromkeys(["step 1", "step 2", "near embedding"], opposites),
     **dict.fromkeys(["last steps", "log embedding"], faint),
     "roles": by_degree,
     **dict.fromkeys([KERNELS[0], TREES], product),

@@ -22,6 +22,7 @@ _LEAST_HELD_OUT = 20  # Fewer cannot show that a graph says little.
 # A gain in AUC or in accuracy counts if it passes this size and this many standard errors. See `find.py rare`.
 _LEAST_AUC_GAIN, _LEAST_ACCURACY_GAIN, _ERRORS = 0.05, 0.02, 2.0
 _DISPUTING_ODDS, _MANY_DISPUTED = 2, 0.12
+_DOMINANT = 0.75  # of the labels
 _CLASSES_NAMED = 12  # More would push the rest of the summary off the screen.
 _MOST_CELLS = 2**21  # of rows by classes, to sort; more would change no figure
 
@@ -180,6 +181,22 @@ class Estimate:
         whose = "of the rarer class" if len(self._figures.counts) == 2 else "as means over the classes"
         return [f"Held-out AUC: {self.auc:.3f}; average precision: {self.average_precision:.3f}, {whose}"]
 
+    def _headline(self, multi_label: bool) -> str:
+        """Where one class has most of the labels, guessing it is accurate, so the rarest one's ranking is given."""
+        figures = self._figures
+        rarest = int(np.where(np.isnan(figures.average_precision), np.inf, figures.masses).argmin())
+        if (
+            multi_label
+            or self.baseline < _DOMINANT
+            or np.isnan(precision := figures.average_precision[rarest])
+        ):
+            return self.sentences(multi_label)[0]
+        return (
+            f"Held-out average precision for {show(self._classes[rarest])}: {precision:.2f}, give or take "
+            f"{_sampling_margin(precision, int(figures.counts[rarest])):.2f}; by chance "
+            f"{figures.masses[rarest] / figures.masses.sum():.2f}. AUC: {figures.auc[rarest]:.2f}"
+        )
+
     def sentences(self, multi_label: bool) -> list[str]:
         """The whole estimate in words, as the command's summary gives it."""
         measure = "micro-F1" if multi_label else "accuracy"
@@ -216,6 +233,7 @@ class NumberEstimate:
         n_held_out: Their count.
         uninformative: True if the predictions are not clearly better than that guess.
         differences: How the known nodes are unlike the others, as phrases.
+        margin: Two standard errors of the mean absolute error.
 
     Examples:
         >>> graph, _, table = suffuse.example()
@@ -231,6 +249,7 @@ class NumberEstimate:
     n_held_out: int
     uninformative: bool
     differences: tuple[str, ...] = ()
+    margin: float = 0.0
 
     @classmethod
     def of(cls, truth: Floats, predicted: Floats, covered: Array, guess: float | Floats) -> "NumberEstimate":
@@ -242,7 +261,13 @@ class NumberEstimate:
             and errors.mean() < (1 - _LEAST_R2 / 2) * misses.mean()
         )
         return cls(
-            r2, float(errors.mean()), float(misses.mean()), float(covered.mean()), len(truth), not is_better
+            r2,
+            float(errors.mean()),
+            float(misses.mean()),
+            float(covered.mean()),
+            len(truth),
+            not is_better,
+            margin=float(2 * unit * np.std(errors / unit) / np.sqrt(len(errors))),
         )
 
     @property

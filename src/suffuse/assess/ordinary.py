@@ -1,7 +1,7 @@
 """The inputs that a reason can name, what is ordinary for each, and how a node's values are put into words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -111,6 +111,17 @@ class Ordinary:
             or _USUAL_RANKS[0] <= share <= _USUAL_RANKS[1]
         )
 
+    def _among_filled(self, name: str, value: Any) -> Any:
+        """The usual value. Where most nodes have none, a value is set beside those that there are."""
+        column = self._sample.columns[name]
+        if value is None or self._usual[name][0] is not None:
+            return self._usual[name][0]
+        return (
+            _usual(replace(column, values=column.values.drop_nulls())).first()
+            if column.values.count()
+            else value
+        )
+
     def _name_of(self, each: Input, column: str) -> str:
         return column if each.part is None else self.names[each.features[0]]
 
@@ -126,7 +137,9 @@ class Ordinary:
                     return f"{self._name_of(each, name)} is {spelled_number(value)} (usually {usual})"
             elif column.kind in ("vector", "matrix") and len(each.features) > 1:
                 return "its attributes as a whole" if column.kind == "matrix" else f"its {name} as a whole"
-            elif (value := column.values[0]) != (usual := self._usual[name][0]) and column.kind not in (
+            elif (value := column.values[0]) != (
+                usual := self._among_filled(name, value)
+            ) and column.kind not in (
                 "text",
                 "vector",
             ):
@@ -162,7 +175,9 @@ class Ordinary:
         ):
             return None
         value = odd.mode().sort()[0]
-        shown, usual = (_spelled(each, column.kind) for each in (value, self._usual[name][0]))
+        if value == (usual := self._among_filled(name, value)):
+            return None
+        shown, usual = (_spelled(each, column.kind) for each in (value, usual))
         return (
             f"{name} is {shown} for {(odd == value).sum()} of {len(neighbours)} neighbours (usually {usual})"
         )

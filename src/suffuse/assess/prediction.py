@@ -58,6 +58,7 @@ class Prediction:
     fit: Fit
     edges: EdgeFeature | None
     factors: Floats | None  # see `Classes.rate_factors`
+    is_applied: bool = False  # It comes from a saved model.
 
     @classmethod
     def fitted(cls, given: Dataset, settings: Settings) -> "Prediction":
@@ -97,6 +98,7 @@ class Prediction:
         )
         prediction.calibrated = Calibrated(model.confidence, model.held_out)
         prediction.model = model
+        prediction.is_applied = True
         return prediction
 
     @cached_property
@@ -297,11 +299,11 @@ class Prediction:
         given = self.labelled.locate(rows)[0]
         return np.where(given[:, None], scores, self.confidence.of_classes(scores, self.places(rows)))
 
-    def likeliest(self, code: int, count: int) -> tuple[Ints, Floats]:
+    def likeliest(self, code: int, count: int, seen: Ints) -> tuple[Ints, Floats]:
         """The unlabelled rows with the highest chance of a class, and that chance. The score settles a tie."""
         best: list[tuple[Ints, Floats, Floats]] = []
         for rows in self.data.wanted_runs(_ROWS_AT_ONCE):
-            rows = rows[(self.origins[rows] >= 0) & ~self.labelled.locate(rows)[0]]
+            rows = rows[(self.origins[rows] >= 0) & ~self.labelled.locate(rows)[0] & ~np.isin(rows, seen)]
             chances = self.probabilities(rows)[:, code]
             scores = self.scores_at(rows)[:, code]
             first = np.lexsort((-scores, -chances))[:count]

@@ -9,7 +9,7 @@ from typer import Option
 import suffuse
 from suffuse.cli import options
 from suffuse.cli.reading import JobFlags
-from suffuse.cli.terminal import say
+from suffuse.cli.terminal import say, say_summary
 from suffuse.errors import InputError, show
 
 
@@ -195,7 +195,8 @@ def backtest(
         quick=quick,
         memory=memory,
     )
-    say(repr(test), *test.summary(top))
+    say(repr(test))
+    say_summary(test, top)
     options.write(test.to_frame(), output)
     if plot is not None:
         suffuse.write_figure(test.plot(), plot)

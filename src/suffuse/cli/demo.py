@@ -66,7 +66,10 @@ def demo(
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:
-    """Try classify, find and suggest on 1,797 handwritten digits, and leave their files."""
+    """Try classify, find and suggest on 1,797 handwritten digits, and leave their files.
+
+    Example: suffuse demo --payments --folder .
+    """
     import numpy as np
     import polars as pl
     from sklearn.datasets import load_digits

@@ -20,7 +20,10 @@ def info(
     threads: options.Threads = None,
     graph_flags: GraphFlags,
 ) -> None:
-    """Count a graph's nodes, edges and components, and say how its file was read."""
+    """Count a graph's nodes, edges and components, and say how its file was read.
+
+    Example: suffuse info edges.csv
+    """
     import polars as pl
 
     if as_json and output is not None:

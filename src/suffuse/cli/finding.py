@@ -7,7 +7,7 @@ from typer import Argument, Option
 import suffuse
 from suffuse.cli import options
 from suffuse.cli.reading import ExampleFlags, JobFlags, TableFlags
-from suffuse.cli.terminal import say
+from suffuse.cli.terminal import say, say_summary
 from suffuse.errors import InputError, counted
 
 
@@ -53,7 +53,7 @@ def find(
             only=options.as_path(only),
             quick=quick,
         )
-        say(*result.summary(top))
+        say_summary(result, top)
         first = {} if top is None else {"top": top}
         if reasons:
             table = result.review(**first)

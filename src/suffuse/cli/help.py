@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
+from typer import Context, Exit, Option
 from typer.core import TyperCommand, TyperGroup
 
 from suffuse.errors import InputError
@@ -33,7 +35,7 @@ _TOPICS = {
     "attribute_header attribute_encoding attribute_decimal attribute_sheet",
     "Feature vectors": "points k weighting width metric standardize search densify keep id_column ignore",
     "Scale": "threads memory scheduler workers",
-    "Help": "help",
+    "Help": "verbose help_all help",
 }
 _TOPIC_OF = {name: topic for topic, names in _TOPICS.items() for name in names.split()}
 # Where a name means something else, or is what the command is about.
@@ -44,6 +46,8 @@ _OWN = {
     "backtest": {"label_time"},
     "review": {"report"},
 }
+# The short help has these, beside the options of the job itself.
+_USUAL = "only report probabilities quick base_rate source target verbose help_all".split()
 _OUTPUTS = ("output", "further_labels", "report", "save", "plot", "sets")
 _WIDEST_FLAG = 24  # characters; a longer one has its help on the next line
 
@@ -52,6 +56,21 @@ def _write(formatter: Any, title: str, rows: Iterable[tuple[str, str]]) -> None:
     if listed := list(rows):
         with formatter.section(title):
             formatter.write_dl(listed, col_max=_WIDEST_FLAG)
+
+
+def _show_all(ctx: Context, asked: bool) -> None:
+    if asked:
+        ctx.meta["all"] = True
+        print(ctx.get_help())
+        raise Exit
+
+
+@dataclass(frozen=True)
+class CommonFlags:
+    verbose: Annotated[bool, Option("--verbose", help="Give the whole summary.")] = False
+    help_all: Annotated[
+        bool, Option("--help-all", callback=_show_all, is_eager=True, help="List every option.")
+    ] = False
 
 
 class Command(TyperCommand):
@@ -81,9 +100,9 @@ class Command(TyperCommand):
         options = (each for each in self.get_params(ctx) if each.param_type_name == "option")
         for option in sorted(options, key=lambda each: each.name != "attributes"):
             own = option.name in _OWN.get(self.name or "", ())
-            topics[_JOB if own else _TOPIC_OF.get(option.name or "", _JOB)].append(
-                option.get_help_record(ctx)
-            )
+            topic = _JOB if own else _TOPIC_OF.get(option.name or "", _JOB)
+            if "all" in ctx.meta or topic == _JOB or option.name in _USUAL:
+                topics[topic if "all" in ctx.meta else _JOB].append(option.get_help_record(ctx))
         for topic, rows in topics.items():
             _write(formatter, topic, rows)
 

@@ -1,6 +1,6 @@
 """The commands that fit a model or apply one: classify, regress, review and explain."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +10,7 @@ from typer import Argument, Option
 import suffuse
 from suffuse.cli import options
 from suffuse.cli.reading import JobFlags
-from suffuse.cli.terminal import check_before_fit, say
+from suffuse.cli.terminal import check_before_fit, say, say_summary
 from suffuse.errors import InputError, show
 
 if TYPE_CHECKING:
@@ -69,21 +69,13 @@ class ClassFlags(ModelFlags):
         )
 
 
-def _say_statuses(counts: Iterable[tuple[Any, ...]], result: Any) -> None:
-    listed = ", ".join(f"{count:,} {status}" for status, count in sorted(counts))
-    say(f"{'Labels' if getattr(result, 'multi_label', False) else 'Nodes'}: {listed}")
-
-
 def _write_table(result: Any, output: str | None, join: bool, **columns: bool) -> None:
     if hasattr(result, "status_counts"):
-        _say_statuses(result.status_counts().items(), result)
         result.write(output)
         say(f"Wrote Parquet parts to {output}")
         return
     join = join or str(output).lower().endswith(".h5ad")
-    table = result.to_frame(**({} if join else columns))
-    _say_statuses(table["status"].value_counts().iter_rows(), result)
-    options.write(result.join(**columns) if join else table, output)
+    options.write((result.join if join else result.to_frame)(**columns), output)
 
 
 def _write_report(result: Any, path: str | None) -> None:
@@ -137,7 +129,7 @@ def classify(
     options.limit_rows(None if only or scale.on_cluster else output)
     with suffuse.connect(**vars(scale), threads=job.network.threads) as client:
         result = model.classify(job, edges, labels, only, min_confidence=min_confidence, client=client)
-        say(*result.summary())
+        say_summary(result)
         model.write(result)
         if further_labels is not None:
             options.write(result.further_labels(), further_labels)
@@ -189,7 +181,7 @@ def regress(
         inputs = job.values(edges, values, value_column, needs_labels=model.load is None)
         fitting = {"quick": quick} if coverage == 0.9 else {"quick": quick, "coverage": coverage}
         result = model.run(_regress, inputs | {"only": options.as_path(only), "client": client}, **fitting)
-        say(*result.summary())
+        say_summary(result)
         model.write(result)
         _write_table(result, output, join)
         _write_report(result, report)
@@ -208,6 +200,10 @@ def review(
         str | None, Option(metavar="FILE", help="Also write the list as .html, with a picture for each.")
     ] = None,
     join: Annotated[bool, Option("--join", help="Add the columns of the nodes' table.")] = False,
+    seen: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Leave out the nodes of this earlier list; repeat for several."),
+    ] = None,
     only: options.Only = None,
     memory: options.Memory = None,
     job: JobFlags,
@@ -221,18 +217,19 @@ def review(
     suffuse review payments.csv cases.csv --class fraud --save model.npz -o list.xlsx
     suffuse review more_payments.csv --load model.npz --class fraud -o list.xlsx
     """
-    paths = model.paths(job, edges, labels, only)
+    paths = model.paths(job, edges, labels, only, *(seen or ()))
+    lists = [Path(each) for each in seen or ()]
     suffuse.check_output(output, "table", paths, top)
     suffuse.check_output(report, "review", paths)
     check_before_fit(lambda data: data.labels.code_of(label))
     with suffuse.connect(memory=memory):
         result = model.classify(job, edges, labels, only)
-        say(*result.summary())
+        say_summary(result)
         model.write(result)
-        table = result.review(label, top)
+        table = result.review(label, top, seen=lists)
         options.write(result.with_own_columns(table) if join else table, output)
         if report is not None:
-            result.write_review(report, label, top)
+            result.write_review(report, label, top, seen=lists)
             say(f"Wrote the page to {report}")
 
 

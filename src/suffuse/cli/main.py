@@ -16,8 +16,8 @@ import typer
 
 import suffuse
 from suffuse.cli import checking, demo, embedding, files, finding, labelling, local, recommend
-from suffuse.cli.help import TASKS, Command, Commands
-from suffuse.cli.terminal import TerminalReporter, say, show_warning, with_flags
+from suffuse.cli.help import TASKS, Command, Commands, CommonFlags
+from suffuse.cli.terminal import TerminalReporter, say, show_warning, terminal, with_flags
 from suffuse.errors import InputError
 from suffuse.progress import reporter
 
@@ -70,10 +70,11 @@ def _call_with_groups(target: Callable[..., Any], values: dict[str, Any]) -> Any
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter as options, and give the command the dataclass."""
-    flat = list(_flat_parameters(command))
+    flat = [*_flat_parameters(command), *_flat_parameters(CommonFlags)]
 
     @wraps(command)
     def run(**values: Any) -> None:
+        terminal().verbose = values["verbose"]
         _call_with_groups(command, values)
 
     run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]

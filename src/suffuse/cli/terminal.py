@@ -59,11 +59,19 @@ def with_flags(message: Exception | str) -> str:
     return re.sub(f"{_QUOTED}|{_OPTION}", as_flag, getattr(message, "template", str(message)))
 
 
+def terminal() -> "TerminalReporter":
+    found = reporter.get()
+    assert isinstance(found, TerminalReporter)
+    return found
+
+
 def check_before_fit(check: Callable[[Any], object]) -> None:
     """It gets the job's dataset, and may refuse it."""
-    terminal = reporter.get()
-    assert isinstance(terminal, TerminalReporter)
-    terminal.checks.append(check)
+    terminal().checks.append(check)
+
+
+def say_summary(result: Any, top: int | None = None) -> None:
+    say(*result.summary(top, verbose=terminal().verbose))
 
 
 def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -73,7 +81,7 @@ def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 class TerminalReporter(Reporter):
     def __init__(self) -> None:
         self.checks: list[Callable[[Any], object]] = []
-        self._announced = False
+        self.verbose = self._announced = False
         self._tracking = threading.Lock()
 
     def note(self, text: str) -> None:

@@ -18,7 +18,7 @@ from suffuse.graph.spelling import check_meeting, find_rows, mismatch, near_miss
 from suffuse.read.attributes import AttributeTable
 from suffuse.read.columns import NODE_NAMES, Column, simplified
 from suffuse.read.examples import examples_of_table, read_examples, yeses_among
-from suffuse.read.files import STDIO, PathLike, extension_of
+from suffuse.read.files import STDIO, PathLike, extension_of, files_of, listed
 from suffuse.read.id_columns import pandas_index
 from suffuse.read.table import is_frame, table_of_frame
 
@@ -183,3 +183,12 @@ def listed_nodes(nodes: Any, ids: Ids) -> pl.Series:
     if not len(found):
         raise InputError("`only` lists no node.")
     return found
+
+
+def seen_rows(seen: Any, ids: Ids) -> Ints:
+    """Of the nodes of earlier lists that are still in the graph."""
+    sources = listed(seen)
+    if not all(is_frame(each) or names_a_file(each, ids) for each in sources):
+        sources = [seen]
+    parts = [part for each in sources for part in (files_of(each) if names_a_file(each, ids) else [each])]
+    return np.concatenate([np.empty(0, np.int64), *(ids.find(listed_nodes(each, ids)) for each in parts)])

@@ -27,7 +27,7 @@ from suffuse.read.node_table import NodeTable, with_summaries
 
 MOST_RELATIONS = 8  # The rarest of more are pooled.
 # How a lone column of numbers may enter the walk. Codes are relations.
-READINGS = AS_READ, NO_WEIGHT, WEIGHT, DISTANCE = "as read", "no weight", "weight", "distance"
+AS_READ, NO_WEIGHT, WEIGHT, DISTANCE = "as read", "no weight", "weight", "distance"
 CODES = "codes"
 _LEAST_TIE = 1e-4  # of a typical one. It keeps every path.
 POOLED, NEGATIVE = "(other)", "negative"
@@ -60,7 +60,7 @@ class EdgeFeature:
     time_columns: tuple[str, ...] = ()
     is_summarised: bool = True
     lone_number: str | None = None  # the column that `reading` is of
-    reading: str = AS_READ  # one of `READINGS`, or `CODES`
+    reading: str = AS_READ  # or another of those named beside it
     distance_unit: float = 1.0
 
     @classmethod

@@ -143,7 +143,8 @@ class Plan:
         if not isinstance(target, Numbers):
             needless = BESIDE_KERNELS[1:] if KERNELS[0] in skipped else BESIDE_KERNELS
             possible = [name for name in possible if name not in needless]
-            smoothings = tuple(name for name in smoothings if name != NEAR or student)
+            read = {name for each in possible for name in REGRESSIONS[each].needed}
+            smoothings = tuple(name for name in smoothings if name != NEAR or student or NEAR in read)
         return cls(
             quick=quick,
             large=large,

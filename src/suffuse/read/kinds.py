@@ -10,6 +10,7 @@ import polars as pl
 from suffuse.engine.arrays import Mask
 from suffuse.errors import InputError, collecting_warnings, counted, show, warn
 from suffuse.graph.spelling import UNSPACED_SCRIPTS
+from suffuse.read.columns import names_a_reference
 from suffuse.read.parsers import Parsers, as_text, tidied
 from suffuse.read.table import Batch, Table
 
@@ -177,7 +178,7 @@ def parse_column(
 ) -> Parsed:
     """By the `kind` that the user gave, or else by a guess. With `keep`, a constant column is not left out."""
     name, cells = table.name_of(position), batch.columns[position]
-    parser = kind or guess_parser(table, batch, position)
+    asked, parser = kind is not None, kind or guess_parser(table, batch, position)
     if parser is None or parser == "ignore":
         return Parsed(name, "ignore", cells, "ignore", "empty" if parser is None else "as asked")
     reader = ColumnReader(table, position, parser)
@@ -186,6 +187,13 @@ def parse_column(
     if not kind:
         refuse_unread_numbers(table, position, parser, values, "give its kind with `kinds`")
     kind, reason = (kind, "") if kind else guessed_kind(parser, values)
+    if (
+        not asked
+        and names_a_reference(name)
+        and kind in ("number", "category")
+        and 2 * values.n_unique() > values.count() > _FEW_INTEGERS
+    ):
+        kind, reason = "ignore", "an id"
     if kind != "ignore" and not keep and values.eq_missing(values.head(1)).all():
         kind, reason = "ignore", "constant"
     return Parsed(name, kind, values, parser, reason)

@@ -135,7 +135,7 @@ class Backtest(Summarised):
         )
         return charts.page(lambda axes: charts.by_period(axes, self.periods, names), size=(7, 4))
 
-    def _summary(self, top: int | None) -> Iterator[str]:
+    def _details(self) -> Iterator[str]:
         for period, row in zip(self._periods, self.periods.iter_rows(named=True), strict=True):
             shown = ("base_rate", "auc", "average_precision") if "auc" in row else ("r2", "coverage")
             figures = ", ".join(
@@ -144,6 +144,8 @@ class Backtest(Summarised):
                 if row[name] is not None
             )
             yield f"  From {self._clock.spelled(period.start)}: {row['tested']:,} tested, {figures or 'no figure'}"
+
+    def _summary(self, top: int | None) -> Iterator[str]:
         if isinstance(estimate := self.estimate, NumberEstimate):
             yield from estimate.sentences()
         elif estimate is not None:

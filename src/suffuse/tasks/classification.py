@@ -11,6 +11,7 @@ from suffuse.assess.estimate import Estimate, estimate_classes
 from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.partition import PartitionedScores
+from suffuse.dataset.nodes import seen_rows
 from suffuse.engine.arrays import FLOAT64_BYTES, Floats, Ints, row_shares
 from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError, check_count, check_range, counted, show, show_some, warn
@@ -26,7 +27,7 @@ from suffuse.tasks.joining import joined, one_row_each
 from suffuse.tasks.push import CutGraph
 from suffuse.tasks.report import Findings
 from suffuse.tasks.results import AnyGraph, InParts, Result
-from suffuse.typing import NodesLike
+from suffuse.typing import NodesLike, SeenLike
 from suffuse.write import charts
 from suffuse.write.files import ANNOTATED_EXTENSIONS
 from suffuse.write.graphs import write_graph_file
@@ -104,13 +105,17 @@ class Classified(Result[AnyGraph]):
             )
         return estimate
 
-    def _summary(self, top: int | None) -> Iterator[str]:
-        if (estimate := self.estimate) is not None:
-            first, second, *others = estimate.sentences(self.multi_label)
-            yield from (first, *self._what_is_unfamiliar(), second, *self._how_it_was_tested(), *others)
-            yield from estimate._class_lines()
+    def _figure(self) -> Iterator[str]:
+        if self.estimate is not None:
+            yield self.estimate._headline(self.multi_label)
         elif len(self.classes) > 1:
             yield "No label could be held out, so confidences are uncalibrated shares of the scores."
+
+    def _details(self) -> Iterator[str]:
+        if (estimate := self.estimate) is not None:
+            said = self.summary()
+            yield from (each for each in estimate.sentences(self.multi_label) if each not in said)
+            yield from estimate._class_lines()
         yield f"Method: {self.method}" + "".join(
             f", {name} {value}" for name, value in self.parameters.items()
         )
@@ -249,7 +254,7 @@ class Classification(Classified[Graph]):
             tables[0] if is_one_node(self.graph.ids, node) else with_explained(tables, self.graph.ids, rows)
         )
 
-    def _review(self, label: Hashable, top: int) -> "Review":
+    def _review(self, label: Hashable, top: int, seen: Any) -> "Review":
         from suffuse.assess.reasons import Reasoner, StackLogOdds, WalkLogOdds
         from suffuse.tasks.review import Review
 
@@ -260,7 +265,7 @@ class Classification(Classified[Graph]):
                 "With one class there are no probabilities to rank by. Use find, and review its result."
             )
         with self._applied():
-            rows, chances = prediction.likeliest(code, top)
+            rows, chances = prediction.likeliest(code, top, seen_rows(seen, self.graph.ids))
             log_odds = (
                 self._explainer.log_odds
                 if prediction.fit.stack is not None and prediction.fit.stack.trust
@@ -276,22 +281,23 @@ class Classification(Classified[Graph]):
             self.graph, rows, "probability", chances, entries, known[is_example], known[~is_example]
         )
 
-    def review(self, label: Hashable, top: int = 100) -> pl.DataFrame:
+    def review(self, label: Hashable, top: int = 100, *, seen: SeenLike = None) -> pl.DataFrame:
         """node, rank, probability, reason_1 to reason_3, linked: the unlabelled nodes likeliest to have a class.
 
         A reason names an input without which the model would think the class less likely, the strongest first.
-        `linked` lists the known nodes of the class that the node is most linked to.
+        `linked` lists the known nodes of the class that the node is most linked to. `seen` leaves out the nodes of
+        earlier lists, given as ids, paths or frames.
         """
-        return self._review(label, top).to_frame()
+        return self._review(label, top, seen).to_frame()
 
-    def write_review(self, path: PathLike, label: Hashable, top: int = 100) -> None:
+    def write_review(self, path: PathLike, label: Hashable, top: int = 100, *, seen: SeenLike = None) -> None:
         """Write that list as one self-contained HTML page, with a picture of each node's neighbourhood."""
         from suffuse.tasks.review import write_review_page
 
         summary = (
             [] if self.estimate is None else [*self._how_it_was_tested(), *self.estimate._ranking_lines()]
         )
-        write_review_page(path, self._review(label, top).sections(f"Likeliest to be {label}", summary))
+        write_review_page(path, self._review(label, top, seen).sections(f"Likeliest to be {label}", summary))
 
     def cut_graph(self, label: Hashable) -> CutGraph:
         """For the cut-based methods, the source-sink graph whose minorant is this class's scores, up to scale."""

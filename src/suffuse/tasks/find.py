@@ -246,9 +246,6 @@ class Candidates(Summarised):
         yield from self._data.notes
         if self._data.kinds:
             yield f"Attributes, as read: {describe_kinds(self._data.kinds)}"
-        yield evidence_line(
-            self.evidence.group_by("source", maintain_order=True).agg(pl.col("weight").sum() / len(recall))
-        )
         if (few := recall["recall"].null_count()) == len(recall):
             yield "That is too few examples to learn a mix or to measure recall, so a fixed walk was used."
             return
@@ -257,6 +254,10 @@ class Candidates(Summarised):
         yield f"Held-out recall at {k:,}{mean}: {ours:.1%}; by degree alone: {degree:.1%}"
         if few:
             yield f"A fixed walk was used for {counted(few, 'set')} with too few examples."
+
+    def _details(self) -> Iterator[str]:
+        weights = pl.col("weight").sum() / len(self._rankings)
+        yield evidence_line(self.evidence.group_by("source", maintain_order=True).agg(weights))
 
     def plot(self) -> charts.Figure:
         """Held-out recall against the length of the list, over all sets, beside that of degree alone."""

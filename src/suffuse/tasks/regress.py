@@ -50,10 +50,15 @@ class Valued(Result[AnyGraph]):
         """Whether the fit was made on the values' logarithms, because held-out errors were then smaller."""
         return self._data.known_values.scale.offset is not None
 
-    def _summary(self, top: int | None) -> Iterator[str]:
+    def _figure(self) -> Iterator[str]:
+        estimate = self.estimate
+        yield (
+            f"Held-out mean absolute error: {estimate.mean_absolute_error:,.4g}, give or take {estimate.margin:,.2g}; "
+            f"guessing the mean: {estimate.baseline_error:,.4g}. R²: {estimate.r2:.2f}"
+        )
+
+    def _details(self) -> Iterator[str]:
         yield from self.estimate.sentences()
-        yield from self._how_it_was_tested()
-        yield from self._what_is_unfamiliar()
         if self.logarithmic:
             yield "The values have a heavy tail, so their logarithms were fitted, and turned back into means"
         yield from self._what_it_used()
@@ -82,7 +87,7 @@ class Valued(Result[AnyGraph]):
         check_output(path, "report")
         sections = {
             "What was read": [pages.paragraph(f"{self!r}. {'; '.join(self.graph.notes)}")],
-            "Summary": [pages.paragraph(line) for line in self.summary()],
+            "Summary": [pages.paragraph(line) for line in self.summary(verbose=True)],
             "Held-out values": [pages.figures(self._figures())],
         }
         pages.write_page(path, "Suffuse regression report", sections)

@@ -4,7 +4,6 @@ import html
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -64,9 +63,12 @@ class Summarised(ABC):
     @abstractmethod
     def _summary(self, top: int | None) -> Iterator[str]: ...
 
-    def summary(self, top: int | None = None) -> list[str]:
+    def _details(self) -> Iterator[str]:
+        return iter(())
+
+    def summary(self, top: int | None = None, *, verbose: bool = False) -> list[str]:
         """What the command says of the result, line by line. `top` is the length of any list that it measures."""
-        return list(self._summary(top))
+        return [*self._summary(top), *(self._details() if verbose else ())]
 
     def with_own_columns(self, table: pl.DataFrame) -> pl.DataFrame:
         """A table that has a column `node`, with those nodes' columns of the job's own tables."""
@@ -103,20 +105,37 @@ class Result(Summarised, Generic[AnyGraph]):
         return np.pad(found, (0, len(self._labels.isolated)))
 
     @cached_property
-    def _counts(self) -> dict[str, int]:
+    def _answers(self) -> list[Answers]:
         with self._applied():
-            counts = sum(
-                np.bincount(made.statuses[run_starts(made.rows)], minlength=len(STATUSES))
-                for made in self._prediction.all_answers()
-            )
-        return dict(zip(STATUSES, np.asarray(counts).tolist(), strict=True))
+            return list(self._prediction.all_answers())
 
-    def _what_is_unfamiliar(self) -> Iterator[str]:
-        if np.isfinite(self._prediction.survey.bars).any() and (count := self._counts.get("unfamiliar")):
-            yield (
-                f"Unfamiliar: {counted(count, 'node')} of a kind that has hardly a label, for which no figure speaks. "
-                "suggest gives them their turn"
-            )
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        parts = (*self._answers, self._isolated()[1])
+        counts = np.sum(
+            [np.bincount(each.statuses[run_starts(each.rows)], minlength=len(STATUSES)) for each in parts],
+            axis=0,
+        )
+        return dict(zip(STATUSES, counts.tolist(), strict=True))
+
+    @abstractmethod
+    def _figure(self) -> Iterator[str]:
+        """The one to trust."""
+
+    def _summary(self, top: int | None) -> Iterator[str]:
+        yield from self._data.notes
+        if self._n_new is not None:
+            yield f"New since the fit: {counted(self._n_new, 'node')}"
+        elif not self._prediction.is_applied:
+            if self._data.kinds:
+                yield f"Attributes, as read: {describe_kinds(self._data.kinds)}"
+            if (edges := self._prediction.edges) is not None and edges.reading != AS_READ:
+                yield f"Held-out labels chose to read the edges' {edges.lone_number} as {edges.reading}"
+            yield from self._figure()
+            yield from self._how_it_was_tested()
+        counts = [f"{self._counts[status]:,} {status}" for status in STATUSES if self._counts.get(status)]
+        advice = ". No figure speaks for the unfamiliar: suggest gives them their turn"
+        yield f"Nodes: {', '.join(counts)}{advice if self._counts.get('unfamiliar') else ''}"
 
     @property
     def evidence(self) -> pl.DataFrame:
@@ -161,13 +180,9 @@ class Result(Summarised, Generic[AnyGraph]):
 
     def _table(self) -> tuple[pl.DataFrame, Ints]:
         """Also the row of each entry's node."""
-        frames, rows = [], []
-        with self._applied():
-            parts = ((self.graph.ids.take(made.rows), made) for made in self._prediction.all_answers())
-            for nodes, made in chain(parts, [self._isolated()]):
-                frames.append(made.to_frame(nodes, self._labels.classes))
-                rows.append(made.rows)
-        return end_to_end(frames), np.concatenate(rows)
+        parts = [*((self.graph.ids.take(made.rows), made) for made in self._answers), self._isolated()]
+        frames = [made.to_frame(nodes, self._labels.classes) for nodes, made in parts]
+        return end_to_end(frames), np.concatenate([made.rows for _, made in parts])
 
     def _how_it_was_tested(self) -> Iterator[str]:
         if (since := self._prediction.calibrated.held_out.since) is not None:
@@ -176,20 +191,15 @@ class Result(Summarised, Generic[AnyGraph]):
             is_dated = self._prediction.edges is not None and self._prediction.edges.dated is not None
             past = "the edges and the labels before it" if is_dated else "earlier labels and all the edges"
             yield f"Held out were the newest labels{when}, each predicted from {past}"
-        elif self._data.clock is not None and self._n_new is None:
+        elif self._data.clock is not None:
             yield "The labels have too few distinct times to test on the newest, so they were held out at random"
-        elif self._prediction.edges and self._prediction.edges.dated is not None and self._n_new is None:
+        elif self._prediction.edges and self._prediction.edges.dated is not None:
             yield "The labels are read without dates, so these figures hold only if no edge came of a label being known"
 
     def _what_it_used(self) -> Iterator[str]:
         edges = self._prediction.edges
-        yield from self._data.notes
-        if self._data.kinds:
-            yield f"Attributes, as read: {describe_kinds(self._data.kinds)}"
         if edges is not None and len(edges.relations) > 1:
             yield relations_line(edges)
-        if edges is not None and edges.reading != AS_READ:
-            yield f"Held-out labels chose to read the edges' {edges.lone_number} as {edges.reading}"
         if edges is not None and (unused := [name for name in edges.unused if name not in self._data.kinds]):
             yield f"Not summarised, since they are constant or say least: {show_some(unused, 20)}"
         if (
@@ -200,8 +210,8 @@ class Result(Summarised, Generic[AnyGraph]):
             yield f"Method {self._prediction.method.name} reads only the ends and the weights of the edges"
         if self._prediction.fit.stack is not None:
             yield evidence_line(self.evidence)
-        if self._n_new is not None:
-            yield f"New since the fit: {counted(self._n_new, 'node')}. Held-out figures are the fit's."
+        if self._prediction.is_applied:
+            yield "Held-out figures are the fit's"
         for reason in dict.fromkeys(self.skipped.values()):
             yield f"Not tried, since {reason}: {', '.join(name for name, own in self.skipped.items() if own == reason)}"
 

@@ -16,6 +16,11 @@ from suffuse.write.files import check_output
 _MOST_DRAWN = 12  # neighbours
 
 
+def _with_distance(linked: str | None, entry: Entry) -> str | None:
+    is_far = any(each.via < 0 for each in entry.links)
+    return f"{linked}, which lies over two edges away, and so is not drawn" if is_far else linked
+
+
 class Review(NamedTuple):
     graph: Graph
     rows: Ints  # best first
@@ -76,7 +81,11 @@ class Review(NamedTuple):
         listed = [(rank, node, f"{score:.3f}", reason) for node, rank, score, reason, *_ in table.iter_rows()]
         cards = [
             pages.card(
-                f"{rank}. {node}", f"{self.measure} {score}", entry.reasons, linked, self._picture(row, entry)
+                f"{rank}. {node}",
+                f"{self.measure} {score}",
+                entry.reasons,
+                _with_distance(linked, entry),
+                self._picture(row, entry),
             )
             for (rank, node, score, _), row, entry, linked in zip(
                 listed, self.rows.tolist(), self.entries, table["linked"], strict=True
