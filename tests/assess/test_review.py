@@ -115,7 +115,7 @@ def test_a_result_prints_as_its_summary_and_keeps_text_as_text():
     result = suffuse.classify(
         GRAPH, {node: f"<b>{label}" for node, label in LABELS.items()}, attributes=TABLE, quick=True
     )
-    assert "Cross-validated accuracy" in str(result)
+    assert "average precision" in str(result)
     assert "&lt;b&gt;fraud" in result._repr_html_()
     assert "<b>fraud" not in result._repr_html_()
 

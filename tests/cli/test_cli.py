@@ -118,7 +118,7 @@ def test_demo_and_the_command_that_it_suggests(run, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(run, command):
-    done = run(command, "--help")
+    done = run(command, "--help-all")
     assert done.status == 0
     assert "--threads" in done.out
 

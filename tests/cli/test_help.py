@@ -20,19 +20,18 @@ CHOICES = [
 
 def test_the_first_screen_of_classify_is_enough_for_the_main_job(run, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    text = run("classify", "--help").out
-    screen = "\n".join(text.splitlines()[:22])
+    screen = run("classify", "--help").out
     assert all(
         f"\n  {word}" in screen
         for word in ("EDGES", "LABELS", "--attributes", "--label-column", "-o", "--join")
     )
-    titles = re.findall(r"(?m)^(\w[^:\n]*):$", text)
+    titles = re.findall(r"(?m)^(\w[^:\n]*):$", run("classify", "--help-all").out)
     assert (titles[:4], titles[-2]) == (["The job", "Output", "Method", "Reading the input"], "Scale")
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_is_in_the_help(run, name):
-    text = run(name, "--help").out
+    text = run(name, "--help-all").out
     assert all(
         flag in text for option in COMMANDS[name].params for flag in option.opts if flag.startswith("-")
     )

@@ -50,7 +50,9 @@ def test_the_daily_list(daily, tmp_path):
 def test_a_reason_cites_no_id_and_no_gap_as_usual():
     graph, labels, nodes = suffuse.example()
     nodes = nodes.select(
-        "node", pl.when(pl.col("ink_4e") > 10).then("ink_4e"), invoice=7 * pl.col("ink_5e").rank("ordinal")
+        "node",
+        pl.when(pl.col("ink_4e") > pl.col("ink_4e").median()).then("ink_4e"),
+        invoice=7 * pl.col("ink_5e").rank("ordinal"),
     )
     listed = suffuse.classify(graph, labels, attributes=nodes).review(1, 200, seen=[1, 11])
     assert not {1, 11} & set(listed["node"])

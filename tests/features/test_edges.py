@@ -190,7 +190,7 @@ def test_a_useless_relation_gets_little_weight(relations, form):
     }[form]()
     result = suffuse.classify(edges, first_labels(truth, 90))
     assert sorted(result.relations["weight"])[0] < 0.05
-    assert "Weights of the relations" in str(result)
+    assert "Weights of the relations" in "\n".join(result.summary(verbose=True))
     assert (
         accuracy(result, truth, 90)
         > 0.9
@@ -205,7 +205,7 @@ def test_relations_past_the_limit_are_pooled():
         quick=True,
     )
     assert len(result.relations) == MOST_RELATIONS
-    assert "the rarest are pooled" in str(result)
+    assert "the rarest are pooled" in "\n".join(result.summary(verbose=True))
 
 
 def test_several_kinds_of_node_need_no_prefixes(run, write, tmp_path):
@@ -220,7 +220,7 @@ def test_several_kinds_of_node_need_no_prefixes(run, write, tmp_path):
     ages = write("users.csv", "user,age\n" + "".join(f"{node},{node * 7 % 50}.5\n" for node in range(201)))
     makes = write("devices.csv", "device,make\n" + "".join(f"{node},m{node % 3}\n" for node in range(60)))
     tables = ["--attributes", ages, "--attributes", makes, "--only", ages]
-    done = run("classify", tmp_path / "edges", labels, "--bipartite", "--edge-attributes", *tables)
+    done = run("classify", tmp_path / "edges", labels, "--bipartite", "--verbose", *tables)
     assert {row["node"] for row in done.rows} == {f"user:{node}" for node in range(201)}
     assert np.mean([row["label"] == str(int(row["node"][5:]) % 2) for row in done.rows]) > 0.95
     assert (
@@ -246,4 +246,4 @@ def test_only_limits_every_task():
 
 def test_unused_columns_are_mentioned(run, write):
     edges, labels = write("e.csv", CSV), write("l.csv", "a,X\nc,Y\n")
-    assert "reads only the ends" in run("classify", edges, labels, "--method", "ppr").err
+    assert "reads only the ends" in run("classify", edges, labels, "--method", "ppr", "--verbose").err

@@ -77,7 +77,7 @@ def test_a_new_method_gets_tuning_evaluation_and_confidences(monkeypatch, run, w
     assert suffuse.evaluate(graph, labels, method="hops", tune=True)["micro_f1"][0] > 0.85
     edges = write("edges.csv", graph.to_frame().write_csv())
     given = write("labels.csv", "".join(f"{node},{label}\n" for node, label in labels.items()))
-    assert "hops 4" in run("classify", edges, given, "--method", "hops", "--tune").err
+    assert "hops 4" in run("classify", edges, given, "--method", "hops", "--tune", "--verbose").err
 
 
 def test_a_new_regression_needs_one_line(monkeypatch):

@@ -155,7 +155,7 @@ def test_the_command(run, tmp_path):
     suffuse.write_graph(suffuse.Graph.from_scipy(MATRIX), edges := tmp_path / "edges.csv")
     NODES.reverse().write_csv(nodes := tmp_path / "nodes.csv")
     job = [edges, nodes, "--label-column", "topic", "--attributes", nodes]
-    done = run("classify", *job, "--join", "--probabilities", "--attribute-kind", "town=ignore")
+    done = run("classify", *job, "--join", "--probabilities", "--attribute-kind", "town=ignore", "--verbose")
     assert list(done.rows[0]) == [
         *NODES.columns,
         "predicted",

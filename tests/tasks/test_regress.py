@@ -184,6 +184,7 @@ def test_the_command(run, write, tmp_path):
         "price",
         "--join",
         "--quick",
+        "--verbose",
         "--save",
         model,
         "--report",
