@@ -36,9 +36,9 @@ def labels_at(classes, rows):
     return {int(row): int(classes[row]) for row in rows if classes[row] >= 0}
 
 
-def accuracy_of(result, classes):
+def accuracy_of(result, classes, left_out=("given",)):
     table = result.to_frame()
-    judged = (table["status"] != "given").to_numpy() & (classes >= 0)
+    judged = ~table["status"].is_in(left_out).to_numpy() & (classes >= 0)
     return 100 * (table["label"].fill_null(-1).to_numpy() == classes)[judged].mean()
 
 
@@ -82,27 +82,32 @@ def suggested(graph, classes, count, rng):
 
 
 def honesty():
-    """The mean absolute error of the stated accuracy, with 200 labels, in five draws on each of four graphs."""
+    """The mean absolute error of the stated accuracy, with 200 labels, in five draws on each of four graphs.
+
+    It speaks of the predicted nodes, so the share that is set aside as unfamiliar stands beside it.
+    """
     jobs = [largest_component(name) for name in HONESTY_GRAPHS]
 
     def run(graph, classes, draw, trial):
         result = suffuse.classify(
             graph, labels_at(classes, draw(graph, classes, 200, np.random.default_rng(trial)))
         )
-        truth, estimate = accuracy_of(result, classes), result.estimate
+        truth, estimate = accuracy_of(result, classes, ("given", "unfamiliar")), result.estimate
+        aside = 100 * (result.to_frame()["status"] == "unfamiliar").mean()
         errors = [abs(100 * each - truth) for each in (estimate.accuracy, estimate.expected_accuracy)]
-        return *errors, 100 * estimate.margin, errors[1] <= 100 * estimate.margin, not estimate.representative
+        margin = 100 * estimate.margin
+        return aside, *errors, margin, errors[1] <= margin, not estimate.representative
 
     def row(draw):
         runs = np.array([run(*job, draw, trial) for job in jobs for trial in range(5)])
         return (
             draw.__name__,
-            *(f"{each:.1f}" for each in runs[:, :3].mean(axis=0)),
-            *(f"{each:.0f} of {len(runs)}" for each in runs[:, 3:].sum(axis=0)),
+            *(f"{each:.1f}" for each in runs[:, :4].mean(axis=0)),
+            *(f"{each:.0f} of {len(runs)}" for each in runs[:, 4:].sum(axis=0)),
         )
 
     harness.table(
-        ["Labels", "Cross-validated", "Expected", "Margin", "Within it", "Warned"],
+        ["Labels", "Set aside", "Cross-validated", "Expected", "Margin", "Within it", "Warned"],
         map(row, (at_random, hubs, region, links, snowball, suggested)),
     )
 

@@ -12,7 +12,7 @@ from suffuse.dataset.classes import Classes
 from suffuse.dataset.labels import Labels
 from suffuse.dataset.numbers import Numbers
 from suffuse.engine.arrays import Array, Floats, Mask, nonzero_rows, row_shares, run_starts
-from suffuse.errors import counted, show
+from suffuse.errors import counted, show, spelled_number
 from suffuse.learn.calibration import covered_by_ranges
 from suffuse.learn.corrections import LabelBias
 from suffuse.learn.metrics import ClassFigures, hits_by_row, top_classes
@@ -279,8 +279,8 @@ class NumberEstimate:
         """The estimate in words, as the command's summary gives it."""
         return [
             f"Held-out R²: {self.r2:.3f} on {counted(self.n_held_out, 'node')}; guessing the mean: 0",
-            f"Held-out mean absolute error: {self.mean_absolute_error:,.4g}; "
-            f"guessing the mean: {self.baseline_error:,.4g}",
+            f"Held-out mean absolute error: {spelled_number(self.mean_absolute_error)}; "
+            f"guessing the mean: {spelled_number(self.baseline_error)}",
             f"The ranges covered {self.coverage:.1%} of the held-out values",
         ]
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Floats, Ints, rank_shares
+from suffuse.errors import spelled_number
 from suffuse.features.encoders import Categories, Flag, Ranks, Terms, Vectors, Words
 from suffuse.features.encoding import Encoding
 from suffuse.read.kinds import Parsed
@@ -18,12 +19,6 @@ _TOGETHER = 0.85  # Columns whose ranks correlate more than this count as one.
 _USUAL_RANKS = 0.2, 0.8  # A number between these shares of the others is ordinary.
 _MOST_PARTS = 64  # A longer vector is one input, since nobody could read its parts.
 _LONGEST_VALUE = 40  # characters
-
-
-def spelled_number(value: float) -> str:
-    if abs(value) >= 1000 and abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value:.3g}" if abs(value) < 1 or abs(value) >= 1e15 else f"{value:.4g}"
 
 
 def _spelled(value: Any, kind: str) -> str:

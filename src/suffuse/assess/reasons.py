@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from suffuse.assess.influence import Counterfactuals, Effect
-from suffuse.assess.ordinary import spelled_number
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, evenly
@@ -16,7 +15,7 @@ from suffuse.engine.rows import Rows
 from suffuse.engine.search import nearest_source
 from suffuse.engine.threads import row_chunks, serial_blas
 from suffuse.engine.walk import gather_rows
-from suffuse.errors import counted
+from suffuse.errors import counted, spelled_number
 from suffuse.features.attributes import AttributeFeature
 from suffuse.features.degrees import BENDS, DEGREES
 from suffuse.features.feature import all_inputs

@@ -40,11 +40,11 @@ def _payments(folder: Path, seed: int, threads: int | None) -> None:
     result = suffuse.classify(tables["payments"], cases, seed=seed, threads=threads)
     assert result.estimate is not None
     given = [paths["payments"], paths["cases"]]
-    model = str(folder / "model.npz")
+    model, today = str(folder / "model.npz"), str(folder / "today.csv")
     commands = (
         ["backtest", *given, "-o", str(folder / "backtest.csv")],
-        ["review", *given, "--class", "fraud", "--save", model],
-        ["review", paths["payments-next-day"], "--load", model, "--class", "fraud"],
+        ["review", *given, "--class", "fraud", "--save", model, "-o", today],
+        ["review", paths["payments-next-day"], "--load", model, "--class", "fraud", "--seen", today],
     )
     listed = result.review("fraud", _REVIEWED).select("node", "probability", "reason_1").iter_rows()
     lines = (

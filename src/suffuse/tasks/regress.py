@@ -10,7 +10,7 @@ from suffuse.assess.estimate import NumberEstimate, estimate_numbers, held_out_v
 from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dataset.building import Inputs, build_dataset
-from suffuse.errors import counted, gathered, warn
+from suffuse.errors import counted, gathered, spelled_number, warn
 from suffuse.graph.graph import Graph
 from suffuse.learn.auto import Numeric
 from suffuse.learn.settings import Settings
@@ -32,7 +32,8 @@ class Valued(Result[AnyGraph]):
         if estimate.uninformative:
             warn(
                 f"The data says little about these values: held out, the mean absolute error is "
-                f"{estimate.mean_absolute_error:,.4g}, and that of guessing the mean {estimate.baseline_error:,.4g}."
+                f"{spelled_number(estimate.mean_absolute_error)}, "
+                f"and that of guessing the mean {spelled_number(estimate.baseline_error)}."
             )
         if estimate.differences:
             warn(
@@ -53,8 +54,9 @@ class Valued(Result[AnyGraph]):
     def _figure(self) -> Iterator[str]:
         estimate = self.estimate
         yield (
-            f"Held-out mean absolute error: {estimate.mean_absolute_error:,.4g}, give or take {estimate.margin:,.2g}; "
-            f"guessing the mean: {estimate.baseline_error:,.4g}. R²: {estimate.r2:.2f}"
+            f"Held-out mean absolute error: {spelled_number(estimate.mean_absolute_error)}, "
+            f"give or take {spelled_number(estimate.margin)}; "
+            f"guessing the mean: {spelled_number(estimate.baseline_error)}. R²: {estimate.r2:.2f}"
         )
 
     def _details(self) -> Iterator[str]:
