@@ -11,7 +11,7 @@ Rows = Mapping[str, Floats]  # the same rows of several blocks, by name
 RowFunction = Callable[[Rows], Floats]
 
 _CELLS_AT_ONCE = 2**15  # Fewer pay Python's overhead more often; more leave the cache.
-_CHUNKS_RESIDENT = 32  # between releases of scratch pages
+_CELLS_RESIDENT = 2**21  # of each block, between releases of scratch pages
 
 
 class NodeColumns(NamedTuple):
@@ -33,9 +33,10 @@ def map_rows(
         result[rows, n_columns:] = 0
 
     widest = max(n_columns, *(each.n_columns // 4 for each in columns.values()))
-    chunks = row_chunks(len(result), max(512, _CELLS_AT_ONCE // widest))
+    size = max(512, _CELLS_AT_ONCE // widest)
+    chunks = row_chunks(len(result), size)
     with serial_blas():
-        for group in row_chunks(len(chunks), _CHUNKS_RESIDENT):
+        for group in row_chunks(len(chunks), max(4, _CELLS_RESIDENT // (size * widest))):
             run_tasks(fill, chunks[group])
             for array in (result, *(each.block for each in columns.values())):
                 release(array)
