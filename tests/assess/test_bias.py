@@ -71,7 +71,7 @@ def test_the_margin_covers_labels_gathered_by_following_links(job):
         estimate = (result := suffuse.classify(graph, labels_at(truth, rows))).estimate
     predicted = result.to_frame().filter(status="predicted")
     assert (
-        abs(estimate.expected_accuracy - (predicted["label"] == truth[predicted["node"]]).mean())
+        abs(estimate.expected_accuracy - (predicted["label"].to_numpy() == truth[predicted["node"]]).mean())
         < estimate.margin
         < 0.3
     )
