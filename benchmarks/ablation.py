@@ -1,29 +1,26 @@
-"""What each source and rule of the default buys: the points lost without it, on the job where it matters most.
+"""What each source and rule of the default buys: the points that are lost without it, on average and at most.
 
-What buys under 0.2 points on every job should go. `tests/learn/test_sources.py` holds a small job for each.
+What buys under 0.2 points on average, and under 0.8 on every job, should go. The jobs draw other labels than those
+that the constants were chosen on. `tests/learn/stack/test_sources.py` holds a small job for each source.
 """
 
 import harness
 
 from contextlib import nullcontext
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from unittest.mock import patch
 
 import numpy as np
 import real_jobs
 import regress
 
+import suffuse
 from suffuse.features.embeddings import EMBEDDING, JOINT, NEAR_EMBEDDING, SPECTRAL
-from suffuse.features.walks import LAST_STEPS, PAGERANK, SINGLE_STEPS, step_name
-from suffuse.learn import plan, stacking, weighing
-from suffuse.learn.plan import Plan
-from suffuse.learn.regressions import OWN_ATTRIBUTES, REGRESSIONS, ROLES
+from suffuse.features.walks import LAST_STEPS, step_name
+from suffuse.learn.methods import student
+from suffuse.learn.stack import plan, regressions, sources, stacking, weighing
 
-
-def planned(**fields):
-    usual = Plan.of
-    return patch.object(Plan, "of", lambda data, **options: replace(usual(data, **options), **fields))
+FIRST_TRIAL = 100
 
 
 def without_source(*names):
@@ -38,33 +35,21 @@ def without_source(*names):
 def compare(rules, jobs, accuracy, trials):
     def figures(change):
         with change:
-            return np.array([np.mean([accuracy(*job, trial) for trial in range(trials)]) for job in jobs])
+            draws = range(FIRST_TRIAL, FIRST_TRIAL + trials)
+            return np.array([np.mean([accuracy(*job, trial) for trial in draws]) for job in jobs])
 
     def row(name):
         gains = usual - figures(rules[name])
         graph, amount = jobs[gains.argmax()]
-        return name, f"{gains.mean():.2f}", f"{gains.max():.2f}", f"{graph}, {amount}"
+        return name, f"{gains.mean():.2f}", f"{gains.max():.2f}", f"{graph}, {amount}", f"{gains.min():.2f}"
 
     usual = figures(nullcontext())
     print(f"\nMean with everything: {usual.mean():.2f}")
-    harness.table(["Source or rule", "Mean gain", "Greatest gain", "Where"], map(row, rules))
+    harness.table(["Source or rule", "Mean gain", "Greatest gain", "Where", "Least gain"], map(row, rules))
 
 
 def graph_alone():
-    sources = [
-        *map(step_name, SINGLE_STEPS),
-        PAGERANK,
-        LAST_STEPS,
-        ROLES,
-        EMBEDDING,
-        NEAR_EMBEDDING,
-        SPECTRAL,
-    ]
-    rules = {name: without_source(name) for name in sources}
-    # These stand in for one another, so each alone buys little.
-    rules["single steps together"] = without_source(*map(step_name, SINGLE_STEPS))
-    rules["single steps and pagerank"] = without_source(*map(step_name, SINGLE_STEPS), PAGERANK)
-    rules["far step"] = planned(far_step=False)
+    rules = {name: without_source(name) for name in (regressions.ROLES, EMBEDDING, NEAR_EMBEDDING, SPECTRAL)}
     rules["widening the embedding"] = patch.object(stacking, "_WORTH_WIDENING", 2)
     rules["caution with few labels"] = patch.object(weighing, "_LEAST_GAIN", (-99, -99))
     compare(rules, real_jobs.BARE, real_jobs.bare_accuracy, 3)
@@ -72,28 +57,55 @@ def graph_alone():
 
 def quick():
     rules = {name: without_source(name) for name in (step_name(2), LAST_STEPS)}
-    compare(rules, real_jobs.BARE, partial(real_jobs.bare_accuracy, quick=True), 3)
+    compare(
+        rules,
+        real_jobs.BARE,
+        partial(real_jobs.bare_accuracy, quick=True),
+        3,
+    )
+
+
+def generated():
+    """Large graphs, since no real one here is: faint classes, and classes that each link to the next."""
+
+    @cache
+    def graph(kind):
+        if kind == "faint":
+            return harness.planted(200_000, 2_000_000, 8, 0.4)
+        rng, truth = np.random.default_rng(1), np.arange(60_000) % 6
+        ends = rng.integers(60_000, size=(2, 600_000))
+        ends[1] = np.where(rng.random(600_000) < 0.6, ends[1] - ends[1] % 6 + (ends[0] + 1) % 6, ends[1])
+        return ends, truth
+
+    def accuracy(kind, share, trial):
+        edges, truth = graph(kind)
+        shown = np.random.default_rng(trial).choice(len(truth), int(share * len(truth)), replace=False)
+        result = suffuse.classify(edges, dict(zip(shown.tolist(), truth[shown].tolist(), strict=True)))
+        return 100 * np.mean(result.scores.argmax(axis=1) == truth)
+
+    rules = {
+        "amplifying flat walks": patch.object(sources, "_MOST_GAIN", 1),
+        "doubting a fit that gets fewer right": patch.object(weighing, "_CLEAR", np.inf),
+    }
+    compare(rules, [(kind, share) for kind in ("faint", "cyclic") for share in (0.004, 0.04)], accuracy, 2)
 
 
 def with_attributes():
     """The source on a node's own attributes stays whatever it buys, for only it can speak of a node with no edge."""
-    names = [name for name, each in REGRESSIONS.items() if each.of_attributes and each.for_classes]
-    rules = {
-        name: without_source(name) for name in names if name not in (OWN_ATTRIBUTES, *plan.BESIDE_KERNELS)
-    }
+    kinds = (regressions.Kernel, regressions.FarAttributes, regressions.Boosted)
+    rules = {each.title: without_source(each.title) for each in kinds}
     rules["averaging the leaders"] = patch.object(weighing, "_TOLERATED", 1e-6)
-    rules["doubting a combination"] = patch.object(weighing._Signals, "proven", lambda _, both, *__: both)
+    rules["doubting a combination"] = patch.object(weighing.Signals, "proven", lambda _, both, *__: both)
     compare(rules, real_jobs.ATTRIBUTED, real_jobs.attributed_accuracy, 2)
 
 
-def jointly():
-    """All the sources that buy under 0.2 points singly, on the graphs alone and with their attributes."""
-    walks = (*map(step_name, SINGLE_STEPS), PAGERANK)
-    compare({"single steps and pagerank": without_source(*walks)}, real_jobs.BARE, real_jobs.bare_accuracy, 3)
-    ridges = "attributes by hop", "near attributes"
-    rules = {"both ridges": without_source(*ridges), "those and the walks": without_source(*ridges, *walks)}
-    with patch.object(plan, "BESIDE_KERNELS", ()):
-        compare(rules, real_jobs.ATTRIBUTED, real_jobs.attributed_accuracy, 2)
+def few_labels():
+    rules = {
+        "student": patch.object(plan, "_LABELS_TO_TEACH", 0),
+        "judging the student": patch.object(student, "_DECISIVE", np.inf),
+    }
+    names = sorted({name for name, _ in real_jobs.ATTRIBUTED})
+    compare(rules, [(name, count) for name in names for count in (5, 20)], real_jobs.attributed_accuracy, 5)
 
 
 def numbers():
@@ -101,12 +113,12 @@ def numbers():
 
     def r2(job, share, trial):
         data = regress.load(*job.split())
-        return 100 * regress.ours(*data, *list(regress.draws(data[2], share))[trial])[0]
+        return 100 * regress.ours(*data, *list(regress.draws(data[2], share))[trial - FIRST_TRIAL])[0]
 
-    names = [JOINT, *(name for name, each in REGRESSIONS.items() if not each.for_classes)]
+    names = [JOINT, regressions.TreesOnEverything.title]
     jobs = [(f"{name} {column}", share) for name, column, share, _ in regress.JOBS]
     compare({name: without_source(name) for name in names}, jobs, r2, 3)
 
 
 if __name__ == "__main__":
-    harness.main(graph_alone, quick, with_attributes, jointly, numbers)
+    harness.main(graph_alone, quick, generated, with_attributes, few_labels, numbers)

@@ -12,7 +12,7 @@ from scipy.stats import gmean
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.preprocessing import normalize
 
-from suffuse.learn import plan
+from suffuse.learn.stack import plan
 
 JOBS = [(name, 20) for name in ("cora", "citeseer", "pubmed")]
 JOBS += [

@@ -11,8 +11,8 @@ from scipy.sparse.linalg import LinearOperator, cg, eigsh
 
 import suffuse
 from suffuse.engine.push import Sparse, workspace
-from suffuse.tasks.cluster_cuts import densities_of
-from suffuse.tasks.cluster_search import local_heat, seeds_first
+from suffuse.tasks.local.cuts import densities_of
+from suffuse.tasks.local.search import local_heat, seeds_first
 
 LAZY_ALPHA = 0.01
 DAMPING = (1 - LAZY_ALPHA) / (1 + LAZY_ALPHA)

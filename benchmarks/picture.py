@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import suffuse
-from suffuse.tasks.maps import flatten
+from suffuse.tasks.vectors.maps import flatten
 
 
 def demo():

@@ -5,23 +5,20 @@ The command spells it as a flag.
 """
 
 import importlib
-import inspect
 import math
 import os
 import re
 import sys
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from itertools import islice
 from numbers import Integral, Real
 from types import FrameType, ModuleType
-from typing import Any, TypeVar
 
-Group = TypeVar("Group")
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
@@ -180,8 +177,3 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs the {extra} extra ({module} is missing). In the project's folder, run: "
             f'pip install ".[{extra}]"'
         ) from error
-
-
-def gathered(kind: type[Group], options: Mapping[str, Any]) -> Group:
-    """A dataclass of options, from those of a call that it has a field for."""
-    return kind(**{name: options[name] for name in inspect.signature(kind).parameters if name in options})

@@ -6,11 +6,11 @@ from typing import Any, Protocol, TypeAlias, TypedDict
 from suffuse.engine.arrays import Array
 from suffuse.graph.graph import Graph
 from suffuse.graph.matrices import Matrix
-from suffuse.read.attributes import AttributeTable
-from suffuse.read.cells import AnnData
+from suffuse.read.edges.objects import GeometricData, IGraph, Network
 from suffuse.read.files import PathLike
+from suffuse.read.formats.cells import AnnData
 from suffuse.read.interactions import Interactions
-from suffuse.read.objects import GeometricData, IGraph, Network
+from suffuse.read.nodes.attributes import AttributeTable
 from suffuse.read.points import Points
 from suffuse.read.table import Frame
 

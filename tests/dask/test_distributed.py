@@ -10,7 +10,7 @@ from samples import ENDS_CSV, TRIANGLES_CSV, first_labels, large_planted, path_g
 
 import suffuse
 from suffuse.dask import numbering, operator
-from suffuse.learn import survey as bias
+from suffuse.learn.trust import survey as bias
 
 pytestmark = pytest.mark.slow
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import suffuse
-from suffuse.tasks.backtest import MOST_PERIODS, periods
+from suffuse.tasks.labelling.backtest import MOST_PERIODS, periods
 
 N = 400
 

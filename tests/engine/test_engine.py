@@ -13,8 +13,8 @@ from samples import first_labels, large_planted, matrices, planted
 from scipy.sparse.csgraph import connected_components
 
 import suffuse
+from suffuse.engine.fitting.simplex import minimize_on_simplex
 from suffuse.engine.operator import Operator
-from suffuse.engine.simplex import minimize_on_simplex
 from suffuse.engine.threads import run_tasks, using_threads
 
 

@@ -38,7 +38,7 @@ def test_bad_limits(run, write, size, message):
 
 @pytest.mark.parametrize("method", ["adadif", "ppr", "heat", "auto"])
 def test_classes_in_tiles_give_the_same_table(leave_free, monkeypatch, method):
-    monkeypatch.setattr("suffuse.learn.plan._MOST_EMBEDDED", 0)
+    monkeypatch.setattr("suffuse.learn.stack.plan._MOST_EMBEDDED", 0)
     graph, truth = large_planted(20_000, 13)
     labels = first_labels(truth, 130)
     whole = suffuse.classify(graph, labels, method=method)

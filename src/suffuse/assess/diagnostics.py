@@ -8,11 +8,11 @@ from suffuse.dataset.classes import Classes
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, nonzero_rows
 from suffuse.engine.walk import Walk
-from suffuse.learn.calibration import fit_confidence
 from suffuse.learn.folds import Folds
 from suffuse.learn.landings import Landings
 from suffuse.learn.metrics import hits_by_row, ranking_curves, top_classes
-from suffuse.learn.plan import ENOUGH_HELD_OUT, fold_count
+from suffuse.learn.stack.plan import ENOUGH_HELD_OUT, fold_count
+from suffuse.learn.trust.calibration import fit_confidence
 from suffuse.write.charts import Reliability
 
 _FOLDS, _MOST_BINS, _LEAST_IN_BIN = 5, 10, 20  # Smaller bins would show only noise.
@@ -36,7 +36,9 @@ def reliability(prediction: Prediction) -> Reliability:
     best = held_out.scores.argmax(axis=1)
     chances = np.empty(len(held_out.scores))
     for own in Folds.deal(held_out.target.strata, _FOLDS, prediction.data.random()):
-        confidence = fit_confidence(prediction.data, prediction.method, held_out.take(~own))
+        confidence = fit_confidence(
+            prediction.data, held_out.take(~own), likeliest=prediction.method.picks_likeliest
+        )
         found = confidence.of_classes(held_out.scores[own], held_out.take(own).places)
         chances[own] = found[np.arange(len(found)), best[own]]
     right = held_out.target.values[np.arange(len(best)), best]

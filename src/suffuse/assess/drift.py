@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.training import TrainingSet, edge_counts
 from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, row_shares
 from suffuse.engine.walk import gather_rows
-from suffuse.errors import InputError, show, show_some
+from suffuse.errors import InputError, show_some
 from suffuse.features.attributes import AttributeFeature
 from suffuse.learn.folds import HeldOut
 from suffuse.learn.metrics import area_under_roc
-from suffuse.learn.model import Model
-from suffuse.learn.sources import Stack
+from suffuse.learn.model import Learnt
+from suffuse.learn.stack.sources import Stack
 from suffuse.read.node_table import SUMMARY, NodeTable
 
 if TYPE_CHECKING:
@@ -31,32 +30,6 @@ _WORSE = 1.25
 _SLACK = 0.15
 _LEAST_HELD = 10
 _LEAST_HISTORY, _CHANGE = 0.3, 0.2  # of the links that the known nodes had
-
-
-def _check_kinds(encoding: "Encoding", table: NodeTable) -> None:
-    """Refuse what the parsers let through, and the encoders could only misread."""
-    from suffuse.features.encoders import Categories, Terms, Vectors, Words  # They load SciPy.
-
-    for encoder in encoding.encoders:
-        values = table.columns[encoder.column].values
-        if isinstance(encoder, Vectors | Terms):
-            width = (values[:1].to_numpy() if isinstance(values, pl.Series) else values).shape[1]
-            if width != len(encoder.names):
-                raise InputError(
-                    f"The model was fitted on {len(encoder.names):,} values for each node in {show(encoder.column)}, "
-                    f"and these attributes have {width:,}."
-                )
-        elif isinstance(encoder, Categories | Words) and values.dtype == pl.String and values.count():
-            known = pl.Series(
-                encoder.levels if isinstance(encoder, Categories) else encoder.words, dtype=pl.String
-            )
-            now, then = (
-                each.cast(pl.Float64, strict=False).count() / max(1, each.count()) for each in (values, known)
-            )
-            if now == 1 and then < 0.5 and not values.is_in(known.to_list()).any():
-                raise InputError(
-                    f"Column {show(encoder.column)} holds numbers, and the model was fitted on text."
-                )
 
 
 def _has_moved(then: Floats, now: Floats, count: int) -> bool:
@@ -82,7 +55,9 @@ def moved_columns(stack: Stack | None, table: NodeTable | None) -> list[str]:
     names: list[str] = []
     for feature in stack.features if stack else ():
         if isinstance(feature, AttributeFeature) and table is not None:
-            _check_kinds(feature.encoding, table.sample(_SAMPLED_ROWS))
+            sample = table.sample(_SAMPLED_ROWS)
+            for encoder in feature.encoding.encoders:
+                encoder.check(sample.columns[encoder.column].values)
             names += _drifted_columns(feature.encoding, table)
     return list(dict.fromkeys(names))
 
@@ -127,7 +102,7 @@ def _links_have_changed(training: TrainingSet, data: Dataset) -> bool:
     return bool(np.abs(now - then).sum() > _CHANGE * then.sum())
 
 
-def check_drift(model: Model, data: Dataset, new_rows: Ints) -> None:
+def check_drift(model: Learnt, data: Dataset, new_rows: Ints) -> None:
     stack, training = model.stack, model.training
     if stack is None:
         return

@@ -13,10 +13,10 @@ from suffuse.dataset.labels import Labels
 from suffuse.dataset.numbers import Numbers
 from suffuse.engine.arrays import Array, Floats, Mask, nonzero_rows, row_shares, run_starts
 from suffuse.errors import counted, show, spelled_number
-from suffuse.learn.calibration import covered_by_ranges
-from suffuse.learn.corrections import LabelBias
 from suffuse.learn.metrics import ClassFigures, hits_by_row, top_classes
-from suffuse.learn.weighing import significance
+from suffuse.learn.stack.weighing import significance
+from suffuse.learn.trust.calibration import covered_by_ranges
+from suffuse.learn.trust.corrections import LabelBias
 
 _LEAST_HELD_OUT = 20  # Fewer cannot show that a graph says little.
 # A gain in AUC or in accuracy counts if it passes this size and this many standard errors. See `find.py rare`.

@@ -22,8 +22,7 @@ from suffuse.features.feature import all_inputs
 from suffuse.features.walks import DIFFUSION
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, end_to_end
-from suffuse.learn.sources import Source, Stack, Walked, situations
-from suffuse.learn.weighing import reads_attributes
+from suffuse.learn.stack.sources import Source, Stack, situations
 
 ATTRIBUTES, BASELINE = "attributes", "what any node starts with"
 _FURTHER_ATTRIBUTES = "its other values and those further round it, together"
@@ -84,8 +83,8 @@ class _Contest:
 
         inputs = all_inputs(self.stack.features, self.rows)
         parts = list[Part]()
-        for source in (each for each in self.stack.sources if each.reads and not reads_attributes(each)):
-            if isinstance(source, Walked):
+        for source in (each for each in self.stack.sources if each.reads and not each.reads_attributes):
+            if source.is_walk:
                 own = self._totals(source, inputs) - self._totals(
                     source, {source.name: 0 * inputs[source.name]}
                 )
@@ -104,7 +103,7 @@ class _Contest:
             whole = sum(
                 self._totals(each, inputs) - self._totals(each, self.log_odds.typical)
                 for each in self.stack.sources
-                if reads_attributes(each)
+                if each.reads_attributes
             ) + np.zeros(self.data.target.n_walked)
             rest = float(whole[winner] - whole[rival]) - _lead_of(listed, winner)
             parts += [*listed, signed(ATTRIBUTES, rest, _FURTHER_ATTRIBUTES)]

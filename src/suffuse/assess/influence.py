@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from suffuse.assess.ordinary import Input, Ordinary
+from suffuse.assess.ordinary import Ordinary
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, evenly
 from suffuse.engine.rows import Rows
 from suffuse.features.attributes import DAMPINGS, HOP, OWN, SECOND_HOP, AttributeFeature
-from suffuse.read.node_table import MATRIX, NodeTable
+from suffuse.features.encoders import Encoder, Input
+from suffuse.read.node_table import NodeTable
 
 _MOST_NEIGHBOURS = 40  # They stand for all of a hub's.
 _SAMPLED = 4096  # nodes; they show what is ordinary
@@ -71,7 +72,7 @@ class Counterfactuals:
         plain, words = [], []
         for each in self._ordinary.inputs:
             features = each.features[departures[each.features] != 0]
-            if each.is_words:
+            if each.terms_of is not None:
                 features = features[
                     np.argsort(-np.abs(departures[features]), kind="stable")[: 2 * _MOST_TRIED]
                 ]
@@ -93,23 +94,15 @@ class Counterfactuals:
 
     def _of_words(self, trials: list[_Trial], sizes: Floats) -> Iterator[Effect]:
         """The words of one text that speak for the class are one effect, and those against it another."""
-        for each, is_own, sign in dict.fromkeys(
-            (trial.input.columns, trial.is_own, np.sign(size))
-            for trial, size in zip(trials, sizes, strict=True)
-        ):
-            own = [
-                at
-                for at, trial in enumerate(trials)
-                if (trial.input.columns, trial.is_own, np.sign(sizes[at])) == (each, is_own, sign)
-            ]
+        groups: dict[tuple[Encoder | None, bool, float], list[int]] = {}
+        for at, trial in enumerate(trials):
+            groups.setdefault((trial.input.terms_of, trial.is_own, np.sign(sizes[at])), []).append(at)
+        for (encoder, is_own, _), own in groups.items():
+            assert encoder is not None
             leading = sorted(own, key=lambda at: -abs(sizes[at]))[:_WORDS_NAMED]
-            names = ", ".join(
-                self._ordinary.names[trials[at].features[0]].removeprefix(f"{each[0]}: ") for at in leading
-            )
-            subject = "it has" if each[0] == MATRIX else f"{each[0]} has the words"
+            phrase = encoder.phrase([trials[at].features[0] - trials[at].input.features[0] for at in leading])
             yield Effect(
-                float(sizes[own].sum()),
-                partial(str, f"{'' if is_own else 'among its neighbours, '}{subject} {names}"),
+                float(sizes[own].sum()), partial(str, f"{'' if is_own else 'among its neighbours, '}{phrase}")
             )
 
     def _words_for(self, trial: _Trial, table: NodeTable, own: slice) -> str | None:
@@ -151,7 +144,7 @@ class Counterfactuals:
         for at, (start, stop) in enumerate(pairwise(starts)):
             own_trials = np.flatnonzero(places == at)
             plain, words = (
-                [each for each in own_trials if trials[each].input.is_words == wanted]
+                [each for each in own_trials if bool(trials[each].input.terms_of) == wanted]
                 for wanted in (False, True)
             )
             effects.append(

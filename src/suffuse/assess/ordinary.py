@@ -1,23 +1,22 @@
 """The inputs that a reason can name, what is ordinary for each, and how a node's values are put into words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from suffuse.engine.arrays import Floats, Ints, rank_shares
+from suffuse.engine.arrays import Floats, rank_shares
 from suffuse.errors import spelled_number
-from suffuse.features.encoders import Categories, Flag, Ranks, Terms, Vectors, Words
+from suffuse.features.encoders import Input
 from suffuse.features.encoding import Encoding
-from suffuse.read.kinds import Parsed
 from suffuse.read.node_table import NodeTable
-from suffuse.read.times import Clock
+from suffuse.read.values.kinds import Parsed
+from suffuse.read.values.times import Clock
 
 _TOGETHER = 0.85  # Columns whose ranks correlate more than this count as one.
 _USUAL_RANKS = 0.2, 0.8  # A number between these shares of the others is ordinary.
-_MOST_PARTS = 64  # A longer vector is one input, since nobody could read its parts.
 _LONGEST_VALUE = 40  # characters
 
 
@@ -41,16 +40,6 @@ def _usual(column: Parsed) -> pl.Series:
     return known.mode().sort().head(1) if known.dtype == pl.String else known.sort().slice(len(known) // 2, 1)
 
 
-@dataclass(frozen=True)
-class Input:
-    """Columns that move together, the most central first; or one part of a vector; or the words of one text."""
-
-    columns: tuple[str, ...]
-    features: Ints  # positions among all the encoders' features
-    part: int | None = None
-    is_words: bool = False
-
-
 class Ordinary:
     def __init__(self, encoding: Encoding, sample: NodeTable) -> None:
         self._sample = sample
@@ -65,14 +54,11 @@ class Ordinary:
         start = 0
         for encoder, moments in zip(encoding.encoders, encoding.moments, strict=True):
             own = np.arange(start, start := start + len(moments) - 1)
-            if isinstance(encoder, Words | Terms):
-                self.inputs.append(Input((encoder.column,), own, is_words=True))
-            elif isinstance(encoder, Vectors):
-                parts = [Input((encoder.column,), own[at : at + 1], at) for at in range(len(own))]
-                self.inputs += parts if len(own) <= _MOST_PARTS else [Input((encoder.column,), own)]
+            if inputs := encoder.inputs(own):
+                self.inputs += inputs
             else:
                 usual = encoder.features(self._usual[encoder.column])
-                self.features[own] = usual.toarray()[0] if isinstance(encoder, Categories) else usual[0]
+                self.features[own] = (usual.toarray() if hasattr(usual, "toarray") else usual)[0]
                 self.means[own] = moments[:-1]
                 plain.setdefault(encoder.column, []).extend(own)
         for group in self._groups(encoding, [name for name in sample.columns if name in plain]):
@@ -80,7 +66,7 @@ class Ordinary:
 
     def _groups(self, encoding: Encoding, names: list[str]) -> Iterator[tuple[str, ...]]:
         scores = np.zeros((len(names), len(self._sample)))
-        for each in (each for each in encoding.encoders if isinstance(each, Ranks | Flag)):
+        for each in (each for each in encoding.encoders if each.is_ordered):
             own = each.features(self._sample.columns[each.column].values)[:, 0]
             scores[names.index(each.column)] = (own - own.mean()) / (own.std() or 1)
         likeness = np.abs(scores @ scores.T) / len(self._sample)

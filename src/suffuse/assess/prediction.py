@@ -20,25 +20,25 @@ from suffuse.engine.search import hop_distances
 from suffuse.engine.walk import gather_rows
 from suffuse.features.edges import EdgeFeature
 from suffuse.graph.places import Places, origins_of
-from suffuse.learn.audit import suspect_rows
-from suffuse.learn.auto import on_best_scale
-from suffuse.learn.calibration import (
+from suffuse.learn.folds import Folds, HeldOut
+from suffuse.learn.methods.auto import on_best_scale
+from suffuse.learn.methods.method import Fit, Method, cross_validate, tuned
+from suffuse.learn.model import Learnt
+from suffuse.learn.relations import with_edge_feature
+from suffuse.learn.settings import Settings
+from suffuse.learn.stack.plan import Plan
+from suffuse.learn.stack.sources import Stack
+from suffuse.learn.stack.stacking import rows_as_of, snapshot_moments
+from suffuse.learn.trust.audit import suspect_rows
+from suffuse.learn.trust.calibration import (
     Calibrated,
     calibrate_classes,
     calibrate_numbers,
     fit_confidence,
     require_values,
 )
-from suffuse.learn.corrections import LabelBias
-from suffuse.learn.folds import Fit, Folds, HeldOut
-from suffuse.learn.method import Method, cross_validate, tuned
-from suffuse.learn.model import Model
-from suffuse.learn.plan import Plan
-from suffuse.learn.relations import with_edge_feature
-from suffuse.learn.settings import Settings
-from suffuse.learn.sources import Stack
-from suffuse.learn.stacking import rows_as_of, snapshot_moments
-from suffuse.learn.survey import Survey, groups_of, unknown_sample
+from suffuse.learn.trust.corrections import LabelBias
+from suffuse.learn.trust.survey import Survey, groups_of, unknown_sample
 
 _FOLDS = 5  # More would learn from more labels, and cost a walk each.
 _ROWS_AT_ONCE = 2**20  # bounds the memory of a table in the making
@@ -80,7 +80,7 @@ class Prediction:
         )
 
     @classmethod
-    def applied(cls, given: Dataset, model: Model, settings: Settings) -> "Prediction":
+    def applied(cls, given: Dataset, model: Learnt, settings: Settings) -> "Prediction":
         """The walk leaves out the labels that the fit's did, and those that it held out keep their scores."""
         walked = data = given.usable()
         same, positions = model.training.recalled(data)
@@ -102,13 +102,13 @@ class Prediction:
         return prediction
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> Learnt:
         confidence, held_out = self.calibrated
         training = TrainingSet.of(self.given, np.setdiff1d(self.usable.target.rows, self.walked.target.rows))
         training = replace(training, moved=tuple(moved_columns(self.fit.stack, self.data.nodes)))
         held = replace(held_out.target, rows=self.given.target.locate(held_out.target.rows)[1])
         learnt = self.method, self.fit.step_weights, self.fit.stack, self.edges, confidence
-        return Model(*learnt, replace(held_out, target=held), self.data.seed, training)
+        return Learnt(*learnt, replace(held_out, target=held), self.data.seed, training)
 
     @property
     def labelled(self) -> Classes:
@@ -153,7 +153,10 @@ class Prediction:
     def calibrated(self) -> Calibrated:
         if isinstance(self.data.target, Numbers):
             return calibrate_numbers(self.data, self.held_out, self.settings.coverage)
-        confidence = replace(fit_confidence(self.data, self.method, self.held_out), factors=self.factors)
+        confidence = replace(
+            fit_confidence(self.data, self.held_out, likeliest=self.method.picks_likeliest),
+            factors=self.factors,
+        )
         return calibrate_classes(self.usable, self.held_out, confidence)
 
     @cached_property

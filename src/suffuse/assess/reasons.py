@@ -17,9 +17,9 @@ from suffuse.engine.threads import row_chunks, serial_blas
 from suffuse.engine.walk import gather_rows
 from suffuse.errors import counted, spelled_number
 from suffuse.features.attributes import AttributeFeature
-from suffuse.features.degrees import BENDS, DEGREES
+from suffuse.features.degrees import BENDS, DEGREE, DEGREES
 from suffuse.features.feature import all_inputs
-from suffuse.learn.sources import Stack, situations
+from suffuse.learn.stack.sources import Stack, situations
 
 REASONS, _LINKED = 3, 3  # for each node
 _LEAST_EFFECT = 0.02  # in log odds
@@ -69,14 +69,16 @@ class StackLogOdds:
         totals = sum(self.stack.totals(each, inputs, situation) for each in self.stack.sources) + np.zeros(
             (len(situation), 1)
         )
+        if totals.shape[1] == 1:
+            return totals[:, 0]
         rivals = np.delete(totals, self.code, axis=1) if self.rival < 0 else totals[:, [self.rival]]
-        return totals[:, self.code] - np.logaddexp.reduce(rivals, axis=1, initial=-1e30)
+        return totals[:, self.code] - np.logaddexp.reduce(rivals, axis=1)
 
     def of_graph(self, nodes: Ints) -> tuple[Floats, Floats]:
         rows = self.rows(nodes)
         inputs = all_inputs(self.stack.features, rows)
         situation = situations(rows)
-        degrees = {DEGREES, BENDS} & inputs.keys()
+        degrees = {DEGREE, DEGREES, BENDS} & inputs.keys()
         nearness = inputs.keys() - degrees - set(() if self.attributes is None else self.attributes.names)
         changed = (
             inputs | {name: np.repeat(self.typical[name], len(nodes), axis=0) for name in names}
@@ -86,6 +88,18 @@ class StackLogOdds:
             self._logits(inputs, situation) - self._logits(each, situation) for each in changed
         )
         return near, by_degree
+
+    def by_source(self, nodes: Ints) -> dict[str, Floats]:
+        """What each source on the graph alone adds to the first column, beside what it gives a typical node."""
+        rows = self.rows(nodes)
+        inputs, situation = all_inputs(self.stack.features, rows), situations(rows)
+        return {
+            each.name: (
+                self.stack.totals(each, inputs, situation) - self.stack.totals(each, self.typical, situation)
+            )[:, 0]
+            for each in self.stack.sources
+            if each.reads and not each.reads_attributes
+        }
 
     def of_attributes(self, nodes: Ints, changes: Counterfactuals) -> list[list[Effect]]:
         situation = situations(rows := self.rows(nodes))

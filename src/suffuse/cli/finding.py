@@ -14,8 +14,9 @@ from suffuse.errors import InputError, counted
 def find(
     edges: options.Edges,
     examples: Annotated[
-        str, Argument(metavar="EXAMPLES", help="An id on each line, or a table of nodes and their sets.")
-    ],
+        str | None,
+        Argument(metavar="EXAMPLES", help="An id on each line, or a table of nodes and their sets."),
+    ] = None,
     *,
     output: options.Output = None,
     top: Annotated[int | None, Option(min=1, help="Write only this many nodes, for each set.")] = None,
@@ -30,6 +31,7 @@ def find(
     quick: options.Quick = False,
     memory: options.Memory = None,
     no_label_time: options.NoLabelTime = False,
+    model: options.ModelFlags,
     example_flags: ExampleFlags,
     tables: TableFlags,
 ) -> None:
@@ -40,20 +42,24 @@ def find(
 
     Example: suffuse find edges.csv examples.txt --attributes nodes.csv --top 100
     """
-    paths = [edges, examples, only, *tables.attributes]
+    paths = model.paths(edges, examples, only, *tables.attributes)
     suffuse.check_output(output, "table", paths)
     suffuse.check_output(report, "review", paths)
     if join and not tables.attributes:
         raise InputError("--join needs a table of nodes: give --attributes.")
     options.limit_rows(output, top)
     with suffuse.connect(memory=memory):
-        result = suffuse.find(
-            **tables.examples(edges, examples, example_flags),
-            label_time=False if no_label_time else None,
-            only=options.as_path(only),
-            quick=quick,
-        )
+        inputs = tables.examples(edges, examples, example_flags)
+        inputs |= {"label_time": False if no_label_time else None, "only": options.as_path(only)}
+        if model.load is None:
+            result = suffuse.find(**inputs, quick=quick)
+        else:
+            saved = model.loaded("find", quick=quick, seed=inputs.pop("seed"))
+            result = saved.predict(
+                labels=inputs.pop("examples"), label_column=inputs.pop("set_column"), **inputs
+            )
         say_summary(result, top)
+        model.write(result)
         first = {} if top is None else {"top": top}
         if reasons:
             table = result.review(**first)
@@ -91,7 +97,7 @@ def suggest(
     Example: suffuse suggest edges.csv 'labels*.csv' --top 20 -o round2.csv
     """
     suffuse.check_output(output, "table", [edges, labels, only, *job.paths])
-    inputs = job.inputs(edges, labels, needs_labels=False)
+    inputs = job.inputs(edges, labels)
     table = suffuse.suggest(
         **inputs, **time_flags.times, top=top, only=options.as_path(only), quick=quick, memory=memory
     ).to_frame()

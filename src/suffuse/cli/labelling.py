@@ -1,6 +1,5 @@
 """The commands that fit a model or apply one: classify, regress, review and explain."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +10,7 @@ import suffuse
 from suffuse.cli import options
 from suffuse.cli.reading import JobFlags
 from suffuse.cli.terminal import check_before_fit, say, say_summary
-from suffuse.errors import InputError, show
+from suffuse.errors import show
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,49 +19,26 @@ _MOST_NAMED = 5  # classes or words; the table has the rest
 
 
 @dataclass(frozen=True)
-class ModelFlags(options.TimeFlags):
-    save: Annotated[str | None, Option(metavar="FILE", help="Save the fitted model, as .npz.")] = None
-    load: Annotated[str | None, Option(metavar="FILE", help="Apply a saved model, with no new fit.")] = None
-
-    def run(self, task: Callable[..., Any], inputs: dict[str, Any], **fitting: Any) -> Any:
+class FitFlags(options.ModelFlags, options.TimeFlags):
+    def run(self, task: str, inputs: dict[str, Any], **fitting: Any) -> Any:
         """Fit by the `task`, or apply the loaded model. `fitting` are the options that only a fit can use."""
         inputs = inputs | self.times
         if self.load is None:
-            return task(**inputs, **fitting)
+            return (suffuse.classify if task == "classify" else _regress)(**inputs, **fitting)
         del inputs["static_edges"]
-        for name, value in (fitting | {"seed": inputs.pop("seed")}).items():
-            if value:
-                raise InputError(
-                    f"`{name}` applies to a fit, and --load fits nothing. Leave out one of them."
-                )
-        model = suffuse.load_model(self.load)
-        if (task is suffuse.classify) != bool(model.classes):
-            kind, command = ("classes", "classify") if model.classes else ("numbers", "regress")
-            raise InputError(f"This model predicts {kind}. Load it with suffuse {command}.")
-        return model.predict(**inputs)
-
-    def paths(self, job: JobFlags, *named: str | None) -> list[str | None]:
-        """All the inputs, once it is known that the model can be saved."""
-        paths = [*named, self.load, *job.paths]
-        suffuse.check_output(self.save, "model", paths)
-        return paths
-
-    def write(self, result: Any) -> None:
-        if self.save is not None:
-            result.save(self.save)
-            say(f"Saved the model to {self.save}")
+        return self.loaded(task, **fitting, seed=inputs.pop("seed")).predict(**inputs)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassFlags(ModelFlags):
+class ClassFlags(FitFlags):
     base_rate: options.BaseRates = None
     method_flags: options.MethodFlags
 
     def classify(self, job: JobFlags, edges: str, labels: str | None, only: str | None, **others: Any) -> Any:
-        inputs = job.inputs(edges, labels, needs_labels=self.load is None) | others
+        inputs = job.inputs(edges, labels) | others
         rates = options.base_rates_of(self.base_rate)
         return self.run(
-            suffuse.classify,
+            "classify",
             inputs | {"only": options.as_path(only)},
             base_rates=rates,
             **vars(self.method_flags),
@@ -113,7 +89,7 @@ def classify(
     suffuse classify edges.csv --attributes nodes.csv --label-column topic --join
     suffuse classify more_edges.csv --load model.npz
     """
-    paths = model.paths(job, edges, labels, only)
+    paths = model.paths(*job.paths, edges, labels, only)
     scale.refuse(
         report=report,
         probabilities=probabilities,
@@ -162,7 +138,7 @@ def regress(
     quick: options.Quick = False,
     scale: options.ScaleFlags,
     job: JobFlags,
-    model: ModelFlags,
+    model: FitFlags,
 ) -> None:
     """Predict a number for every node, with a range.
 
@@ -172,15 +148,15 @@ def regress(
     suffuse regress edges.csv prices.csv -o out.csv
     suffuse regress edges.csv --attributes houses.csv --value-column price --join
     """
-    paths = model.paths(job, edges, values, only)
+    paths = model.paths(*job.paths, edges, values, only)
     scale.refuse(report=report, join=join, points=job.network.points)
     suffuse.check_output(output, "parts" if scale.on_cluster else "table", paths)
     suffuse.check_output(report, "report", paths)
     options.limit_rows(None if only or scale.on_cluster else output)
     with suffuse.connect(**vars(scale), threads=job.network.threads) as client:
-        inputs = job.values(edges, values, value_column, needs_labels=model.load is None)
+        inputs = job.values(edges, values, value_column)
         fitting = {"quick": quick} if coverage == 0.9 else {"quick": quick, "coverage": coverage}
-        result = model.run(_regress, inputs | {"only": options.as_path(only), "client": client}, **fitting)
+        result = model.run("regress", inputs | {"only": options.as_path(only), "client": client}, **fitting)
         say_summary(result)
         model.write(result)
         _write_table(result, output, join)
@@ -217,7 +193,7 @@ def review(
     suffuse review payments.csv cases.csv --class fraud --save model.npz -o list.xlsx
     suffuse review more_payments.csv --load model.npz --class fraud -o list.xlsx
     """
-    paths = model.paths(job, edges, labels, only, *(seen or ()))
+    paths = model.paths(*job.paths, edges, labels, only, *(seen or ()))
     lists = [Path(each) for each in seen or ()]
     suffuse.check_output(output, "table", paths, top)
     suffuse.check_output(report, "review", paths)
@@ -288,7 +264,7 @@ def explain(
 
     Example: suffuse explain edges.csv labels.csv --node alice --top 10
     """
-    suffuse.check_output(output, "table", model.paths(job, edges, labels))
+    suffuse.check_output(output, "table", model.paths(*job.paths, edges, labels))
     check_before_fit(lambda data: data.graph.rows_of(node))
     result = model.classify(job, edges, labels, None)
     model.write(result)

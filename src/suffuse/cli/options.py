@@ -182,3 +182,28 @@ def limit_rows(path: str | None, top: int | None = None) -> None:
 def as_path(text: str | None) -> Path | None:
     """As text, a path could be taken for an id."""
     return None if text is None else Path(text)
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    save: Annotated[str | None, Option(metavar="FILE", help="Save the fitted model, as .npz.")] = None
+    load: Annotated[str | None, Option(metavar="FILE", help="Apply a saved model, with no new fit.")] = None
+
+    def loaded(self, task: str, **fitting: Any) -> "suffuse.Model":
+        """`fitting` are the options that only a fit can use."""
+        for name in (name for name, value in fitting.items() if value):
+            raise InputError(f"`{name}` applies to a fit, and --load fits nothing. Leave out one of them.")
+        model = suffuse.load_model(str(self.load))
+        if model.task != task:
+            raise InputError(f"This model was saved by {model.task}. Load it with suffuse {model.task}.")
+        return model
+
+    def paths(self, *named: str | None) -> list[str | None]:
+        """All the inputs, once it is known that the model can be saved."""
+        suffuse.check_output(self.save, "model", paths := [*named, self.load])
+        return paths
+
+    def write(self, result: Any) -> None:
+        if self.save is not None:
+            result.save(self.save)
+            say(f"Saved the model to {self.save}")

@@ -1,6 +1,5 @@
 """Flags that say how to read each input. They become the options of a `File`, which the job then reads."""
 
-from collections import ChainMap
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any
 
@@ -11,7 +10,6 @@ from suffuse.cli import options
 from suffuse.cli.terminal import say
 from suffuse.errors import InputError, counted
 
-_SHARED = ("node_column", "delimiter", "header", "encoding", "decimal", "sheet")
 _CHOICES = ("label_column", "label_format", "label_split", "unlabelled")
 
 
@@ -26,6 +24,12 @@ def _named_for(group: Any, prefix: str) -> dict[str, Any]:
         for name, value in vars(group).items()
         if value is not None and value != []
     }
+
+
+def _file_options(group: Any, prefix: str, *others: str) -> dict[str, Any]:
+    """Those of them that say how to read a file, which the `others` do not."""
+    left_out = {name.removeprefix(prefix) for name in others}
+    return {name: value for name, value in _named_for(group, prefix).items() if name not in left_out}
 
 
 def _refuse_unused(group: Any, needed: str) -> None:
@@ -227,14 +231,13 @@ class AttributeFlags:
     )
 
     @property
-    def options(self) -> dict[str, Any]:
+    def files(self) -> list["suffuse.File"] | None:
         if not self.attributes:
             _refuse_unused(self, "attributes")
         kinds = options.pairs_of("attribute-kind", self.attribute_kind, "zip=category")
-        return _named_for(self, "attribute_") | {
-            "columns": self.attribute_column or None,
-            "kinds": kinds or None,
-        }
+        reading = _file_options(self, "attribute_", "attributes", "attribute_column", "attribute_kind")
+        reading |= {"columns": self.attribute_column or None, "kinds": kinds or None}
+        return [suffuse.File(path, **reading) for path in self.attributes or ()] or None
 
 
 @dataclass(frozen=True)
@@ -297,24 +300,18 @@ class TableFlags:
     def attributes(self) -> list[str]:
         return self.attribute_flags.attributes or []
 
-    def file(self, path: str, *options: dict[str, Any]) -> "suffuse.File":
-        """Later options prevail. The encoding and the attribute of ids are the graph's, unless they are given."""
-        own = self.network.graph_flags
-        return suffuse.File(
-            path, **ChainMap(*options[::-1], {"encoding": own.encoding, "id_attribute": own.id_attribute})
-        )
-
-    def examples(self, edges: str, examples: str, flags: ExampleFlags) -> dict[str, Any]:
-        """The arguments of `find`."""
-        reading = self.attribute_flags.options
+    def inputs_of(self, edges: str, label_column: str | None = None) -> dict[str, Any]:
         return {
-            "graph": self.network.graph(edges, **self.event_flags.options)[0],
-            "examples": self.file(examples, _named_for(flags, "example_")),
-            "attributes": [self.file(path, reading) for path in self.attributes] or None,
-            "set_column": flags.set_column,
+            "attributes": self.attribute_flags.files,
+            "graph": self.network.graph(edges, label_column, **self.event_flags.options)[0],
             "seed": self.network.seed,
             "threads": self.network.threads,
         }
+
+    def examples(self, edges: str, examples: str | None, flags: ExampleFlags) -> dict[str, Any]:
+        """The arguments of `find`."""
+        file = examples and suffuse.File(examples, **_file_options(flags, "example_", "set_column"))
+        return self.inputs_of(edges) | {"examples": file, "set_column": flags.set_column}
 
 
 @dataclass(frozen=True)
@@ -326,57 +323,16 @@ class JobFlags(TableFlags):
         """Of the inputs that flags name, so that no output takes their place."""
         return [*self.attributes, *(self.label_flags.more_labels or ())]
 
-    def _labels(self, edges: str, labels: str | None, reading: dict[str, Any]) -> "suffuse.File | None":
-        """None where they are among the attributes or the points."""
+    def inputs(self, edges: str, labels: str | None) -> dict[str, Any]:
+        """The arguments that `classify` and its kin share."""
         own = self.label_flags
-        if labels is not None:
-            return self.file(
-                labels, self.attribute_flags.options if labels in self.attributes else {}, reading
-            )
-        if self.network.points or (self.attributes and own.label_column and not own.label_attribute):
-            return None
-        if own.label_attribute or edges.lower().endswith(".mat"):
-            return self.file(edges, reading, {"format": self.network.graph_flags.format})
-        if own.label_column:
-            return None
-        raise InputError("Give LABELS; or --label-column if --attributes holds them.")
-
-    def inputs(self, edges: str, labels: str | None, *, needs_labels: bool = True) -> dict[str, Any]:
-        """The arguments that `classify` and its kin share. A table of both labels and attributes takes both flags."""
-        own = self.label_flags
-        reading = {name: value for name, value in _named_for(own, "label_").items() if name != "format"}
-        has_labels = needs_labels or labels or _named_for(own, "")
-        known: Any = self._labels(edges, labels, reading) if has_labels else None
-        shared = {name: value for name, value in reading.items() if name in _SHARED}
-        of_tables = self.attribute_flags.options
-        attributes = [
-            self.file(path, shared if path == (labels or self.attributes[0]) else {}, of_tables)
-            for path in self.attributes
-        ]
-        graph, points = self.network.graph(
-            edges, None if labels else own.label_column, **self.event_flags.options
-        )
-        if points is not None and has_labels and not labels:
-            if points.labels is None:
-                raise InputError(
-                    "Give a LABELS file, or --label-column if the points' file holds the labels."
-                )
-            known = points
+        known: Any = suffuse.File(labels, **_file_options(own, "label_", "more_labels", *_CHOICES))
         if own.more_labels:
-            text = {name: value for name, value in reading.items() if name in ("encoding", "decimal")}
-            known = [known, *(self.file(path, text) for path in own.more_labels)]
+            known = [known, *map(suffuse.File, own.more_labels)]
         choices = {name: getattr(own, name) for name in _CHOICES if getattr(own, name)}
-        return choices | {
-            "graph": graph,
-            "labels": known,
-            "attributes": attributes or None,
-            "seed": self.network.seed,
-            "threads": self.network.threads,
-        }
+        return self.inputs_of(edges, None if labels else own.label_column) | choices | {"labels": known}
 
-    def values(
-        self, edges: str, values: str | None, column: str | None, *, needs_labels: bool = True
-    ) -> dict[str, Any]:
+    def values(self, edges: str, values: str | None, column: str | None) -> dict[str, Any]:
         """For numbers, --value-column stands where --label-column does."""
         own = self.label_flags
         if own.label_format or own.label_split or (column and own.label_column):
@@ -384,4 +340,4 @@ class JobFlags(TableFlags):
                 "Values are one number a cell: name their column with --value-column, and no other label option."
             )
         job = replace(self, label_flags=replace(own, label_column=column or own.label_column))
-        return job.inputs(edges, values, needs_labels=needs_labels)
+        return job.inputs(edges, values)

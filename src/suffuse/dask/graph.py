@@ -23,13 +23,13 @@ from suffuse.errors import InputError, collecting_warnings, counted
 from suffuse.graph.edges import EdgeRules, warn_of_directions
 from suffuse.graph.events import EventBatch, EventCounts, Sorter, adjacencies, weighted_sum
 from suffuse.graph.ids import join_series
-from suffuse.read.edge_tables import notes_of, reading_options, warn_of_headers
-from suffuse.read.edges import Schema, Summariser, cutoff_for
-from suffuse.read.events import EventReader
+from suffuse.read.edges.edges import Schema, Summariser, cutoff_for
+from suffuse.read.edges.events import EventReader
+from suffuse.read.edges.graphs import TABLE_FORMATS, parts_of
+from suffuse.read.edges.tables import notes_of, reading_options, warn_of_headers
 from suffuse.read.files import STDIO, PathLike, check_readable, origin_of
-from suffuse.read.graphs import TABLE_FORMATS, parts_of
-from suffuse.read.kinds import describe_kinds
 from suffuse.read.node_table import NodeTable, with_summaries
+from suffuse.read.values.kinds import describe_kinds
 
 
 @dataclass(frozen=True, eq=False, repr=False)

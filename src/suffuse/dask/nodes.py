@@ -17,7 +17,11 @@ from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.operator import padded_width
 from suffuse.errors import InputError, collecting_warnings, show
 from suffuse.graph.ids import Ids, join_series
-from suffuse.read.attributes import (
+from suffuse.read.columns import Column, Position
+from suffuse.read.files import PartPath, PathLike, check_readable, files_of, origin_of
+from suffuse.read.formats.layout import TextOptions
+from suffuse.read.node_table import NodeTable, merged
+from suffuse.read.nodes.attributes import (
     AttributeTable,
     Readings,
     are_totals,
@@ -25,13 +29,9 @@ from suffuse.read.attributes import (
     parse_columns,
     read_attribute_table,
 )
-from suffuse.read.columns import Column, Position
-from suffuse.read.files import PartPath, PathLike, check_readable, files_of, origin_of
-from suffuse.read.id_columns import check_overlap
-from suffuse.read.kinds import Parsed
-from suffuse.read.layout import TextOptions
-from suffuse.read.node_table import NodeTable, merged
+from suffuse.read.roles.ids import check_overlap
 from suffuse.read.table import Batch
+from suffuse.read.values.kinds import Parsed
 
 _SAMPLED_ROWS = 2**15  # enough to tell the kind of each column
 

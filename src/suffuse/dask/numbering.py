@@ -23,13 +23,13 @@ from suffuse.errors import InputError, collecting_warnings
 from suffuse.graph.edges import EdgeBuffer, EdgeRules
 from suffuse.graph.ids import Ids, join_series
 from suffuse.graph.numbering import IdEncoder, encode
-from suffuse.read.containers import parquet_table
-from suffuse.read.edge_columns import EdgeColumns
-from suffuse.read.edge_tables import Reading, check_alike, node_kinds, read_into
-from suffuse.read.events import EventReader
+from suffuse.read.edges.events import EventReader
+from suffuse.read.edges.graphs import edge_table
+from suffuse.read.edges.tables import Reading, check_alike, node_kinds, read_into
 from suffuse.read.files import PathLike, is_compressed, parsing
-from suffuse.read.graphs import edge_table
-from suffuse.read.layout import TextOptions
+from suffuse.read.formats.containers import parquet_table
+from suffuse.read.formats.layout import TextOptions
+from suffuse.read.roles.ends import EdgeColumns
 from suffuse.read.table import Table
 
 _WORKER_BYTES_PER_EDGE = 600  # A part is small enough to be built beside the others that its worker holds.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,21 +12,17 @@ from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.nodes import match_in_parts, read_in_pieces
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import as_array, is_geometric
-from suffuse.errors import (
-    InputError,
-    check_choice,
-    counted,
-    gathered,
-    read_by,
-    show,
-    show_some,
-    type_name,
-    warn,
-)
+from suffuse.errors import InputError, check_choice, counted, read_by, show, show_some, type_name, warn
 from suffuse.graph.graph import Graph
 from suffuse.graph.spelling import check_meeting, near_miss
 from suffuse.progress import note
-from suffuse.read.attributes import (
+from suffuse.read.columns import Column
+from suffuse.read.edges.objects import is_networkx
+from suffuse.read.files import File, is_path, listed, options_of, origin_of, overridden
+from suffuse.read.formats.cells import is_cells, open_cells
+from suffuse.read.formats.layout import TextOptions
+from suffuse.read.node_table import MATRIX, NodeTable, matrix_reading, merged
+from suffuse.read.nodes.attributes import (
     AttributeTable,
     Readings,
     is_matrix,
@@ -35,26 +31,28 @@ from suffuse.read.attributes import (
     read_attribute_matrix,
     read_attribute_table,
 )
-from suffuse.read.cells import is_cells, open_cells
-from suffuse.read.columns import Column
-from suffuse.read.files import File, given, is_path, listed, options_of, origin_of
-from suffuse.read.id_columns import pandas_index
-from suffuse.read.kinds import Parsed
-from suffuse.read.layout import TextOptions
-from suffuse.read.node_table import MATRIX, NodeTable, matrix_reading, merged
-from suffuse.read.objects import is_networkx
+from suffuse.read.roles.ids import pandas_index
 from suffuse.read.table import is_frame, table_of_frame
+from suffuse.read.values.kinds import Parsed
 
 
-def open_table_of_nodes(source: Any, graph: Any, options: Mapping[str, Any]) -> AttributeTable:
-    """By the `options` of `read_attributes`."""
-    options = given(options) | options_of(source)
-    text = gathered(TextOptions, options)
+@dataclass(frozen=True)
+class AttributeReading:
+    """How a file or a frame becomes a table about the nodes."""
+
+    text: TextOptions = field(default_factory=TextOptions)
+    node_column: Column | None = None
+    columns: Sequence[Column] | None = None
+    kinds: Mapping[Column, str] | None = None
+    one_of_several: bool = False  # A column that an option names then belongs to the tables that have it.
+
+
+def open_table_of_nodes(source: Any, graph: Any, reading: AttributeReading) -> AttributeTable:
+    reading = overridden(reading, options_of(source))
+    text, node_column, kinds = reading.text, reading.node_column, reading.kinds or {}
     if text.decimal is not None:
         check_choice("decimal", text.decimal, (".", ","))
-    columns = listed(options["columns"]) if "columns" in options else None
-    node_column = options.get("node_column")
-    kinds = options.get("kinds", {})
+    columns = None if reading.columns is None else listed(reading.columns)
     if is_cells(source):
         obs = open_cells(source).obs
         table = replace(
@@ -63,9 +61,9 @@ def open_table_of_nodes(source: Any, graph: Any, options: Mapping[str, Any]) -> 
     elif is_path(source):
         wanted = [node_column, *(columns or ()), *kinds]
         if isinstance(graph, PartitionedGraph):
-            table = read_in_pieces(graph, source, options.get("format"), text, wanted)
+            table = read_in_pieces(graph, source, text.format, text, wanted)
         else:
-            table = read_attribute_table(source, options.get("format"), text, wanted, graph and graph.ids)
+            table = read_attribute_table(source, text.format, text, wanted, graph and graph.ids)
     elif is_networkx(source):
         table = network_table(source, "The NetworkX graph")
     elif is_frame(source):
@@ -78,19 +76,21 @@ def open_table_of_nodes(source: Any, graph: Any, options: Mapping[str, Any]) -> 
     if isinstance(source, File):
         rows = "on the workers" if table.pieces else counted(len(table.cells.lines), "row")
         note(f"{source}: {rows}, {counted(table.table.width, 'column')}")
-    if options.get("one_of_several"):  # A column that an option names belongs to the tables that have it.
+    if reading.one_of_several:
         columns = [name for name in columns or () if table._has(name)] or None
         kinds = {name: kind for name, kind in kinds.items() if table._has(name)}
         node_column = node_column if table._has(node_column) else None
     return table.choosing(table.node_column if node_column is None else node_column, columns, kinds)
 
 
-def as_table(source: Any, graph: Any, **options: Any) -> AttributeTable:
+def as_table(source: Any, graph: Any, *, one_of_several: bool = False) -> AttributeTable:
     if isinstance(source, AttributeTable):
         return source
     is_series = hasattr(source, "iloc") and hasattr(source, "to_frame")
     with read_by("read_attributes"):
-        return open_table_of_nodes(source.to_frame() if is_series else source, graph, options)
+        return open_table_of_nodes(
+            source.to_frame() if is_series else source, graph, AttributeReading(one_of_several=one_of_several)
+        )
 
 
 def open_attributes(attributes: Any, graph: Any) -> list[Any]:

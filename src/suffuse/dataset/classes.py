@@ -8,7 +8,7 @@ import numpy as np
 
 from suffuse.dataset.target import Loss, Target, Weights
 from suffuse.engine.arrays import Floats, Ints, Mask, row_shares
-from suffuse.engine.logistic import fit_softmax, softmax
+from suffuse.engine.fitting.logistic import fit_softmax, softmax
 from suffuse.errors import InputError
 
 _SHARE_FLOOR = 1e-3  # of an even share; it bounds what a class that was not reached can lose

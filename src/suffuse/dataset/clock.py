@@ -9,8 +9,8 @@ import polars as pl
 from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError, show_some
 from suffuse.graph.events import EventCounts
-from suffuse.read.label_table import IGNORE_DATES, LabelTable
-from suffuse.read.times import Clock
+from suffuse.read.nodes.label_table import IGNORE_DATES, LabelTable
+from suffuse.read.values.times import Clock
 
 _SPANS_AHEAD = 3  # Labels that lie so many of the edges' spans after them are counted in another unit.
 

@@ -19,9 +19,9 @@ from suffuse.engine.walk import Walk
 from suffuse.graph.graph import with_isolated
 from suffuse.graph.ids import AppendedIds, Ids
 from suffuse.graph.numbering import encode
-from suffuse.read.edges import Events, EventSource
+from suffuse.read.edges.edges import Events, EventSource
 from suffuse.read.node_table import NodeTable
-from suffuse.read.times import Clock
+from suffuse.read.values.times import Clock
 
 Value = TypeVar("Value")
 

@@ -12,10 +12,11 @@ from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, counted, did_you_mean, show, show_some, warn
 from suffuse.graph.ids import Ids, ordinary, series_of
 from suffuse.graph.numbering import encode
-from suffuse.graph.spelling import MISSING_WORDS, check_meeting, looks_of, mismatch, near_miss
+from suffuse.graph.spelling import check_meeting, looks_of, mismatch, near_miss
 from suffuse.progress import note
-from suffuse.read.label_table import LabelTable
 from suffuse.read.lookalikes import AS_THEY_ARE, LABELS, MANY_INTEGERS, check_layout
+from suffuse.read.nodes.label_table import LabelTable
+from suffuse.read.values.words import BLANKS
 
 _MANY_CLASSES = 20  # With fewer, numbers that are both classes and ids are no surprise.
 _NEARLY_ALL, _MANY_MARKS = 0.9, 0.1
@@ -103,7 +104,7 @@ def _without_marks(table: LabelTable, ids: Ids) -> LabelTable:
     """Without the labels that stand for "no label"."""
     classes, codes = encode(table.frame["label"])
     looks, shares = looks_of(classes.series), np.bincount(codes) / len(codes)
-    is_mark = looks.is_in(MISSING_WORDS).to_numpy()
+    is_mark = looks.is_in(BLANKS).to_numpy()
     lists_all = len(codes) >= _NEARLY_ALL * len(ids)
     if lists_all:
         is_mark = is_mark | ((looks == "-1").to_numpy() & (shares > 0.5) & (len(classes) > 2))

@@ -16,9 +16,9 @@ from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
 from suffuse.errors import show_some, warn
 from suffuse.graph.events import EventBatch
-from suffuse.read.dates import SECONDS_A_DAY
-from suffuse.read.edges import Events, EventSource
+from suffuse.read.edges.edges import Events, EventSource
 from suffuse.read.node_table import MATRIX, NodeTable
+from suffuse.read.table import SECONDS_A_DAY
 
 _FILLED = "it is filled mostly where the answer is known"
 _COPY = "it copies the known answers, and is mostly one value elsewhere"

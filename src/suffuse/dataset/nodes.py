@@ -15,12 +15,13 @@ from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.numbering import encode
 from suffuse.graph.spelling import check_meeting, find_rows, mismatch, near_miss, warn_of_twins
-from suffuse.read.attributes import AttributeTable
 from suffuse.read.columns import NODE_NAMES, Column, simplified
-from suffuse.read.examples import examples_of_table, read_examples, yeses_among
 from suffuse.read.files import STDIO, PathLike, extension_of, files_of, listed
-from suffuse.read.id_columns import pandas_index
+from suffuse.read.nodes.attributes import AttributeTable
+from suffuse.read.nodes.examples import examples_of_table, read_examples
+from suffuse.read.roles.ids import pandas_index
 from suffuse.read.table import is_frame, table_of_frame
+from suffuse.read.values.parsers import yeses_among
 
 _LIST_EXTENSIONS = ("txt", "csv", "tsv", "parquet", "xlsx", "gmt")
 

@@ -7,15 +7,16 @@ import numpy as np
 import polars as pl
 
 from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.nodes import Examples
 from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.errors import InputError, show_some
 from suffuse.graph.graph import Graph
-from suffuse.graph.ids import join_series, series_of
+from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.numbering import encode
-from suffuse.read.label_table import LabelTable
 from suffuse.read.node_table import SUMMARY
+from suffuse.read.nodes.label_table import LabelTable
 
 _SAME_NODES = 0.9  # If fewer of the saved labels are given again, equal ids are taken for another graph's.
 
@@ -69,6 +70,15 @@ class TrainingSet:
             if data.choices.get("only") and data.is_local
             else None,
         )
+
+    @classmethod
+    def of_examples(cls, data: Dataset, examples: Examples) -> "TrainingSet":
+        """Keep the sets of `find` as classes."""
+        rows = np.concatenate(examples.given)
+        codes = np.repeat(np.arange(len(examples.given)), list(map(len, examples.given)))
+        names = examples.names or Ids(pl.Series(["examples"]))
+        labels = replace(data.labels, rows=rows, codes=codes, classes=names, multi_label=True)
+        return cls.of(replace(data, labels=labels, target=labels.as_classes()), rows[:0])
 
     def own_labels(self, graph: Any) -> LabelTable:
         """Without those that became known after the edges' cutoff."""

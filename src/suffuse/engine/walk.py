@@ -13,9 +13,13 @@ from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.memory import fill_tile, scratch_array
 from suffuse.engine.operator import Operator, Seeds, Stationary
 from suffuse.engine.rows import NodeColumns, RowFunction
+from suffuse.engine.threads import row_chunks
 from suffuse.progress import track
 
 AnyBlock = Any
+WIDEST_ROW = 64  # columns that stay in registers
+# What is left of a density below this share, once a node's own part is gone, is rounding.
+CANCELLATION = 1e-5
 
 
 class Walk(Protocol):
@@ -142,3 +146,18 @@ def mixed_blocks(walk: Walk, seeds: Seeds, mixes: Floats) -> list[AnyBlock]:
         for whole in reversed(wholes):
             fill_tile(whole, tile, totals.pop())
     return wholes
+
+
+def return_densities(walk: Walk, rows: Ints, steps: int) -> Floats:
+    """Steps by rows: the density at a row of the walk that started there."""
+    returns = np.zeros((steps + 1, len(rows)))
+    width = walk.tiles(WIDEST_ROW, 2)[0].stop
+    for span in track(row_chunks(len(rows), width), "Leaving labels out"):
+        count = len(rows[span])
+        block = walk.seed(Seeds(rows[span], np.arange(count), np.ones(count), width))
+        spare = walk.empty(width)
+        for step in range(0, steps, 2):
+            returns[step : step + 2, span] = walk.step(block, spare, moments=True)[:, :count]
+            block, spare = spare, block
+        del block, spare
+    return returns[:steps]

@@ -20,10 +20,10 @@ from suffuse.graph.graph import Graph
 from suffuse.graph.matrices import is_complete, refuse_distances
 from suffuse.graph.neighbours import link_new_points
 from suffuse.read.columns import Position, named
-from suffuse.read.objects import is_networkx
+from suffuse.read.edges.objects import is_networkx
 from suffuse.read.table import is_frame
 from suffuse.tasks.files import read_attributes
-from suffuse.tasks.points import knn_graph
+from suffuse.tasks.vectors.points import knn_graph
 
 
 def _fingerprints(links: csr_array) -> Floats:

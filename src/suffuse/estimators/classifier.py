@@ -12,7 +12,7 @@ from suffuse.engine.arrays import Array, Floats, Mask, nonzero_rows, row_shares
 from suffuse.errors import InputError, counted, warn
 from suffuse.estimators.base import GraphEstimator, by_position
 from suffuse.graph.ids import series_of
-from suffuse.tasks.classify import classify
+from suffuse.tasks.labelling.classify import classify
 
 
 def _labelled(y: Array) -> Mask:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError, counted, warn
 from suffuse.estimators.base import GraphEstimator, by_position
-from suffuse.tasks.regress import regress
+from suffuse.tasks.labelling.regress import regress
 
 
 class DiffusionRegressor(RegressorMixin, GraphEstimator):

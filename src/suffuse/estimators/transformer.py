@@ -6,7 +6,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from suffuse.engine.arrays import Floats
 from suffuse.estimators.base import GraphEstimator
-from suffuse.tasks.embed import embed
+from suffuse.tasks.vectors.embed import embed
 
 
 class DiffusionEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstimator):

@@ -31,13 +31,14 @@ _SOFTNESS = 0.1  # But a row under this share of the mean square stays short.
 
 
 def fit_encoding(data: Dataset) -> "Encoding":
+    from suffuse.features.encoders import EncodingOptions
     from suffuse.features.encoding import Encoding
 
     nodes = data.nodes
     assert nodes is not None
     # Over time the sizes of summaries drift, and a linear fit would follow them out of its range.
     magnitudes = isinstance(data.target, Numbers) and data.target.times is None
-    return data.remembered("encoding", lambda: Encoding.fit(nodes, data.seed, magnitudes=magnitudes))
+    return data.remembered("encoding", lambda: Encoding.fit(nodes, data.seed, EncodingOptions(magnitudes)))
 
 
 def _inward(rows: Rows) -> Floats:

@@ -39,7 +39,9 @@ class DegreeFeature(Feature):
     def fit(cls, data: Dataset) -> "DegreeFeature":
         columns = data.remembered(DEGREES, lambda: _columns(data.walk))
         logs = _logarithms(gather_rows(data.walk, columns, data.sampled_rows))
-        return cls((DEGREES, BENDS), logs.mean(axis=1, keepdims=True), logs.std(axis=1, keepdims=True) + 1e-2)
+        return cls(
+            (DEGREE, DEGREES, BENDS), logs.mean(axis=1, keepdims=True), logs.std(axis=1, keepdims=True) + 1e-2
+        )
 
     def columns(self, data: Dataset) -> dict[str, NodeColumns]:
         return data.remembered(DEGREES, lambda: _columns(data.walk))
@@ -48,4 +50,4 @@ class DegreeFeature(Feature):
         """Standardised logarithms, and soft steps that let a linear fit give a class the middle degrees."""
         logs = (_logarithms(rows) - self.centre) / self.spread
         bends = np.vstack([np.tanh(2 * (logs - knot)) for knot in (-1, 0, 1)])
-        return {DEGREES: 0.5 * logs.T, BENDS: 0.3 * bends.T}
+        return {DEGREE: rows[DEGREE], DEGREES: 0.5 * logs.T, BENDS: 0.3 * bends.T}

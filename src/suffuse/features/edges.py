@@ -19,11 +19,11 @@ from suffuse.features.tallies import Scope, Tallies
 from suffuse.graph.edges import EdgeBatch
 from suffuse.graph.events import EventBatch, commonest
 from suffuse.read.columns import simplified
-from suffuse.read.dates import SECONDS_A_DAY
-from suffuse.read.edge_columns import WEIGHT_NAMES
-from suffuse.read.edges import Events, EventSource, Schema
+from suffuse.read.edges.edges import Events, EventSource, Schema
 from suffuse.read.lookalikes import SIGN_NAMES
 from suffuse.read.node_table import NodeTable, with_summaries
+from suffuse.read.roles.ends import WEIGHT_NAMES
+from suffuse.read.table import SECONDS_A_DAY
 
 MOST_RELATIONS = 8  # The rarest of more are pooled.
 # How a lone column of numbers may enter the walk. Codes are relations.

@@ -18,8 +18,8 @@ import numpy as np
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, unit_rows
 from suffuse.engine.eigen import nontrivial_spectrum
+from suffuse.engine.fitting.ridge import KernelRidge, Ridge, fit_kernel_ridge, fit_ridge
 from suffuse.engine.operator import Operator
-from suffuse.engine.ridge import KernelRidge, Ridge, fit_kernel_ridge, fit_ridge
 from suffuse.engine.rows import NodeColumns, Rows
 from suffuse.engine.threads import serial_blas
 from suffuse.engine.walk import gather_rows
@@ -34,7 +34,6 @@ _LOG_PRODUCTS, _EIGEN_PRODUCTS = 4, 150
 
 Embedder = Callable[[Operator, int, np.random.Generator], Floats]
 JOINT = "kernel on embedding and attributes"
-_SHARPNESS = 1.0
 
 
 def _logarithmic(
@@ -142,7 +141,7 @@ class JointFeature(Feature):
             columns, part = self._read(data)
             vectors = _joined(gather_rows(data.walk, columns, data.target.rows), self.attributes, part)
             with serial_blas():
-                return fit_kernel_ridge(vectors, data.target.values, _SHARPNESS)
+                return fit_kernel_ridge(vectors, data.target.values)
 
         return data.remembered((JOINT, self.dimensions, data.target), fit)
 

@@ -1,38 +1,98 @@
 """From one typed column to features. An encoder holds what it learnt as arrays, and needs no library to apply it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
 from suffuse.engine.arrays import Floats, Ints, rank_shares
+from suffuse.errors import InputError, show
 from suffuse.graph.spelling import UNSPACED_SCRIPTS
-from suffuse.read.kinds import Parsed
 from suffuse.read.node_table import MATRIX, MatrixKind, matrix_reading
+from suffuse.read.values.kinds import Parsed
 
 _KNOTS = 129  # of a number's ranks, spread evenly over four standard deviations on either side
 _LEAST_COUNT, _MOST_VALUES = 3, 2000  # Rarer values of a category, and further ones, are pooled.
 _MOST_WORDS = 50_000  # bounds the decomposition's memory
 _VECTOR_WEIGHT = 16.0  # A text or a vector counts as at most this many columns of numbers.
+_MOST_PARTS = 64  # A longer vector is one input, since nobody could read its parts.
 _TAIL, _MOST_DEVIATIONS = 0.005, 5.0  # A vector is scaled without its tails, and its outliers are clipped.
+
+
+class EncodingOptions(NamedTuple):
+    magnitudes: (
+        bool  # A numeric target tends to rise with a column's size, where a class follows only its order.
+    )
+
+
+@dataclass(frozen=True)
+class Input:
+    """What a reason can name: columns that move together, the most central first; one part of a vector; or a text."""
+
+    columns: tuple[str, ...]
+    features: Ints  # positions among all the encoders' features
+    part: int | None = None
+    terms_of: "Encoder | None" = None  # Each of its features is a term, which is tried alone.
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder(ABC):
+    """A subclass says which columns it reads, and what it makes of them. `ENCODERS` lists those that jobs try."""
+
     column: str
+
+    # Its name in a saved model, and then its fields, as `stored=attribute` where the two differ.
+    stored_as: ClassVar[str]
+    is_ordered: ClassVar[bool] = False  # Its one feature rises with the value.
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, column: Parsed, options: EncodingOptions) -> Self | None:
+        """Learn from a column that has values. Give None for one that this encoder does not read."""
+
+    @abstractmethod
+    def features(self, values: Any) -> Any:
+        """Rows by features, dense or sparse."""
 
     @property
     def names(self) -> list[str]:
         """What an explanation calls each feature."""
         return [self.column]
 
-    @abstractmethod
-    def features(self, values: Any) -> Any:
-        """Rows by features, dense or sparse."""
+    def check(self, values: Any) -> None:  # noqa: B027
+        """Refuse a saved model's new values, if the parsers let them through and it could only misread them."""
+
+    def inputs(self, features: Ints) -> list[Input]:
+        """The inputs that its `features` make, which are ordinary at zero. With none, reasons quote the cell."""
+        return []
+
+    def phrase(self, terms: Sequence[int]) -> str:
+        """Put the leading features of an input of terms into words."""
+        return f"it has {', '.join(self.names[at] for at in terms)}"
+
+
+def _refuse_numbers_for_text(column: str, values: pl.Series, known: tuple[str, ...]) -> None:
+    if values.dtype == pl.String and values.count() and not values.is_in(known).any():
+        now, then = (
+            each.cast(pl.Float64, strict=False).count() / max(1, each.count())
+            for each in (values, pl.Series(known, dtype=pl.String))
+        )
+        if now == 1 and then < 0.5:
+            raise InputError(f"Column {show(column)} holds numbers, and the model was fitted on text.")
+
+
+def _check_width(column: str, values: Any, fitted: int) -> None:
+    width = (values[:1].to_numpy() if isinstance(values, pl.Series) else values).shape[1]
+    if width != fitted:
+        raise InputError(
+            f"The model was fitted on {fitted:,} values for each node in {show(column)}, "
+            f"and these attributes have {width:,}."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +102,15 @@ class Ranks(Encoder):
     knots: Floats
     scores: Floats
 
+    stored_as = "Ranks column knots scores"
+    is_ordered = True
+
     @classmethod
-    def fit(cls, column: str, values: pl.Series, magnitudes: bool) -> "Ranks":
-        """With `magnitudes`, the number's own size counts as well, without its outliers."""
-        normal = NormalDist()
+    def fit(cls, column: Parsed, options: EncodingOptions) -> Self | None:
+        """Few integers may be codes or sizes, so a category of them enters this way too."""
+        if column.kind not in ("number", "date", "category") or not column.values.dtype.is_float():
+            return None
+        values, normal = column.values, NormalDist()
         ordered = np.sort(
             np.nan_to_num(values.drop_nulls().cast(pl.Float64).to_numpy(), posinf=1e300, neginf=-1e300)
         )
@@ -53,13 +118,13 @@ class Ranks(Encoder):
             ordered[(np.vectorize(normal.cdf)(np.linspace(-4, 4, _KNOTS)) * len(ordered)).astype(int)]
         )
         scores = np.vectorize(normal.inv_cdf)(rank_shares(knots, ordered))
-        if magnitudes:
+        if options.magnitudes:
             low, high = np.quantile(ordered, [_TAIL, 1 - _TAIL], method="nearest") / (
                 size := np.abs(knots).max() or 1
             )
             scores += 2 * (knots / size).clip(low, high) / ((ordered / size).clip(low, high).std() or 1)
         found = np.interp(ordered, knots, scores)
-        return cls(column, knots, (scores - found.mean()) / (found.std() or 1))
+        return cls(column.name, knots, (scores - found.mean()) / (found.std() or 1))
 
     def features(self, values: pl.Series) -> Floats:
         numbers = values.to_numpy()
@@ -68,12 +133,29 @@ class Ranks(Encoder):
 
 @dataclass(frozen=True, eq=False)
 class Flag(Encoder):
+    stored_as = "Flag column"
+    is_ordered = True
+
+    @classmethod
+    def fit(cls, column: Parsed, options: EncodingOptions) -> Self | None:
+        return cls(column.name) if column.kind == "boolean" else None
+
     def features(self, values: pl.Series) -> Floats:
         return 1.0 * (values.fill_null(0).to_numpy() > 0)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
 class Gaps(Encoder):
+    """It is not among `ENCODERS`, since several columns may share their gaps."""
+
+    stored_as = "Gaps column"
+
+    @classmethod
+    def fit(cls, column: Parsed, options: EncodingOptions) -> Self | None:
+        return (
+            cls(column.name) if isinstance(column.values, pl.Series) and column.values.has_nulls() else None
+        )
+
     @property
     def names(self) -> list[str]:
         return [f"{self.column} is missing"]
@@ -109,10 +191,22 @@ class Categories(Encoder):
     levels: tuple[str, ...]
     weight: float
 
+    stored_as = "Categories column levels weight"
+
     @classmethod
-    def fit(cls, column: str, values: pl.Series, weight: float = 1.0) -> "Categories":
-        least = _LEAST_COUNT if values.n_unique() > 10 else 1
-        return cls(column, tuple(_commonest(_spelled(values), least, _MOST_VALUES)["value"]), weight)
+    def fit(cls, column: Parsed, options: EncodingOptions) -> Self | None:
+        if column.kind != "category":
+            return None
+        values = column.values
+        common = _commonest(_spelled(values), _LEAST_COUNT if values.n_unique() > 10 else 1, _MOST_VALUES)
+        return cls(
+            column.name,
+            tuple(common["value"]),
+            0.5 if options.magnitudes and values.dtype.is_float() else 1.0,
+        )
+
+    def check(self, values: pl.Series) -> None:
+        _refuse_numbers_for_text(self.column, values, self.levels)
 
     @property
     def names(self) -> list[str]:
@@ -157,10 +251,24 @@ class Words(Encoder):
     words: tuple[str, ...]
     rarities: Floats
 
+    stored_as = "Words column words rarities"
+
     @classmethod
-    def fit(cls, column: str, values: pl.Series) -> "Words":
-        common = _commonest(_words(values).unique()["word"], 2, _MOST_WORDS)
-        return cls(column, tuple(common["value"]), _rarities(common["count"], len(values)))
+    def fit(cls, column: Parsed, options: EncodingOptions) -> Self | None:
+        if column.kind != "text":
+            return None
+        common = _commonest(_words(column.values).unique()["word"], 2, _MOST_WORDS)
+        rarities = _rarities(common["count"], len(column.values))
+        return cls(column.name, tuple(common["value"]), rarities) if len(common) else None
+
+    def check(self, values: pl.Series) -> None:
+        _refuse_numbers_for_text(self.column, values, self.words)
+
+    def inputs(self, features: Ints) -> list[Input]:
+        return [Input((self.column,), features, terms_of=self)]
+
+    def phrase(self, terms: Sequence[int]) -> str:
+        return f"{self.column} has the words {', '.join(self.words[at] for at in terms)}"
 
     @property
     def names(self) -> list[str]:
@@ -190,6 +298,25 @@ class Terms(Encoder):
 
     rarities: Floats
 
+    stored_as = "Terms column rarities"
+
+    @classmethod
+    def fit(cls, column: Parsed, options: EncodingOptions) -> Self | None:
+        matrix = column.values
+        if column.kind != MATRIX or (reading := matrix_reading(matrix)) is MatrixKind.VECTORS:
+            return None
+        documents = np.bincount(_sparse(matrix).indices, minlength=matrix.shape[1])
+        # A matrix seldom holds stop words, so rarity counts for less than in text; and fractions are weighted already.
+        return cls(
+            MATRIX, _rarities(documents, matrix.shape[0]) ** (0.5 if reading is MatrixKind.COUNTS else 0)
+        )
+
+    def check(self, values: Any) -> None:
+        _check_width(self.column, values, len(self.rarities))
+
+    def inputs(self, features: Ints) -> list[Input]:
+        return [Input((self.column,), features, terms_of=self)]
+
     @property
     def names(self) -> list[str]:
         return _part_names(self.column, len(self.rarities))
@@ -209,8 +336,15 @@ class Vectors(Encoder):
     centre: Floats
     scale: Floats
 
+    stored_as = "Vectors column centre scale"
+
     @classmethod
-    def fit(cls, column: str, values: Any) -> "Vectors":
+    def fit(cls, column: Parsed, options: EncodingOptions) -> Self | None:
+        values = column.values
+        if column.kind != "vector" and (
+            column.kind != MATRIX or matrix_reading(values) is not MatrixKind.VECTORS
+        ):
+            return None
         sample = _dense(values[:: 1 + values.shape[0] // 2**13])
         finite = np.isfinite(sample)
         sample = np.where(finite, sample, np.ma.median(np.ma.array(sample, mask=~finite), axis=0).filled(0))
@@ -218,8 +352,18 @@ class Vectors(Encoder):
         sample = np.where(low < high, sample.clip(low, high), sample)
         spread = sample.std(axis=0)
         return cls(
-            column, sample.mean(axis=0), np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
+            column.name,
+            sample.mean(axis=0),
+            np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0),
         )
+
+    def check(self, values: Any) -> None:
+        _check_width(self.column, values, len(self.centre))
+
+    def inputs(self, features: Ints) -> list[Input]:
+        if len(features) > _MOST_PARTS:
+            return [Input((self.column,), features)]
+        return [Input((self.column,), features[at : at + 1], at) for at in range(len(features))]
 
     @property
     def names(self) -> list[str]:
@@ -232,31 +376,11 @@ class Vectors(Encoder):
         return (weight * scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)).astype(np.float32)
 
 
-def _matrix_encoder(matrix: Any) -> Encoder:
-    if (reading := matrix_reading(matrix)) is MatrixKind.VECTORS:
-        return Vectors.fit(MATRIX, matrix)
-    documents = np.bincount(_sparse(matrix).indices, minlength=matrix.shape[1])
-    # A matrix seldom holds stop words, so rarity counts for less than in text; and fractions are weighted already.
-    return Terms(
-        MATRIX, _rarities(documents, matrix.shape[0]) ** (0.5 if reading is MatrixKind.COUNTS else 0)
-    )
+ENCODERS: list[type[Encoder]] = [Categories, Ranks, Flag, Words, Terms, Vectors]
 
 
-def fit_encoders(column: Parsed, magnitudes: bool) -> list[Encoder]:
-    """For its values. Its gaps are encoded apart, since several columns may share them."""
-    name, kind, values = column.name, column.kind, column.values
-    if kind == MATRIX:
-        return [_matrix_encoder(values)]
-    if not values.count():
+def fit_encoders(column: Parsed, options: EncodingOptions) -> list[Encoder]:
+    """Fit the encoders of a column's values. Its gaps are encoded apart."""
+    if isinstance(column.values, pl.Series) and not column.values.count():
         return []
-    if (
-        kind == "category" and values.dtype.is_float()
-    ):  # Few integers may be codes or sizes, so they enter both ways.
-        return [Categories.fit(name, values, 0.5 if magnitudes else 1.0), Ranks.fit(name, values, magnitudes)]
-    if kind == "category":
-        return [Categories.fit(name, values)]
-    if kind == "text":
-        return [words] if (words := Words.fit(name, values)).words else []
-    if kind == "vector":
-        return [Vectors.fit(name, values)]
-    return [Flag(name) if kind == "boolean" else Ranks.fit(name, values, magnitudes)]
+    return [encoder for kind in ENCODERS if (encoder := kind.fit(column, options)) is not None]

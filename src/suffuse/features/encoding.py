@@ -5,24 +5,23 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-import polars as pl
 import scipy.linalg  # noqa: F401  Its BLAS must be loaded before `serial_blas` can limit it.
 import scipy.sparse as sp
 
 from suffuse.engine.arrays import Floats
 from suffuse.engine.threads import serial_blas, whitener
-from suffuse.features.encoders import Encoder, Gaps, fit_encoders
+from suffuse.features.encoders import Encoder, EncodingOptions, Gaps, fit_encoders
 from suffuse.read.node_table import MOST_DIMENSIONS, NodeTable
 
 SAMPLED_ROWS, _MOST_ENTRIES = 2**16, 1_500_000  # Encoders and axes learn no more from more.
 
 
-def _gap_encoders(table: NodeTable) -> list[Encoder]:
+def _gap_encoders(table: NodeTable, options: EncodingOptions) -> list[Encoder]:
     """One for each distinct pattern of gaps."""
     by_pattern: dict[bytes, Encoder] = {}
-    for name, column in table.columns.items():
-        if isinstance(column.values, pl.Series) and column.values.has_nulls():
-            by_pattern.setdefault(column.values.is_null().to_numpy().tobytes(), Gaps(name))
+    for column in table.columns.values():
+        if (gaps := Gaps.fit(column, options)) is not None:
+            by_pattern.setdefault(column.values.is_null().to_numpy().tobytes(), gaps)
     return list(by_pattern.values())
 
 
@@ -61,11 +60,10 @@ class Encoding:
     scale: float
 
     @classmethod
-    def fit(cls, table: NodeTable, seed: int, *, magnitudes: bool) -> "Encoding":
-        """A numeric target tends to rise with the `magnitudes` of columns, where a class follows only their order."""
+    def fit(cls, table: NodeTable, seed: int, options: EncodingOptions) -> "Encoding":
         sample = table.sample(SAMPLED_ROWS)
-        encoders = [each for column in sample.columns.values() for each in fit_encoders(column, magnitudes)]
-        encoders = sorted([*encoders, *_gap_encoders(sample)], key=lambda each: len(each.names))
+        encoders = [each for column in sample.columns.values() for each in fit_encoders(column, options)]
+        encoders = sorted([*encoders, *_gap_encoders(sample, options)], key=lambda each: len(each.names))
         encoders = encoders or [Gaps(next(iter(sample.columns)))]  # as for a text in which no word recurs
         parts = [each.features(sample.columns[each.column].values) for each in encoders]
         ends = list(accumulate(each.shape[1] for each in parts))

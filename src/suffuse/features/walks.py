@@ -22,7 +22,7 @@ def step_name(step: int) -> str:
     return f"step {step}"
 
 
-# Beside a diffusion that is a PageRank, the others buy nothing; nor does step 1, with no regression to read it.
+# For classes the other mixes buy nothing; nor does step 1, with no regression to read it.
 BRIEF = (DIFFUSION, step_name(2), LAST_STEPS)
 SHORT = (*BRIEF, step_name(1))
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from suffuse.read.columns import Column
-    from suffuse.read.objects import Network
+    from suffuse.read.edges.objects import Network
     from suffuse.read.table import Frame
 
 
@@ -50,6 +50,7 @@ class Graph:
             None  # the nodes that stand first in its rows, if none stands on both sides
         )
         self._events: Any = None  # its rows, if they were kept
+        self._labels: Any = None  # the `Points` that it links, if they have labels
 
     @classmethod
     def from_scipy(
@@ -83,10 +84,11 @@ class Graph:
         duplicates: str | None = None,
     ) -> "Graph":
         """A Polars or pandas frame with a row for each edge. Columns go by name, or by number from 1."""
-        options = locals()
-        from suffuse.read.objects import graph_of_frame
+        from suffuse.read.edges.objects import EdgeColumns, TextOptions, graph_of_frame
 
-        return graph_of_frame(frame, options)
+        columns = EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite)
+        rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
+        return graph_of_frame(frame, TextOptions(), columns, rules)
 
     @classmethod
     def from_networkx(
@@ -99,7 +101,7 @@ class Graph:
         duplicates: str | None = None,
     ) -> "Graph":
         """Any NetworkX graph. Weights come from the edge attribute `weight`, by default the one so named."""
-        from suffuse.read.objects import read_network
+        from suffuse.read.edges.objects import read_network
 
         rules = EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates)
         return read_network(network, weight, rules, "The NetworkX graph")

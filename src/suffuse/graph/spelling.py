@@ -9,11 +9,6 @@ from suffuse.engine.arrays import Ints, as_array
 from suffuse.errors import InputError, show, show_some, warn
 from suffuse.graph.ids import Ids, plain, series_of
 
-# What people and programs write for a missing value, in lower case.
-MISSING_WORDS = (
-    *("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "?", "-", "#div/0!", "#value!"),
-    *("unknown", "unk", "unlabelled", "unlabeled", "missing"),
-)
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # between words
 _HOW = "letter case, accents, spaces, leading zeros or a final point"
 _MANY_MISSES, _MISSED_SHARE = 5, 0.1  # of the ids that do meet; fewer are slips, or are meant

@@ -8,7 +8,6 @@ import numpy as np
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.graph.places import Places
-from suffuse.learn.sources import Stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,18 +62,3 @@ class HeldOut:
             None if each is None else each[selection] for each in (self.graph_alone, self.degrees)
         )
         return HeldOut(self.target.take(selection), self.scores[selection], alone, degrees, self.since)
-
-
-@dataclass(frozen=True)
-class Fit:
-    scores: Floats  # nodes x the target's columns
-    step_weights: Floats | None = None  # classes x steps
-    walked: Target | None = None  # the known nodes that the walk started from, if not all
-    outliers: Ints | None = None  # the rows whose labels were judged wrong
-    held_out: HeldOut | None = None  # if the method has them anyway
-    rounded: Floats | None = None  # what picks a row's class, if not its scores
-    stack: Stack | None = None  # the evidence that was weighed, if the method weighs any
-
-    @property
-    def deciding(self) -> Floats:
-        return self.scores if self.rounded is None else self.rounded

@@ -11,28 +11,9 @@ from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.operator import Seeds
 from suffuse.engine.threads import row_chunks
-from suffuse.engine.walk import Walk, mixed_densities
+from suffuse.engine.walk import CANCELLATION, WIDEST_ROW, Walk, mixed_densities, return_densities
 from suffuse.learn.folds import Folds
 from suffuse.progress import track
-
-_WIDEST_ROW = 64  # columns that stay in registers
-# What is left of a density below this share, once a node's own part is gone, is rounding.
-CANCELLATION = 1e-5
-
-
-def return_densities(walk: Walk, rows: Ints, steps: int) -> Floats:
-    """Steps by rows: the density at a row of the walk that started there."""
-    returns = np.zeros((steps + 1, len(rows)))
-    width = walk.tiles(_WIDEST_ROW, 2)[0].stop
-    for span in track(row_chunks(len(rows), width), "Leaving labels out"):
-        count = len(rows[span])
-        block = walk.seed(Seeds(rows[span], np.arange(count), np.ones(count), width))
-        spare = walk.empty(width)
-        for step in range(0, steps, 2):
-            returns[step : step + 2, span] = walk.step(block, spare, moments=True)[:, :count]
-            block, spare = spare, block
-        del block, spare
-    return returns[:steps]
 
 
 def _one_at_a_time(walk: Walk, target: Target, mixes: Floats) -> Floats:
@@ -67,7 +48,7 @@ def own_columns(densities: Floats, numbers: Ints, width: int) -> Floats:
 def _by_folds(walk: Walk, target: Target, folds: Folds, mixes: Floats) -> Floats:
     rows, numbers, width = target.rows[folds.held], folds.numbers[folds.held], target.n_walked
     densities = np.empty((len(mixes), len(rows), width), walk.dtype)
-    for span in track(row_chunks(folds.count, max(1, _WIDEST_ROW // width)), "Leaving labels out"):
+    for span in track(row_chunks(folds.count, max(1, WIDEST_ROW // width)), "Leaving labels out"):
         own = (numbers >= span.start) & (numbers < span.stop)
         repeated = mixes if mixes.shape[2] == 1 else np.tile(mixes, span.stop - span.start)
         found = mixed_densities(walk, fold_seeds(target, folds, span), rows[own], repeated)

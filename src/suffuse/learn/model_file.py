@@ -1,8 +1,8 @@
 """The saved model: one JSON description, with its arrays beside it.
 
 `_PARTS` is the format. It gives each part's name in the file and its fields, as `stored=attribute` where the two
-differ, so the code's own names are free to change. No other class can be built from a file. A field that a file of
-version 1 lacks gets its default.
+differ, so the code's own names are free to change. No other class can be built from a file. A field that an older
+file lacks gets its default.
 
 The version also covers what a file relies on and does not hold: the names of inputs, sources, edge summaries, kinds
 and parsers, and the constants that applying uses. `tests/learn/test_released.py` fails if any of them changes.
@@ -18,29 +18,33 @@ import polars as pl
 
 from suffuse.dataset.classes import Classes, ClassSets, SoftmaxLoss
 from suffuse.dataset.numbers import Means, Numbers, Scale, SquaredLoss
+from suffuse.dataset.positives import Positives, RankingLoss
 from suffuse.dataset.training import TrainingSet
 from suffuse.engine.arrays import Array
-from suffuse.engine.boosting import Trees
-from suffuse.engine.ridge import KernelRidge, Ridge
+from suffuse.engine.fitting.boosting import Trees
+from suffuse.engine.fitting.ridge import KernelRidge, Ridge
 from suffuse.errors import InputError, type_name
 from suffuse.features.attributes import AttributeFeature
 from suffuse.features.degrees import DegreeFeature
 from suffuse.features.edges import EdgeFeature
 from suffuse.features.embeddings import EmbeddingFeature, JointFeature
-from suffuse.features.encoders import Categories, Flag, Gaps, Ranks, Terms, Vectors, Words
+from suffuse.features.encoders import ENCODERS, Gaps
 from suffuse.features.encoding import Encoding
+from suffuse.features.examples import ExampleWalks, LikenessFeature
+from suffuse.features.feature import Feature
 from suffuse.features.walks import WalkFeature
 from suffuse.graph.ids import ordinary, series_of
-from suffuse.learn.adadif import AdaDif, Robust
-from suffuse.learn.auto import Auto, Numeric
-from suffuse.learn.calibration import Ranges
-from suffuse.learn.confidence import Calibration, OneClass, SeveralClasses
-from suffuse.learn.corrections import Remoteness
-from suffuse.learn.cuts import AndersenLang, Harmonic, Joachims, Zhou
-from suffuse.learn.fixed import HeatKernel, Ppr
 from suffuse.learn.folds import HeldOut
-from suffuse.learn.regressions import Regressed
-from suffuse.learn.sources import Predicted, Prior, Stack, Walked
+from suffuse.learn.methods.adadif import AdaDif, Robust
+from suffuse.learn.methods.auto import Auto, Numeric
+from suffuse.learn.methods.cuts import AndersenLang, Harmonic, Joachims, Zhou
+from suffuse.learn.methods.finder import Finder, Ranking
+from suffuse.learn.methods.fixed import HeatKernel, Ppr
+from suffuse.learn.stack.regressions import SOURCES, Regressed
+from suffuse.learn.stack.sources import Degrees, Predicted, Prior, Stack, Walked
+from suffuse.learn.trust.calibration import Ranges
+from suffuse.learn.trust.confidence import Calibration, OneClass, SeveralClasses
+from suffuse.learn.trust.corrections import Remoteness
 from suffuse.read.files import PathLike, parsing
 from suffuse.write.archives import read_archive, write_archive
 
@@ -52,7 +56,12 @@ _PARTS: dict[str, tuple[type, str]] = {
         SimpleNamespace,
         "learnt known target unwalked classes columns nodes read_with choices degrees moved unwanted",
     ),
-    "Learnt": (SimpleNamespace, "method step_weights stack edges confidence held_out seed"),
+    "Learnt": (SimpleNamespace, "method step_weights stack edges confidence held_out seed rankings"),
+    "Ranking": (Ranking, "stack held_out_ranks degree_ranks"),
+    "Finder": (Finder, "quick named_sets"),
+    "RankingLoss": (RankingLoss, ""),
+    "ExampleWalks": (ExampleWalks, "names mixes"),
+    "LikenessView": (LikenessFeature, "names dimensions"),
     "HeldOut": (HeldOut, "target scores graph_alone degrees since"),
     "Auto": (Auto, f"{_ADADIF} balanced quick"),
     "AdaDif": (AdaDif, _ADADIF),
@@ -66,6 +75,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "Numeric": (Numeric, "quick"),
     "Classes": (Classes, _TARGET),
     "ClassSets": (ClassSets, _TARGET),
+    "Positives": (Positives, _TARGET),
     "Numbers": (Numbers, f"{_TARGET} given scale level"),
     "Scale": (Scale, "offset centre spread"),
     "SoftmaxLoss": (SoftmaxLoss, "sizes"),
@@ -77,10 +87,6 @@ _PARTS: dict[str, tuple[type, str]] = {
     "Ranges": (Ranges, "coverage sizes least_size factor means discount"),
     "Means": (Means, "slope level highest"),
     "Stack": (Stack, "views=features sources weights influence trust loss skipped"),
-    "Walked": (Walked, "name gain"),
-    "Prior": (Prior, "name"),
-    "Predicted": (Predicted, "name"),
-    "Regression": (Regressed, "name weights regressor"),
     "Ridge": (Ridge, "coefficients intercept"),
     "KernelRidge": (KernelRidge, "landmarks sharpness coefficients intercept"),
     "Trees": (Trees, "columns limits values"),
@@ -95,76 +101,99 @@ _PARTS: dict[str, tuple[type, str]] = {
         "is_summarised lone_number reading distance_unit",
     ),
     "Encoding": (Encoding, "encoders axes moments centre scale"),
-    "Ranks": (Ranks, "column knots scores"),
-    "Flag": (Flag, "column"),
-    "Gaps": (Gaps, "column"),
-    "Categories": (Categories, "column levels weight"),
-    "Words": (Words, "column words rarities"),
-    "Terms": (Terms, "column rarities"),
-    "Vectors": (Vectors, "column centre scale"),
 }
-_NAMES = {kind: name for name, (kind, _) in _PARTS.items()}
 
 
-def _attributes_of(part: str) -> dict[str, str]:
+def _parts() -> dict[str, tuple[type, str]]:
+    """Add the sources and the encoders, each of which says how it is stored."""
+    own: list[Any] = [*SOURCES, *ENCODERS, Walked, Prior, Predicted, Degrees, Regressed, Gaps]
+    return _PARTS | {
+        name: (kind, fields) for kind in own for name, _, fields in [kind.stored_as.partition(" ")]
+    }
+
+
+def _attributes_of(fields: str) -> dict[str, str]:
     """By their names in the file."""
-    return {each.partition("=")[0]: each.rpartition("=")[2] for each in _PARTS[part][1].split()}
+    return {each.partition("=")[0]: each.rpartition("=")[2] for each in fields.split()}
 
 
-def _described_part(part: str, values: Mapping[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
-    return {part: {stored: _described(values[name], arrays) for stored, name in _attributes_of(part).items()}}
+class _Writer:
+    """Describes values as JSON, in which an object has one key that says what it stands for."""
 
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+        self._parts = _parts()
+        self._names = {kind: name for name, (kind, _) in self._parts.items()}
+        self._features: dict[Feature, int] = {}
 
-def _described(value: Any, arrays: dict[str, Array]) -> Any:
-    """As JSON, in which an object has one key that says what it stands for."""
-    if isinstance(value, pl.Series):
+    def part(self, name: str, values: Mapping[str, Any]) -> dict[str, Any]:
+        fields = _attributes_of(self._parts[name][1])
+        return {name: {stored: self.described(values[own]) for stored, own in fields.items() if own}}
+
+    def _ids(self, ids: pl.Series) -> dict[str, Any]:
         # NumPy's own strings drop trailing NULs, and pad every id to the longest.
-        items = value.to_list()
+        items = ids.to_list()
         for odd in set(map(type, items)) - {str, int, float, bool}:
             example = next(each for each in items if type(each) is odd)
             raise InputError(
                 f"A saved model holds only ids and labels that are text or numbers; got a {type_name(example)}."
             )
-        return {"ids": _described(np.frombuffer(json.dumps(items).encode(), np.uint8), arrays)}
-    if isinstance(value, np.ndarray):
-        name = f"array_{len(arrays)}"
-        arrays[name] = value
-        return {"array": name}
-    if type(value) in _NAMES:
-        return _described_part(_NAMES[type(value)], vars(value), arrays)
-    if isinstance(value, dict):
-        return {"mapping": {name: _described(each, arrays) for name, each in value.items()}}
-    if isinstance(value, tuple | list):
-        return [_described(each, arrays) for each in value]
-    return value.item() if isinstance(value, np.generic) else value
+        return {"ids": self.described(np.frombuffer(json.dumps(items).encode(), np.uint8))}
+
+    def described(self, value: Any) -> Any:
+        if isinstance(value, pl.Series):
+            return self._ids(value)
+        if isinstance(value, np.ndarray):
+            self.arrays[name := f"array_{len(self.arrays)}"] = value
+            return {"array": name}
+        if isinstance(value, Feature) and value in self._features:  # Several stacks may share one.
+            return {"feature": self._features[value]}
+        if kind := next((each for each in type(value).__mro__ if each in self._names), None):
+            description = self.part(self._names[kind], vars(value))
+            if isinstance(value, Feature):
+                self._features[value] = len(self._features)
+            return description
+        if isinstance(value, dict):
+            return {"mapping": {name: self.described(each) for name, each in value.items()}}
+        if isinstance(value, tuple | list):
+            return [self.described(each) for each in value]
+        return value.item() if isinstance(value, np.generic) else value
 
 
-def _built(description: Any, arrays: dict[str, Array]) -> Any:
-    if isinstance(description, list):
-        return tuple(_built(each, arrays) for each in description)
-    if not isinstance(description, dict):
-        return description
-    ((kind, content),) = description.items()
-    if kind == "array":
-        return arrays[content]
-    if kind == "ids":
-        return ordinary(series_of(json.loads(_built(content, arrays).tobytes())))
-    if kind == "mapping":
-        return {name: _built(each, arrays) for name, each in content.items()}
-    names = _attributes_of(kind)
-    return _PARTS[kind][0](**{names[stored]: _built(each, arrays) for stored, each in content.items()})
+class _Reader:
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        self._arrays, self._parts, self._features = arrays, _parts(), list[Feature]()
+
+    def built(self, description: Any) -> Any:
+        if isinstance(description, list):
+            return tuple(map(self.built, description))
+        if not isinstance(description, dict):
+            return description
+        ((name, content),) = description.items()
+        if name in ("array", "feature"):
+            return self._arrays[content] if name == "array" else self._features[content]
+        if name == "ids":
+            return ordinary(series_of(json.loads(self.built(content).tobytes())))
+        if name == "mapping":
+            return {key: self.built(each) for key, each in content.items()}
+        kind, fields = self._parts[name]
+        own = _attributes_of(fields)
+        # A field that maps to nothing was stored by an older release, and is no longer used.
+        value = kind(**{own[stored]: self.built(each) for stored, each in content.items() if own[stored]})
+        self._features += [value] if isinstance(value, Feature) else []
+        return value
 
 
 def write_model(path: PathLike, model: Mapping[str, Any]) -> None:
-    """From the fields of a `Model`."""
-    arrays: dict[str, Array] = {}
-    saved = _described_part("Saved", {"learnt": SimpleNamespace(**model), **vars(model["training"])}, arrays)
-    write_archive(path, _KIND, {_KIND: saved}, arrays)
+    """Write the fields of a `Learnt`."""
+    writer = _Writer()
+    saved = writer.part("Saved", {"learnt": SimpleNamespace(**model), **vars(model["training"])})
+    write_archive(path, _KIND, {_KIND: saved}, writer.arrays)
 
 
 def read_model(path: PathLike) -> dict[str, Any]:
-    """The fields of a `Model`."""
+    """Read the fields of a `Learnt`."""
     description, arrays = read_archive(path, _KIND)
     with parsing(path, "Suffuse model"):
-        saved = vars(_built(description[_KIND], arrays))
+        saved = vars(_Reader(arrays).built(description[_KIND]))
         return vars(saved.pop("learnt")) | {"training": TrainingSet(**saved)}

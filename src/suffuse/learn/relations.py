@@ -7,16 +7,15 @@ import numpy as np
 
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, rank_shares
-from suffuse.engine.limits import is_large
 from suffuse.engine.series import PageRank, truncated_weights
 from suffuse.engine.threads import serial_blas
 from suffuse.features.edges import AS_READ, CODES, DISTANCE, LEAST_WEIGHT, WEIGHT, EdgeFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.left_out import leave_out
-from suffuse.learn.plan import ENOUGH_HELD_OUT
-from suffuse.learn.weighing import significance
+from suffuse.learn.stack.plan import ENOUGH_HELD_OUT, walk_is_large
+from suffuse.learn.stack.weighing import significance
 from suffuse.progress import track
-from suffuse.read.edges import Events
+from suffuse.read.edges.edges import Events
 
 # `events.py relations` measures these.
 _LEVELS = (LEAST_WEIGHT, 0.2, 1.0, 5.0)
@@ -30,7 +29,7 @@ class _RelationTrial:
     """Gives each held-out node's log-likelihood, for any way of walking the events."""
 
     def __init__(self, data: Dataset) -> None:
-        target, large = data.target, is_large(data.walk.n_entries)
+        target, large = data.target, walk_is_large(data.walk)
         if target.times is not None and isinstance(data.events, Events):
             data = replace(data, events=data.events.before_own(target.rows, target.times), cache={})
         folds = (
@@ -122,7 +121,7 @@ def with_edge_feature(data: Dataset) -> tuple[Dataset, EdgeFeature | None]:
     if readings and _says_nothing(data.with_target(judged), str(readings[0].lone_number)):
         readings = [each for each in readings if each.reading not in (WEIGHT, DISTANCE)]
     if (readings or len(feature.relations) > 1) and judged.can_hold_out.sum() >= _LEAST_KNOWN:
-        trial, large = _RelationTrial(data.with_target(judged)), is_large(data.walk.n_entries)
+        trial, large = _RelationTrial(data.with_target(judged)), walk_is_large(data.walk)
         feature = _with_weights(trial, feature, large)
         readings = [
             _with_weights(trial, each, large)

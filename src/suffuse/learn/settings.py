@@ -11,18 +11,15 @@ from suffuse.engine.arrays import Floats
 from suffuse.engine.memory import limit_of, require_memory, using_memory
 from suffuse.engine.operator import RESULT_BYTES
 from suffuse.engine.threads import using_threads
-from suffuse.errors import InputError, check_choice, check_range, counted, gathered, show, type_name
-from suffuse.learn.adadif import AdaDif, Robust
-from suffuse.learn.auto import Auto
-from suffuse.learn.cuts import AndersenLang, Harmonic, Joachims, Zhou
-from suffuse.learn.fixed import HeatKernel, Ppr
-from suffuse.learn.method import Method
-from suffuse.read.files import given
+from suffuse.errors import InputError, check_choice, check_range, counted, show, type_name
+from suffuse.learn.methods.adadif import AdaDif, Robust
+from suffuse.learn.methods.auto import Auto
+from suffuse.learn.methods.cuts import AndersenLang, Harmonic, Joachims, Zhou
+from suffuse.learn.methods.fixed import HeatKernel, Ppr
+from suffuse.learn.methods.method import Method
 
 _KINDS: list[type[Method]] = [Auto, AdaDif, Robust, Ppr, HeatKernel, Harmonic, Zhou, AndersenLang, Joachims]
 METHODS = {kind.name: kind for kind in _KINDS}
-
-_PARAMETERS = dict.fromkeys(name for kind in _KINDS for name in kind.parameter_names())
 
 
 def method_named(name: str) -> type[Method]:
@@ -32,11 +29,6 @@ def method_named(name: str) -> type[Method]:
 
 def _names_of(wanted: Callable[[type[Method]], bool]) -> str:
     return ", ".join(name for name, kind in METHODS.items() if wanted(kind))
-
-
-def parameters_in(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The methods' parameters that a call has set."""
-    return given({name: options.get(name) for name in _PARAMETERS})
 
 
 def _check_base_rates(base_rates: Any, balanced: bool) -> None:
@@ -63,17 +55,7 @@ class Settings:
     coverage: float = 0.9
     min_confidence: float = 0.0
     threads: int | None = None
-    memory: int | None = None
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any], kind: type[Method] = Auto) -> "Settings":
-        """From the arguments of a call."""
-        kind = kind if options.get("method") is None else method_named(options["method"])
-        own = {"kind": kind, "given": parameters_in(options), "memory": limit_of(options.get("memory"))}
-        settings = gathered(cls, {**options, **own})
-        if options.get("attributes") is not None:
-            settings.check_for_attributes()
-        return settings
+    memory: int | str | None = None
 
     def __post_init__(self) -> None:
         for name in self.given:
@@ -81,6 +63,7 @@ class Settings:
                 users = ", ".join(each for each, kind in METHODS.items() if name in kind.parameter_names())
                 raise InputError(f"`{name}` does not apply to method {self.kind.name}, only to: {users}.")
         self.method()
+        limit_of(self.memory)
         check_range("coverage", self.coverage, 0, 1)
         check_range("min_confidence", self.min_confidence, 0, 1, ends="[]")
         if self.base_rates is not None:
@@ -89,7 +72,7 @@ class Settings:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """A result works its confidences out later, under the limits of its call."""
-        with using_threads(self.threads), using_memory(self.memory):
+        with using_threads(self.threads), using_memory(limit_of(self.memory)):
             yield
 
     @property

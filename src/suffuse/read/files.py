@@ -6,15 +6,17 @@ import os
 import re
 import sys
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import is_dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import IO, Any, TypeGuard
+from typing import IO, Any, TypedDict, TypeGuard, TypeVar, Unpack
 from urllib.parse import unquote
 
 from suffuse.engine.memory import require_memory
-from suffuse.errors import InputError, show
+from suffuse.errors import InputError, check_choice, show
+from suffuse.read.columns import Column
 from suffuse.read.compression import CODECS, check_expansion, decompressed, only_member
 from suffuse.read.lookalikes import ANY_FILE, ANY_TEXT, TEXT_TABLE, check_layout
 
@@ -22,8 +24,41 @@ PathLike = str | os.PathLike[str]
 TABLE_EXTENSIONS = ("csv", "tsv", "parquet", "xlsx")
 
 STDIO = "-"
+Reading = TypeVar("Reading")
 _WILDCARD = re.compile(r"[*?[]")
 _CHUNK = 2**25  # bytes read between checks of the memory
+
+
+class FileOptions(TypedDict, total=False):
+    """Those of every reader. A file's role decides which of them apply."""
+
+    format: str | None
+    delimiter: str | None
+    header: bool | None
+    encoding: str | None
+    decimal: str | None
+    sheet: str | int | None
+    id_attribute: str | None
+    source: Column | None
+    target: Column | None
+    weight: Column | None
+    bipartite: bool | None
+    directed: bool
+    unweighted: bool
+    duplicates: str | None
+    edge_attributes: bool | None
+    time: Column | None
+    relation: Column | None
+    date_order: str | None
+    as_of: Any
+    node_column: Column | None
+    label_column: Column | None
+    attribute: str | None
+    label_format: str | None
+    label_split: str | None
+    unlabelled: Any
+    columns: Sequence[Column] | None
+    kinds: Mapping[Any, str] | None
 
 
 class File(os.PathLike[str]):
@@ -32,7 +67,7 @@ class File(os.PathLike[str]):
     The job reads it as the command would: it says what it read, and labels are text.
 
     Args:
-        path: A file, a folder or a pattern.
+        path: A file, a folder or a pattern. Labels may have None, if another input of the job holds them.
         **options: Those of `read_graph`, `read_edges`, `read_labels` or `read_attributes`, by the file's role.
 
     Examples:
@@ -42,8 +77,10 @@ class File(os.PathLike[str]):
         2
     """
 
-    def __init__(self, path: PathLike, **options: Any) -> None:
-        self.path = os.fspath(path)
+    def __init__(self, path: PathLike | None, **options: Unpack[FileOptions]) -> None:
+        for name in options:
+            check_choice("An option of a File", name, FileOptions.__annotations__)
+        self.path = "" if path is None else os.fspath(path)
         self.options = given(options)
 
     def __fspath__(self) -> str:
@@ -63,6 +100,15 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def options_of(source: Any) -> dict[str, Any]:
     return source.options if isinstance(source, File) else {}
+
+
+def overridden(reading: Reading, options: Mapping[str, Any]) -> Reading:
+    """Copy a dataclass of options, and those nested in it, with the `options` of a `File` or a saved model put in."""
+    changes = {
+        name: overridden(value, options) if is_dataclass(value) else options.get(name, value)
+        for name, value in vars(reading).items()
+    }
+    return type(reading)(**changes)
 
 
 def is_path(value: Any) -> TypeGuard[PathLike]:

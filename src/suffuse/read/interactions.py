@@ -5,25 +5,26 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.limits import check_weights
-from suffuse.errors import InputError, check_range, counted, gathered, show, type_name
+from suffuse.errors import InputError, check_range, counted, show, type_name
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.matrices import checked_matrix
 from suffuse.graph.numbering import IdEncoder, encode
-from suffuse.read.columns import ITEM_NAMES, USER_NAMES, Column, named, simplified
-from suffuse.read.containers import open_table
-from suffuse.read.edge_columns import likeliest_ids, times_of
+from suffuse.read.columns import ITEM_NAMES, USER_NAMES, Column, simplified
 from suffuse.read.files import PathLike, is_path
-from suffuse.read.headers import interaction_kind
-from suffuse.read.layout import TextOptions
-from suffuse.read.parsers import as_text, tidied
+from suffuse.read.formats.containers import open_table
+from suffuse.read.formats.layout import TextOptions
+from suffuse.read.roles.chooser import Roles
+from suffuse.read.roles.ends import times_of
+from suffuse.read.roles.headers import interaction_kind
 from suffuse.read.table import Batch, Frame, Table, is_frame, table_of_frame, warn_of_header
+from suffuse.read.values.cells import as_text, tidied
+from suffuse.read.values.numbers import parse_numbers, required_numbers
+from suffuse.read.values.words import truths
 
 _RATING_NAMES = ("rating", "ratings", "stars", "score", "weight", "sign", "vote", "liked", "like")
-_OPTIONS = (("user", "user_column"), ("item", "item_column"), ("rating", "rating_column"), ("time", "time"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,41 +64,32 @@ class Interactions:
 
 
 def _choose_columns(table: Table, wanted: InteractionColumns) -> tuple[int, int, int | None, int | None]:
-    user, item, rating, time = (table.locate(getattr(wanted, name), option) for name, option in _OPTIONS)
-    if rating is not None and wanted.min_rating is None:
+    roles = Roles(
+        table, user_column=wanted.user, item_column=wanted.item, rating_column=wanted.rating, time=wanted.time
+    )
+    if wanted.rating is not None and wanted.min_rating is None:
         raise InputError("Ratings only decide which rows count. Give `min_rating` with `rating_column`.")
-    user = named(table.header, USER_NAMES, [item, rating, time]) if user is None else user
-    item = named(table.header, ITEM_NAMES, [user, rating, time]) if item is None else item
-    rating = named(table.header, _RATING_NAMES, [user, item, time]) if rating is None else rating
-    free = [at for at in range(table.width) if at not in (user, item, rating, time)]
-    needed = (user is None) + (item is None)
-    if len(free) < needed:
+    roles.by_name("user_column", USER_NAMES)
+    roles.by_name("item_column", ITEM_NAMES)
+    roles.by_name("rating_column", _RATING_NAMES)
+    roles.by_cells("user_column", "item_column")
+    if len(ends := roles.columns("user_column", "item_column")) < 2:
         raise InputError(
             f"{table.origin} needs a column of users and a column of items. If it has both, pass `delimiter`."
         )
-    chosen = likeliest_ids(table, free, needed, "`user_column` and `item_column`")
-    free = [at for at in free if at not in chosen]
-    user = chosen.pop(0) if user is None else user
-    item = chosen.pop(0) if item is None else item
-    if rating is None and free and not table.header:
-        rating = free[0]
-    if wanted.min_rating is not None and rating is None:
+    if not table.header:
+        roles.give("rating_column", next(iter(roles.free), None))
+    if wanted.min_rating is not None and roles["rating_column"] is None:
         raise InputError(
             f"{table.origin}: `min_rating` needs ratings. Name their column with `rating_column`."
         )
-    if user == item:
-        raise InputError(f"{table.origin}: `user_column` and `item_column` must differ.")
-    return user, item, rating, time
+    return ends[0], ends[1], roles["rating_column"], roles["time"]
 
 
-def _as_numbers(cells: pl.Series) -> Floats:
-    """Ratings that nobody asked for may hold anything."""
-    text = (
-        tidied(as_text(cells))
-        .str.replace(",", ".", literal=True)
-        .replace({"true": "1", "yes": "1", "false": "0", "no": "0"})
-    )
-    return text.cast(pl.Float64, strict=False).to_numpy()
+def _as_ratings(table: Table, batch: Batch) -> Floats:
+    """Ratings that nobody asked for may hold anything, and a yes is a like."""
+    numbers = parse_numbers(table, batch.columns[2], batch.lines)
+    return (numbers if numbers.count() else truths(as_text(tidied(batch.columns[2])))).to_numpy()
 
 
 def _least_like(ratings: Floats, name: str) -> float | None:
@@ -123,13 +115,9 @@ def interactions_of_table(table: Table, wanted: InteractionColumns) -> Interacti
         for position, what in enumerate(("user", "item")):
             codes[position].append(encoders[position].encode(series_of(table.require(batch, position, what))))
         if rating is not None and wanted.min_rating is None:
-            parts.append(_as_numbers(batch.columns[2]))
+            parts.append(_as_ratings(table, batch))
         elif rating is not None:
-            if np.isnan(ratings := table.numbers(batch, 2, "rating")).any():
-                raise InputError(
-                    f"{table.place(batch, int(np.isnan(ratings).argmax()))}: the rating is not a number."
-                )
-            parts.append(ratings)
+            parts.append(required_numbers(table, batch, 2, "rating"))
         times += [] if time is None else [Batch(batch.lines, batch.columns[-1:])]
     if not sum(map(len, codes[0])):
         raise InputError(f"{table.origin} holds no interactions.")
@@ -199,7 +187,9 @@ def read_interactions(
     )
     if not is_path(interactions):
         return interactions_of_table(table_of_frame(interactions), columns)
-    options = gathered(TextOptions, locals())
+    options = TextOptions(
+        format=format, delimiter=delimiter, header=header, encoding=encoding, decimal=decimal, sheet=sheet
+    )
     with open_table(
         interactions, options, interaction_kind(user_column, item_column, rating_column, time), format
     ) as table:

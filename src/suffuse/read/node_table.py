@@ -13,7 +13,7 @@ from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.threads import row_chunks, run_tasks, serial_blas
 from suffuse.engine.walk import AnyBlock, Walk
 from suffuse.read.columns import unused_name
-from suffuse.read.kinds import Parsed
+from suffuse.read.values.kinds import Parsed
 
 MATRIX = "matrix"  # the kind, and the name, of attributes that came as one
 SUMMARY = "edge summary"  # stands for the parser of a column that was worked out from the edges

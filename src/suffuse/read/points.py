@@ -11,16 +11,19 @@ from suffuse.engine.arrays import Array, Floats
 from suffuse.errors import InputError, counted, show, show_some
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.numbering import encode
-from suffuse.graph.spelling import MISSING_WORDS
-from suffuse.read.columns import NODE_NAMES, Column, is_saved_index, named, simplified
-from suffuse.read.containers import open_table
+from suffuse.read.columns import NODE_NAMES, Column, names_an_id, simplified
 from suffuse.read.files import PathLike, extension_of, open_bytes, origin_of, parsing, read_whole
-from suffuse.read.headers import point_kind
-from suffuse.read.layout import TextOptions
-from suffuse.read.table import Batch, Table, is_number
+from suffuse.read.formats.containers import open_table
+from suffuse.read.formats.layout import TextOptions
+from suffuse.read.roles.chooser import Roles
+from suffuse.read.roles.headers import point_kind
+from suffuse.read.roles.ids import counts_rows
+from suffuse.read.table import Batch, Table
+from suffuse.read.values.cells import tidied
+from suffuse.read.values.numbers import required_numbers, sampled_numbers
+from suffuse.read.values.words import truths
 
 _LABEL_NAMES = ("label", "labels", "class", "classlabel", "category", "target")
-_MISSING = (*MISSING_WORDS, "inf", "-inf")
 _ADVICE = "Correct it, drop the row, or leave the column out with `ignore`."
 
 
@@ -95,30 +98,25 @@ def points_of(
 
 
 def _is_text(table: Table, column: int) -> bool:
-    cells = [row[column] for row in table.sample if len(row) > column and row[column].lower() not in _MISSING]
-    return bool(cells) and not any(is_number(cell) or cell in ("True", "False") for cell in cells)
+    words = tidied(table.sampled(column))
+    return bool(words.count()) and not len(sampled_numbers(table, column)) and not truths(words).count()
 
 
 def _choose_columns(table: Table, wanted: PointColumns) -> tuple[int | None, int | None, list[int]]:
-    id = table.locate(wanted.id, "id_column")
-    label = table.locate(wanted.label, "label_column")
-    ignored = [table.locate(column, "ignore") for column in wanted.ignore]
-    if label is None:
-        label = named(table.header, _LABEL_NAMES, [id, *ignored])
-    if id is None:
-        id = named(table.header, NODE_NAMES, [label, *ignored])
-    saved = [at for at, name in enumerate(table.header or ()) if is_saved_index(name) and (name or not at)]
-    first = simplified(table.header[0]) if table.header else None
-    if id is None and 0 not in (label, *ignored):
-        cells = [row[0] for row in table.sample]
-        counts = (
-            len(cells) > 10 and all(map(str.isdigit, cells)) and (np.diff(list(map(int, cells))) == 1).all()
+    roles = Roles(table, id_column=wanted.id, label_column=wanted.label)
+    roles.set_aside(table.locate(column, "ignore") for column in wanted.ignore)
+    roles.by_name("label_column", _LABEL_NAMES)
+    roles.by_name("id_column", NODE_NAMES)
+    if 0 in roles.free:
+        first = table.sampled(0)
+        is_named = table.header and (
+            0 in roles.saved_indexes or simplified(table.header[0]) == "index" or names_an_id(table.header[0])
         )
-        is_named = first in ("", "unnamed0", "index") or table.name_of(0).lower().endswith("_id")
-        id = 0 if is_named or _is_text(table, 0) or (counts and table.width > 2) else None
-    if id is None and saved and saved[0] not in ignored:
-        id = saved[0]
-    features = [column for column in range(table.width) if column not in (id, label, *ignored, *saved)]
+        if is_named or _is_text(table, 0) or (table.width > 2 and len(first) > 10 and counts_rows(first)):
+            roles.give("id_column", 0)
+    roles.give("id_column", next(iter(roles.saved_indexes), None))
+    roles.set_aside(roles.saved_indexes)
+    id, label, features = roles["id_column"], roles["label_column"], roles.free
     if not features:
         raise InputError(
             f"{table.origin} has no column of numbers. If it should, name the separator with `delimiter`."
@@ -137,13 +135,9 @@ def _numbers(table: Table, batch: Batch, features: list[int]) -> Floats:
         values = frame.cast(pl.Float64, strict=False).to_numpy(order="c", writable=True)
     for at in np.flatnonzero(np.isnan(values).any(axis=0)):
         what = f"value in {table.describe(features[at])}"
-        values[:, at] = table.numbers(
-            Batch(batch.lines, [batch.columns[at], *batch.columns[len(features) :]]), 0, what, _ADVICE
+        values[:, at] = required_numbers(
+            table, Batch(batch.lines, [batch.columns[at], *batch.columns[len(features) :]]), 0, what, _ADVICE
         )
-        if np.isnan(values[:, at]).any():
-            raise InputError(
-                f"{table.place(batch, int(np.isnan(values[:, at]).argmax()))}: the {what} is missing (NaN). {_ADVICE}"
-            )
     return values
 
 

@@ -12,7 +12,14 @@ from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError, show, show_some, type_name, warn
 from suffuse.graph.ids import join_series, series_of
 from suffuse.read.columns import Column, locate
-from suffuse.read.dates import seconds_of
+
+SECONDS_A_DAY = 86_400
+
+
+YEAR_1000, YEAR_10000 = (
+    -30_610_224_000,
+    253_402_300_800,
+)  # Outside them lie misread years, and marks for "never".
 
 
 class PandasFrame(Protocol):
@@ -67,6 +74,10 @@ class Table:
         columns = [join_series(each) if len(each) > 1 else each[0] for each in parts]
         return Batch(pl.concat([batch.lines for batch in batches]), columns)
 
+    def sampled(self, column: int) -> pl.Series:
+        """The first cells of a column, as text."""
+        return pl.Series([row[column] or None for row in self.sample if len(row) > column], dtype=pl.String)
+
     def name_of(self, column: int) -> str:
         names = self.header or self.default_names
         return names[column] if names else str(column + 1)
@@ -110,70 +121,6 @@ class Table:
             raise InputError(f"{self.place(batch, index)}: the {what} is missing{beside}. {advice}".strip())
         return values
 
-    def numbers(self, batch: Batch, position: int, what: str, advice: str = "") -> Floats:
-        """A column of the batch as float64; a cell that is blank or not a number is an error."""
-        values = self.require(batch, position, what, advice)
-        if values.dtype == pl.Object:
-            values = pl.Series([str(value) for value in values])
-        text = self.with_decimal_points(batch, values) if values.dtype == pl.String else values
-        if not (values.dtype.is_numeric() or values.dtype in (pl.String, pl.Boolean)):
-            raise InputError(
-                f"{self.origin}: the {what} must be a number, not {values.dtype}. {advice}".strip()
-            )
-        numbers = text.cast(pl.Float64, strict=False)
-        if numbers.has_nulls():
-            index = numbers.is_null().arg_true()[0]
-            problem = f"the {what} {show(values[index])} is not a number"
-            raise InputError(f"{self.place(batch, index)}: {problem}. {advice}".strip())
-        return numbers.to_numpy(writable=True)
-
-    def _decimal_of(self, batch: Batch, text: pl.Series) -> str | None:
-        """None, if no mark in these numbers could stand for thousands. The table's other columns may settle a doubt."""
-        if proven := _proven_decimal(text):
-            return proven
-        marked = text.filter(text.str.contains("[.,]"))
-        has_both = all(marked.str.contains(mark, literal=True).any() for mark in ".,")
-        if not len(marked) or not (has_both or marked.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$").all()):
-            return None
-        cells = pl.Series([cell for row in self.sample for cell in row], dtype=pl.String)
-        marks = set(cells.str.extract(r"^-?\d+([.,])(\d\d?|\d{4,})$").drop_nulls())
-        if len(marks) == 1 and not has_both:
-            return marks.pop()
-        mark = "," if marked.str.contains(",").any() else "."
-        index = text.str.contains(mark, literal=True).arg_true()[0]
-        raise InputError(
-            f"{self.place(batch, index)}: the {'comma' if mark == ',' else 'point'} in {show(text[index])} could mark "
-            "decimals or thousands. Pass `decimal=','` or `decimal='.'` to name the decimal mark."
-        )
-
-    def with_decimal_points(self, batch: Batch, text: pl.Series) -> pl.Series:
-        if self.decimal is None and (
-            self.favours_decimal_comma or text.str.contains(",", literal=True).any()
-        ):
-            self.decimal = self._decimal_of(batch, text)
-        if self.decimal is None:
-            return text.str.replace(",", ".", literal=True)
-        group = "." if self.decimal == "," else ","
-        pattern = rf"^[+-]?[0-9]{{1,3}}([{group}][0-9]{{3}})+([{self.decimal}][0-9]*)?$"
-        cell = pl.first()
-        cleaned = (
-            pl.when(cell.str.contains(pattern))
-            .then(cell.str.replace_all(group, "", literal=True))
-            .when(~cell.str.contains(group, literal=True))
-            .then(cell)
-        )
-        return text.to_frame().select(cleaned.str.replace(",", ".", literal=True)).to_series()
-
-
-def _proven_decimal(text: pl.Series) -> str | None:
-    """A number with both marks shows which is which, as 1,234.5 and 1,234,567 do, unless another contradicts it."""
-    for mark, group in (".,", ",."):
-        grouped = text.filter(text.str.contains(group, literal=True))
-        fits = grouped.str.contains(rf"^[+-]?[0-9]{{1,3}}([{group}][0-9]{{3}})+([{mark}][0-9]+)?$")
-        if fits.all() and grouped.str.contains(f"[{mark}]|[{group}].*[{group}]").any():
-            return mark
-    return None
-
 
 def is_pandas_frame(value: Any) -> bool:
     return hasattr(value, "iloc") and hasattr(value, "columns")
@@ -202,6 +149,19 @@ def _pandas_column(column: Any) -> pl.Series:
         pl.Series(cells, dtype=pl.Float64 if kind == "f" else pl.Boolean)
         if kind in "fb"
         else series_of(cells)
+    )
+
+
+def seconds_of(moments: pl.Series) -> Floats:
+    """Since 1970, or since midnight, whatever the type's own unit. A time without a zone counts as UTC."""
+    counts = moments.to_physical().cast(pl.Float64)
+    if moments.dtype == pl.Date:
+        return (counts * SECONDS_A_DAY).to_numpy(writable=True)
+    seconds = counts.to_numpy() / {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(moments.dtype, "time_unit", "ns")]
+    return np.where(
+        (np.abs(counts.to_numpy()) < 9e18) & (seconds > 2 * YEAR_1000) & (seconds < YEAR_10000),
+        seconds,
+        np.nan,
     )
 
 

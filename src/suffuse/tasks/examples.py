@@ -7,7 +7,7 @@ import polars as pl
 
 from suffuse.engine.arrays import Floats, Ints, random_generator
 from suffuse.graph.graph import Graph
-from suffuse.tasks.points import knn_graph
+from suffuse.tasks.vectors.points import knn_graph
 
 _FIRST_DAY, _DAYS, _ACCOUNTS, _PAYMENTS = date(2024, 1, 1), 121, 3000, 30_000
 _RINGS, _RING_SIZE, _MULES = 30, 5, 60

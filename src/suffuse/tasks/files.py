@@ -7,21 +7,26 @@ import numpy as np
 import polars as pl
 
 from suffuse.dask.graph import PartitionedEdges, PartitionedGraph
-from suffuse.dataset.attributes import open_table_of_nodes
-from suffuse.dataset.graphs import as_graph, as_graph_anywhere, open_graph
+from suffuse.dataset.attributes import AttributeReading, open_table_of_nodes
+from suffuse.dataset.graphs import WITH_ANY_COLUMNS, GraphReading, as_graph, as_graph_anywhere, open_graph
 from suffuse.dataset.leaks import varied_columns
 from suffuse.engine.memory import running
-from suffuse.errors import InputError, gathered, show_some
+from suffuse.errors import InputError, show_some
+from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
-from suffuse.read.attributes import AttributeTable
 from suffuse.read.columns import Column
-from suffuse.read.edges import Edges
+from suffuse.read.edges.edges import Edges
+from suffuse.read.edges.events import EventColumns
+from suffuse.read.edges.graphs import TABLE_FORMATS, format_of
+from suffuse.read.edges.objects import Network
 from suffuse.read.files import STDIO, PathLike, is_path, options_of
-from suffuse.read.graphs import TABLE_FORMATS, format_of
-from suffuse.read.label_table import LabelChoices
-from suffuse.read.labels import read_label_file
+from suffuse.read.formats.layout import TextOptions
+from suffuse.read.nodes.attributes import AttributeTable
+from suffuse.read.nodes.label_table import LabelChoices
+from suffuse.read.nodes.labels import LabelReading, read_label_file
+from suffuse.read.roles.ends import EdgeColumns
 from suffuse.read.table import Frame
-from suffuse.typing import Client, GraphLike, MarksLike, Network
+from suffuse.typing import Client, GraphLike, MarksLike
 from suffuse.write.files import check_output
 from suffuse.write.graphs import write_graph_file
 from suffuse.write.tables import write_table
@@ -36,7 +41,7 @@ _OF_EDGES = {
 }  # A copy could not keep these.
 
 
-class FileOptions(TypedDict, total=False):
+class TableOptions(TypedDict, total=False):
     format: str | None
     delimiter: str | None
     header: bool | None
@@ -52,11 +57,11 @@ class FileOptions(TypedDict, total=False):
     memory: int | str | None
 
 
-class EdgeFileOptions(FileOptions, total=False):
+class EdgeFileOptions(TableOptions, total=False):
     date_order: str | None
 
 
-class GraphFileOptions(FileOptions, total=False):
+class GraphFileOptions(TableOptions, total=False):
     source: Column | None
     target: Column | None
 
@@ -122,9 +127,21 @@ def read_graph(
         >>> suffuse.read_graph("edges.csv")
         Graph(3 nodes, 2 edges, unweighted)
     """
-    options = locals()
+    reading = GraphReading(
+        text=TextOptions(
+            format=format,
+            delimiter=delimiter,
+            header=header,
+            encoding=encoding,
+            decimal=decimal,
+            sheet=sheet,
+            id_attribute=id_attribute,
+        ),
+        ends=EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite),
+        rules=EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates),
+    )
     with running(None, memory):
-        return open_graph(path, options, client)
+        return open_graph(path, reading, client)
 
 
 def read_labels(
@@ -171,10 +188,23 @@ def read_labels(
         >>> suffuse.read_labels("labels.csv", label_split=";", unlabelled="?").rows()
         [('a', 'X'), ('a', 'Y')]
     """
-    options = locals()
-    return read_label_file(
-        path, options, gathered(LabelChoices, options), None if graph is None else graph.ids
-    ).frame
+    choices = LabelChoices(
+        label_column=label_column, unlabelled=unlabelled, label_split=label_split, label_format=label_format
+    )
+    reading = LabelReading(
+        TextOptions(
+            format=format,
+            delimiter=delimiter,
+            header=header,
+            encoding=encoding,
+            sheet=sheet,
+            id_attribute=id_attribute,
+        ),
+        choices,
+        node_column,
+        attribute,
+    )
+    return read_label_file(path, reading, None if graph is None else graph.ids).frame
 
 
 def write_graph(graph: Graph | PathLike, path: PathLike) -> None:
@@ -190,7 +220,7 @@ def write_graph(graph: Graph | PathLike, path: PathLike) -> None:
         >>> suffuse.read_graph("graph.suffuse").n_nodes
         1797
     """
-    read = as_graph_anywhere(graph, None, directed=None, by_default=True)
+    read = as_graph_anywhere(graph, None, WITH_ANY_COLUMNS, directed=None)
     events = read._events
     columns = (
         [*varied_columns(events), *events.schema.columns_of("time"), *events.schema.columns_of("relation")]
@@ -207,7 +237,7 @@ def write_graph(graph: Graph | PathLike, path: PathLike) -> None:
         and not options.keys() & _OF_EDGES
     ):
         check_output(path, "table", [graph])
-        write_table(open_table_of_nodes(graph, None, {}).to_frame(), path)
+        write_table(open_table_of_nodes(graph, None, AttributeReading()).to_frame(), path)
     else:
         raise InputError(
             f"Cannot write {path}: it would lose the edges' columns {show_some(columns)}. "
@@ -298,9 +328,23 @@ def read_edges(
         >>> suffuse.read_edges(frame).column_kinds
         {'day': 'time', 'amount': 'number'}
     """
-    options = locals() | {"edge_attributes": True}
+    reading = GraphReading(
+        text=TextOptions(
+            format=format,
+            delimiter=delimiter,
+            header=header,
+            encoding=encoding,
+            decimal=decimal,
+            sheet=sheet,
+            id_attribute=id_attribute,
+        ),
+        ends=EdgeColumns(source=source, target=target, weight=weight, bipartite=bipartite),
+        rules=EdgeRules(directed=directed, unweighted=unweighted, duplicates=duplicates),
+        events=EventColumns(time=time, relation=relation, columns=columns, date_order=date_order),
+        edge_attributes=True,
+    )
     with running(None, memory):
-        return open_graph(edges, options, client)
+        return open_graph(edges, reading, client)
 
 
 def read_attributes(
@@ -345,7 +389,16 @@ def read_attributes(
         >>> suffuse.classify(graph, labels, attributes=table).attribute_kinds
         {'ink_4e': 'number', 'ink_5e': 'category'}
     """
-    return open_table_of_nodes(source, graph, locals())
+    text = TextOptions(
+        format=format,
+        delimiter=delimiter,
+        header=header,
+        encoding=encoding,
+        decimal=decimal,
+        sheet=sheet,
+        id_attribute=id_attribute,
+    )
+    return open_table_of_nodes(source, graph, AttributeReading(text, node_column, columns, kinds))
 
 
 class GraphFacts(TypedDict):

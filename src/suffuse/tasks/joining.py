@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from suffuse.dataset.attributes import as_table, open_table_of_nodes
+from suffuse.dataset.attributes import AttributeReading, as_table, open_table_of_nodes
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Ints, run_starts
 from suffuse.errors import InputError, counted, show_some, warn
 from suffuse.graph.ids import Ids
 from suffuse.progress import note
-from suffuse.read.attributes import AttributeTable
-from suffuse.read.cells import is_cells, open_cells, with_obs
 from suffuse.read.columns import Column, unused_name
-from suffuse.read.id_columns import check_overlap
+from suffuse.read.formats.cells import is_cells, open_cells, with_obs
+from suffuse.read.nodes.attributes import AttributeTable
+from suffuse.read.roles.ids import check_overlap
 from suffuse.read.table import is_pandas_frame
 from suffuse.write.tables import spelled
 
@@ -87,7 +87,7 @@ def joined(
     if isinstance(frame, AttributeTable):
         source = frame if node_column is None else replace(frame, node_column=node_column)
     else:
-        source = open_table_of_nodes(frame, data.graph, {"node_column": node_column})
+        source = open_table_of_nodes(frame, data.graph, AttributeReading(node_column=node_column))
     nodes = source.nodes(ids)[1]
     rows = ids.find(nodes)
     check_overlap(source.table.origin, nodes, rows, ids)

@@ -12,7 +12,7 @@ from suffuse.graph.ids import Ids, canonical_order, series_of
 from suffuse.read.files import PathLike, content_of, origin_of, parsing
 from suffuse.write.files import replacing
 
-_VERSIONS = {"embedding": 1, "recommender": 1, "model": 2}  # the newest; every earlier one opens too
+_VERSIONS = {"embedding": 1, "recommender": 1, "model": 3}  # the newest; every earlier one opens too
 _DESCRIPTION = "suffuse"
 
 

@@ -10,10 +10,10 @@ from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError, show
 from suffuse.graph.graph import Graph
 from suffuse.progress import note
+from suffuse.read.edges.graphs import FIRST_NUMBERS, TABLE_FORMATS, format_of, key_of
 from suffuse.read.files import PathLike
-from suffuse.read.graphs import FIRST_NUMBERS, TABLE_FORMATS, format_of, key_of
-from suffuse.read.networks import NAMES, dump_network
-from suffuse.read.store import write_store
+from suffuse.read.formats.networks import NAMES, dump_network
+from suffuse.read.formats.store import write_store
 from suffuse.write.files import check_output, replacing
 from suffuse.write.tables import spelled, write_table
 

@@ -15,10 +15,10 @@ import polars as pl
 from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError, import_extra, show
 from suffuse.progress import note
-from suffuse.read.attributes import AttributeTable
-from suffuse.read.cells import AnnData, open_cells
-from suffuse.read.delimited import FORMULA
 from suffuse.read.files import STDIO, PathLike, extension_of
+from suffuse.read.formats.cells import AnnData, open_cells
+from suffuse.read.formats.delimited import FORMULA
+from suffuse.read.nodes.attributes import AttributeTable
 from suffuse.read.table import table_of_frame
 from suffuse.write.files import XLSX_CHARACTERS, XLSX_COLUMNS, XLSX_ROWS, replacing
 

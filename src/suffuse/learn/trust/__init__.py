@@ -1,0 +1,1 @@
+"""How far the answers can be trusted: calibration, and the labelled nodes beside the rest."""

@@ -1,0 +1,1 @@
+"""The readers of graphs and of tables of edges."""

@@ -1,0 +1,1 @@
+"""The readers of labels, examples and attributes."""

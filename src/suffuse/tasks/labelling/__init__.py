@@ -1,0 +1,1 @@
+"""The tasks that learn from labels, values or examples, with their results."""

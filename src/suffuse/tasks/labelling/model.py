@@ -1,0 +1,178 @@
+"""`load_model`, and the model's `predict`, which checks that the data is like that of the fit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from suffuse.assess.drift import check_drift, moved_columns
+from suffuse.assess.prediction import Prediction
+from suffuse.dask.graph import PartitionedGraph
+from suffuse.dataset.building import build_dataset
+from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.graphs import GraphReading, refuse_partitioned
+from suffuse.dataset.inputs import Inputs
+from suffuse.errors import InputError, counted, show_some
+from suffuse.learn.model import Learnt
+from suffuse.learn.model_file import read_model
+from suffuse.learn.settings import Settings
+from suffuse.progress import note
+from suffuse.read.columns import Column
+from suffuse.read.edges.events import EventColumns
+from suffuse.read.files import PathLike, given, overridden
+from suffuse.read.nodes.label_table import LabelChoices
+from suffuse.tasks.labelling.classification import classification_of
+from suffuse.tasks.labelling.find import found_by
+from suffuse.tasks.labelling.regress import regression_of
+from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike
+
+
+def _check_edges(model: Learnt, data: Dataset) -> None:
+    if model.edges is not None and data.events is None:
+        raise InputError(
+            "The model was fitted on edges with their columns. Give it what `read_edges` returns."
+        )
+    if model.edges is None and data.events is not None and data.events.schema.is_summarised:
+        note(f"The model reads only the ends of the edges, and not {show_some(data.events.schema.kinds)}")
+
+
+def _reading_of(model: Learnt) -> GraphReading:
+    if model.edges is None:
+        return overridden(GraphReading(), given(model.training.read_with))
+    events = EventColumns(
+        fitted=model.edges.fitted_kinds,
+        as_numbers=model.edges.dated is False,
+        date_order=model.training.choices["date_order"],
+    )
+    return overridden(GraphReading(events=events, edge_attributes=True), given(model.edges.options))
+
+
+def _applied(model: Learnt, inputs: Inputs, settings: Settings) -> Any:
+    with settings.applied():
+        data = build_dataset(inputs, settings, model.training)
+        _check_edges(model, data)
+        data = model._prepared(data)
+        if model.rankings:
+            moved_columns(model.rankings[0].stack, data.nodes)
+            return found_by(model, data)
+        new_rows = model.training.new_rows(data.graph)
+        check_drift(model, data, np.empty(0, int) if new_rows is None else new_rows)
+        prediction = Prediction.applied(data, model, settings)
+        return (regression_of if inputs.choices.numbers else classification_of)(
+            prediction, None if new_rows is None else len(new_rows)
+        )
+
+
+class Model(Learnt):
+    """What a fit learnt, without its graph. `load_model` makes it.
+
+    Examples:
+        >>> graph, labels, _ = suffuse.example()
+        >>> suffuse.classify(graph, labels).save("digits.npz")
+        >>> suffuse.load_model("digits.npz")
+        Model(auto, 10 classes, 50 labelled, 0 columns)
+    """
+
+    def predict(
+        self,
+        graph: GraphLike | PartitionedGraph,
+        labels: LabelsLike | None = None,
+        attributes: AttributesLike | None = None,
+        *,
+        label_column: Column | None = None,
+        label_format: str | None = None,
+        label_split: str | None = None,
+        unlabelled: MarksLike = None,
+        label_time: Column | None = None,
+        only: OnlyLike | None = None,
+        min_confidence: float = 0.0,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        client: Client | None = None,
+    ) -> Any:
+        """Score the nodes of a graph, with the saved weights and no new fit, as `classify` or `regress` would.
+
+        The graph may have grown or shrunk, or be another one. Without `labels` or `label_column`, the walk starts from
+        the labels of the fit. The other arguments are those of `classify`. For numbers, `labels` are the values;
+        and for a model of `find`, the examples.
+        A table of edges, as a path or a frame, is read with the options and the columns that the fit's was.
+        """
+        if not self.classes and min_confidence:
+            raise InputError("`min_confidence` applies to classes, and this model predicts numbers.")
+        usual = self.training.choices["label_time"] if label_time is None else None
+        choices = LabelChoices(
+            label_column=label_column,
+            unlabelled=unlabelled,
+            label_split=label_split,
+            label_format=label_format,
+            label_time=False if usual is False else label_time,
+            usual_time=usual or None,
+            numbers=not self.classes,
+        )
+        inputs = Inputs(
+            graph,
+            labels,
+            attributes,
+            choices,
+            only=only,
+            client=client,
+            seed=self.seed,
+            date_order=self.training.choices["date_order"],
+            reading=_reading_of(self),
+        )
+        settings = Settings(
+            type(self.method),
+            self.method.parameters,
+            min_confidence=min_confidence,
+            threads=threads,
+            memory=memory,
+        )
+        if self.rankings:
+            refuse_partitioned(graph)
+            has_examples = labels is not None
+            inputs = replace(
+                inputs,
+                labels=None,
+                examples=labels,
+                set_column=label_column,
+                choices=replace(choices, label_column=None),
+                needs_labels=not has_examples,
+            )
+        return _applied(self, inputs, settings)
+
+    def __repr__(self) -> str:
+        known, classes = len(self.training.known), len(self.training.classes)
+        sizes = (
+            f"{counted(classes, 'class', 'classes')}, {known:,} labelled" if classes else f"{known:,} known"
+        )
+        return f"Model({self.method.name}, {sizes}, {counted(len(self.training.columns), 'column')})"
+
+    @property
+    def task(self) -> str:
+        """The task that saved it: "classify", "regress" or "find"."""
+        return "find" if self.rankings else "classify" if self.classes else "regress"
+
+    @property
+    def attribute_kinds(self) -> dict[str, str]:
+        """The columns of attributes that it needs, each with its kind."""
+        return {name: kind for name, (kind, _) in self.training.columns.items()}
+
+
+def load_model(path: PathLike) -> Model:
+    """Read a model that a result's `save` wrote.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The model, whose `predict` labels the nodes of any graph.
+
+    Examples:
+        >>> graph, labels, attributes = suffuse.example()
+        >>> result = suffuse.classify(graph, labels, attributes=attributes)
+        >>> result.save("digits.npz")
+        >>> again = suffuse.load_model("digits.npz").predict(graph, attributes=attributes)
+        >>> again.to_frame().equals(result.to_frame())
+        True
+    """
+    return Model(**read_model(path))

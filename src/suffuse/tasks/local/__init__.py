@@ -1,0 +1,1 @@
+"""The tasks that look round a seed."""

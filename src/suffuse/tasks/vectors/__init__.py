@@ -1,0 +1,1 @@
+"""The tasks that embed nodes, predict links, or start from feature vectors."""
