@@ -3,6 +3,7 @@
 import harness
 
 import warnings
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ HONESTY_GRAPHS = ("cora", "pubmed", "lastfm-asia", "attributed/amazon-photo")
 SUGGEST_GRAPHS = ("cora", "citeseer", "pubmed", "lastfm-asia", "email-eu-core", "attributed/amazon-photo")
 
 
+@cache
 def largest_component(name):
     """Its graph, with nodes numbered from 0, and their classes; -1 where unknown."""
     if name.startswith("planted/"):
@@ -73,6 +75,29 @@ def snowball(graph, classes, count, rng):
     ]
 
 
+def by_class(graph, classes, count, rng):
+    groups = [np.flatnonzero(classes == each) for each in np.unique(classes[classes >= 0])]
+    return np.concatenate([rng.permutation(each)[: count // len(groups)] for each in groups])
+
+
+def in_groups(graph, classes, count, rng):
+    """Random nodes, each with its three nearest classmates."""
+    matrix, starts = graph.to_scipy(), at_random(graph, classes, count // 4, rng)
+    orders = (breadth_first_order(matrix, each, return_predecessors=False) for each in starts)
+    return np.unique(np.concatenate([order[classes[order] == classes[order[0]]][:4] for order in orders]))
+
+
+def mostly_random(graph, classes, count, rng):
+    return np.union1d(
+        at_random(graph, classes, count - count // 10, rng), in_groups(graph, classes, count // 10, rng)
+    )
+
+
+def degree_squared(graph, classes, count, rng):
+    weights = graph.adjacency.degrees**2
+    return rng.choice(graph.n_nodes, count, replace=False, p=weights / weights.sum())
+
+
 def suggested(graph, classes, count, rng):
     """Ten at random, and then rounds of twenty."""
     rows = at_random(graph, classes, 10, rng).tolist()
@@ -81,34 +106,172 @@ def suggested(graph, classes, count, rng):
     return rows
 
 
-def honesty():
-    """The mean absolute error of the stated accuracy, with 200 labels, in five draws on each of four graphs.
+FAIR = at_random, by_class, mostly_random
+BIASED = hubs, degree_squared, region, snowball, in_groups, links
 
-    It speaks of the predicted nodes, so the share that is set aside as unfamiliar stands beside it.
-    """
-    jobs = [largest_component(name) for name in HONESTY_GRAPHS]
 
-    def run(graph, classes, draw, trial):
-        result = suffuse.classify(
-            graph, labels_at(classes, draw(graph, classes, 200, np.random.default_rng(trial)))
+def runs(draw, check=0, attributes=False, **options):
+    """Five draws of 200 labels on each graph. Each gives its estimate, and its table of the other nodes."""
+    for name in ("cora", "citeseer", "pubmed", "amazon-photo") if attributes else HONESTY_GRAPHS:
+        graph, classes = largest_component(f"attributed/{name}" if attributes else name)
+        for trial in range(5):
+            labels = labels_at(classes, draw(graph, classes, 200, np.random.default_rng(trial)))
+            checked = (
+                labels_at(classes, suffuse.suggest(graph, labels, check=check, seed=trial).nodes)
+                if check
+                else None
+            )
+            table = largest_attributes(name) if attributes else None
+            result = suffuse.classify(graph, labels, attributes=table, checked=checked, **options)
+            others = (
+                result.to_frame()
+                .with_columns(truth=classes)
+                .filter(pl.col("status") != "given", pl.col("truth") >= 0)
+            )
+            yield result.estimate, others.with_columns(right=pl.col("label") == pl.col("truth"))
+
+
+@cache
+def largest_attributes(name):
+    data = Data.load(name)
+    components = connected_components(data.matrix)[1]
+    return data.attributes[np.flatnonzero(components == np.bincount(components).argmax())]
+
+
+def stated(draw, **options):
+    figures, confident = [], []
+    for estimate, table in runs(draw, **options):
+        sure = table.drop_nulls("confidence")
+        confident.append(
+            [
+                len(sure) / len(table),
+                sure["confidence"].mean() - sure["right"].mean() if len(sure) else np.nan,
+            ]
         )
-        truth, estimate = accuracy_of(result, classes, ("given", "unfamiliar")), result.estimate
-        aside = 100 * (result.to_frame()["status"] == "unfamiliar").mean()
-        errors = [abs(100 * each - truth) for each in (estimate.accuracy, estimate.expected_accuracy)]
-        margin = 100 * estimate.margin
-        return aside, *errors, margin, errors[1] <= margin, not estimate.representative
+        if estimate.expected_accuracy is not None:
+            figures.append([abs(estimate.expected_accuracy - sure["right"].mean()), estimate.margin])
+    errors, margins = 100 * np.array(figures).reshape(-1, 2).T
+    shares, excess = 100 * np.array(confident).T
+    means = (
+        f"{np.nanmean(each):.1f}" if np.isfinite(each).any() else ""
+        for each in (errors, margins, shares, excess)
+    )
+    return draw.__name__, len(errors), int((errors > margins).sum()), *means
+
+
+STATED = [
+    "Labels",
+    "Figures of 20",
+    "Missed",
+    "Error",
+    "Margin",
+    "With a confidence",
+    "Confidence less accuracy",
+]
+
+
+def honesty():
+    harness.table(STATED, map(stated, (*FAIR, *BIASED, suggested)))
+
+
+def with_attributes():
+    harness.table(STATED, (stated(draw, attributes=True) for draw in (*FAIR, *BIASED)))
+
+
+def checked():
+    """The same, with a check of 100."""
+    harness.table(STATED, (stated(draw, check=100) for draw in BIASED))
+
+
+def precision():
+    """A precision of 0.85, from a check of 300."""
 
     def row(draw):
-        runs = np.array([run(*job, draw, trial) for job in jobs for trial in range(5)])
+        tables = [table for _, table in runs(draw, check=300, precision=0.85)]
+        kept = [table.filter(status="predicted") for table in tables]
+        met = sum(each.is_empty() or each["right"].mean() >= 0.85 for each in kept)
         return (
             draw.__name__,
-            *(f"{each:.1f}" for each in runs[:, :4].mean(axis=0)),
-            *(f"{each:.0f} of {len(runs)}" for each in runs[:, 4:].sum(axis=0)),
+            met,
+            100 * np.mean([len(own) / len(table) for own, table in zip(kept, tables, strict=True)]),
+        )
+
+    harness.table(["Labels", "Met, of 20", "Kept"], map(row, BIASED))
+
+
+def busiest():
+    """amlsim to day 100, with 600 labels among its 3,000 busiest accounts: the first 1,000 of the list of frauds."""
+    folder = harness.DATA / "events" / "amlsim"
+    edges, nodes = (
+        pl.read_csv(folder / "edges.csv.gz").filter(pl.col("time") < 100),
+        pl.read_csv(folder / "nodes.csv.gz"),
+    )
+    truth = nodes.sort("node")["label"].to_numpy()
+    counts = np.bincount(edges["source", "target"].to_numpy().ravel())
+    fraud = min(set(truth), key=list(truth).count)
+
+    def row(trial):
+        shown = np.random.default_rng(trial).choice(
+            np.argsort(-counts, kind="stable")[:3000], 600, replace=False
+        )
+        listed = suffuse.classify(edges, {int(each): truth[each] for each in shown}).review(fraud, 1000)
+        sure = listed.drop_nulls("probability")
+        return (
+            trial,
+            len(sure),
+            f"{sure['probability'].sum():.0f}",
+            *((truth[each["node"]] == fraud).sum() for each in (sure, listed)),
         )
 
     harness.table(
-        ["Labels", "Set aside", "Cross-validated", "Expected", "Margin", "Within it", "Warned"],
-        map(row, (at_random, hubs, region, links, snowball, suggested)),
+        ["Draw", "With a probability", "Their sum", "Frauds among those", "Frauds in all"], map(row, range(3))
+    )
+
+
+def numbers():
+    """200 known values from one region: R² beside a ridge's; and the coverage of the ranges after a check of 100."""
+    import regress
+    from sklearn.linear_model import RidgeCV
+    from sklearn.metrics import r2_score
+    from sklearn.preprocessing import scale
+
+    def row(job):
+        matrix, table, values = regress.load(*job)
+        components = connected_components(matrix)[1]
+        kept = np.flatnonzero((components == np.bincount(components).argmax()) & ~np.isnan(values))
+        own = (
+            table.toarray()
+            if sp.issparse(table)
+            else scale(
+                np.nan_to_num(
+                    np.asarray(table.drop("node") if isinstance(table, pl.DataFrame) else table, float)
+                )
+            )
+        )
+        columns, found = np.hstack([own, matrix @ own / matrix.sum(axis=1).reshape(-1, 1).clip(1)]), []
+        for trial in range(5):
+            rng = np.random.default_rng(trial)
+            order = breadth_first_order(matrix, rng.choice(kept), return_predecessors=False)
+            shown = rng.choice(order[np.isin(order, kept)][: len(kept) // 5], 200, replace=False)
+            hidden, known = np.setdiff1d(kept, shown), dict(zip(shown.tolist(), values[shown], strict=True))
+            ours = suffuse.regress(matrix, known, attributes=table).to_frame()["value"].to_numpy()
+            ridge = RidgeCV(np.logspace(-2, 4, 13)).fit(columns[shown], values[shown]).predict(columns)
+            check = rng.choice(hidden, 100, replace=False)
+            ranges = suffuse.regress(
+                matrix, known, attributes=table, checked=dict(zip(check.tolist(), values[check], strict=True))
+            ).to_frame()
+            covered = (ranges["low"].to_numpy() <= values) & (values <= ranges["high"].to_numpy())
+            found.append(
+                [
+                    *(r2_score(values[hidden], each[hidden]) for each in (ours, ridge)),
+                    covered[np.setdiff1d(hidden, check)].mean(),
+                ]
+            )
+        return " ".join(job), *(100 * np.mean(found, axis=0))
+
+    harness.table(
+        ["Values", "regress", "Ridge", "Covered"],
+        map(row, dict.fromkeys((name, column) for name, column, *_ in regress.JOBS)),
     )
 
 
@@ -209,4 +372,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    harness.main(honesty, find, case_notes, path, suggest, speed)
+    harness.main(
+        honesty, with_attributes, checked, precision, busiest, numbers, find, case_notes, path, suggest, speed
+    )

@@ -34,7 +34,8 @@ def outcome(graph, attributes, classes, rows):
         .filter(pl.col("status") != "given", pl.col("truth") >= 0)
     )
     predicted = table.filter(status="predicted")
-    error = abs(result.estimate.expected_accuracy - (predicted["label"] == predicted["truth"]).mean())
+    stated = result.estimate.expected_accuracy
+    error = np.nan if stated is None else abs(stated - (predicted["label"] == predicted["truth"]).mean())
     flagged = (table["status"] == "unfamiliar").to_numpy()
     return table["truth"].to_numpy(), flagged, table["confidence"].fill_null(0).to_numpy(), error
 
@@ -55,35 +56,11 @@ def withheld():
         "Others: flagged",
         "Withheld: confidence over 0.8",
         "Error of the stated accuracy",
+        "Stated",
     ]
-    harness.table(header, [100 * np.mean(found, axis=0)])
-
-
-def biased():
-    """The share that is set aside, and the error of the stated accuracy on the rest."""
-
-    def tenth(graph, classes, count, rng):
-        return bias.at_random(graph, classes, graph.n_nodes // 10, rng)
-
-    def twenty_a_class(graph, classes, count, rng):
-        return np.concatenate(
-            [rng.permutation(np.flatnonzero(classes == each))[:20] for each in np.unique(classes)]
-        )
-
-    def row(draw):
-        runs = [
-            outcome(graph, attributes, classes, draw(graph, classes, 200, np.random.default_rng(10 + trial)))
-            for graph, attributes, classes in (connected if draw is bias.region else graphs)
-            for trial in range(4)
-        ]
-        return draw.__name__, *(100 * np.mean([[each[1].mean(), each[3]] for each in runs], axis=0))
-
-    graphs = list(jobs())
-    connected = [
-        (graph, None, classes) for graph, classes in map(bias.largest_component, bias.HONESTY_GRAPHS)
-    ]
-    draws = (tenth, bias.at_random, twenty_a_class, bias.hubs, bias.region)
-    harness.table(["Labels", "Set aside", "Error"], map(row, draws))
+    harness.table(
+        header, [[*(100 * np.nanmean(found, axis=0)), f"{np.isfinite(found)[:, -1].sum()} of {len(found)}"]]
+    )
 
 
 def newcomers():
@@ -206,4 +183,4 @@ def cells():
 
 
 if __name__ == "__main__":
-    harness.main(withheld, biased, newcomers, rare, totals, cells)
+    harness.main(withheld, newcomers, rare, totals, cells)

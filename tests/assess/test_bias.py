@@ -1,6 +1,7 @@
 """The estimate, where labels are not drawn at random."""
 
 import numpy as np
+import polars as pl
 import pytest
 from samples import first_labels, large_planted, path_graph
 from scipy.sparse.csgraph import breadth_first_order
@@ -29,19 +30,17 @@ def test_random_labels_are_representative(job):
     assert result.estimate.expected_accuracy == pytest.approx(accuracy(result, job[1]), abs=0.04)
 
 
-@pytest.mark.parametrize("bias", ["higher degrees", "closer together"])
-def test_biased_labels_get_a_warning_and_a_lower_estimate(job, bias):
+def test_labels_on_hubs_speak_only_for_nodes_of_their_degrees(job):
     graph, truth = job
-    hubs = np.argsort(-graph.adjacency.degrees, kind="stable")
-    rows = hubs if bias == "higher degrees" else breadth_first_order(graph.to_scipy(), hubs[0])[0]
-    with pytest.warns(suffuse.SuffuseWarning, match=f"{bias}.*use suggest"):
-        result = suffuse.classify(graph, labels_at(truth, rows[:500]))
-    estimate, right = result.estimate, accuracy(result, truth)
-    assert not estimate.representative
-    assert estimate.expected_accuracy < estimate.accuracy - 0.02
-    assert abs(estimate.expected_accuracy - right) < (0.05 if bias == "higher degrees" else estimate.margin)
-    predicted = result.to_frame().filter(status="predicted")
-    assert predicted["confidence"].mean() == pytest.approx(estimate.expected_accuracy, abs=1e-3)
+    hubs = np.argsort(-graph.adjacency.degrees, kind="stable")[:1000:2]
+    with pytest.warns(suffuse.SuffuseWarning, match="higher degrees.*suggest --check"):
+        result = suffuse.classify(graph, labels_at(truth, hubs))
+    predicted, estimate = result.to_frame().filter(status="predicted"), result.estimate
+    assert graph.adjacency.degrees[predicted["node"]].min() == graph.adjacency.degrees[hubs].min()
+    assert (
+        abs(estimate.expected_accuracy - np.mean(predicted["label"].to_numpy() == truth[predicted["node"]]))
+        < estimate.margin
+    )
 
 
 @pytest.mark.filterwarnings("ignore:The graph says little")
@@ -64,17 +63,15 @@ def nearest_members(graph, truth, label, start, count):
     return order[truth[order] == label][:count]
 
 
-def test_the_margin_covers_labels_gathered_by_following_links(job):
+def test_labels_gathered_by_following_links_get_no_figure(job):
     graph, truth = job
     rows = np.concatenate([nearest_members(graph, truth, label, label, 30) for label in range(4)])
-    with pytest.warns(suffuse.SuffuseWarning, match="unlike the others.*give or take"):
-        estimate = (result := suffuse.classify(graph, labels_at(truth, rows))).estimate
-    predicted = result.to_frame().filter(status="predicted")
-    assert (
-        abs(estimate.expected_accuracy - (predicted["label"].to_numpy() == truth[predicted["node"]]).mean())
-        < estimate.margin
-        < 0.3
-    )
+    with pytest.warns(suffuse.SuffuseWarning, match="closer together"):
+        result = suffuse.classify(graph, labels_at(truth, rows))
+    assert result.estimate.expected_accuracy is None
+    assert result.to_frame().filter(pl.col("status") != "given")["confidence"].count() == 0
+    assert "suggest --check" in str(result)
+    assert result.review(0, 5)["probability"].count() == 0
     assert suffuse.classify(graph, first_labels(truth, 600)).estimate.margin < 0.05
 
 

@@ -10,7 +10,6 @@ from samples import ENDS_CSV, TRIANGLES_CSV, first_labels, large_planted, path_g
 
 import suffuse
 from suffuse.dask import numbering, operator
-from suffuse.learn.trust import survey as bias
 
 pytestmark = pytest.mark.slow
 
@@ -107,7 +106,9 @@ def test_the_client_holds_no_ids_or_scores(client, job, monkeypatch, tmp_path):
         return found
 
     monkeypatch.setattr(client, "gather", watched)
-    monkeypatch.setattr(bias, "_SAMPLED_NODES", 50)  # A sample of fixed size does come to the client.
+    monkeypatch.setattr(
+        "suffuse.assess.prediction.SAMPLED_NODES", 50
+    )  # A sample of fixed size does come to the client.
     suffuse.classify(*job, method="adadif", steps=3, client=client).write(tmp_path / "out")
     assert 0 < max(sizes) <= 2 * len(job[1])
     assert len(pl.read_parquet(tmp_path / "out")) == suffuse.read_graph(job[0]).n_nodes

@@ -54,6 +54,7 @@ def auc(edges, labels, **options):
     return suffuse.classify(edges, labels, quick=True, **options).estimate.auc
 
 
+@pytest.mark.filterwarnings("ignore:The labelled nodes are unlike")
 def test_the_desks_give_the_labels_away_unless_time_is_respected():
     assert auc(*DATED, label_time=False) > 0.95
 

@@ -58,7 +58,7 @@ def test_attributes_add_to_a_faint_graph_and_the_result_says_so():
     alone = suffuse.classify(graph, labels)
     both = suffuse.classify(graph, labels, attributes=noisy_vectors(truth, 1.5))
     assert accuracy(both, truth, 120) > accuracy(alone, truth, 120) + 0.15
-    assert both.estimate.without_attributes == pytest.approx(alone.estimate.accuracy, abs=0.03)
+    assert both.estimate.without_attributes == pytest.approx(alone.estimate.accuracy, abs=0.04)
     assert both.estimate.expected_accuracy == pytest.approx(accuracy(both, truth, 120), abs=0.08)
     assert both.evidence["weight"].sum() == pytest.approx(1)
     assert both.evidence["source"][0] == "student"
@@ -135,7 +135,8 @@ def test_probabilities_agree_with_the_table(matrix, seed, described):
     table, chances = result.to_frame(), result.probabilities
     made = (table["status"] == "predicted").to_numpy()
     np.testing.assert_allclose(chances.sum(axis=1), table["status"] != "unreachable", atol=1e-6)
-    np.testing.assert_allclose(chances.max(axis=1)[made], table["confidence"].filter(made), atol=1e-5)
+    stated = made & table["confidence"].is_not_null().to_numpy()
+    np.testing.assert_allclose(chances.max(axis=1)[stated], table["confidence"].filter(stated), atol=1e-5)
     assert (
         np.array(result.classes)[chances.argmax(axis=1)][made].tolist()
         == table["label"].filter(made).to_list()

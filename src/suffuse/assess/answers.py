@@ -9,12 +9,13 @@ import polars as pl
 
 from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Target
-from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.arrays import Floats, Ints
 from suffuse.engine.threads import row_chunks, run_tasks
 from suffuse.graph.ids import Ids
 from suffuse.graph.places import Places
+from suffuse.learn.trust.survey import Familiar
+from suffuse.read.roles.chooser import STATUSES
 
-STATUSES = ("given", "predicted", "uncertain", "unreachable", "unfamiliar")
 GIVEN, PREDICTED, UNCERTAIN, UNREACHABLE, UNFAMILIAR = range(5)
 _CELLS_AT_ONCE = 2**18  # Fewer pay Python's overhead more often; more leave the cache.
 
@@ -51,7 +52,8 @@ class Answerer:
     known: Target
     confidence: Any  # a `Confidence` or `Ranges`
     min_confidence: float
-    bars: Floats  # see `Survey`
+    familiar: Familiar
+    states_confidence: bool  # or ranges
     scores_at: Callable[[Ints], Floats]
 
     def scores(self, places: Places) -> Floats:
@@ -78,16 +80,10 @@ class Answerer:
     def answers(self, places: Places) -> Answers:
         return Answers.end_to_end(self._by_runs(self._answers, places))
 
-    def _are_unfamiliar(self, scores: Floats, places: Places) -> Mask:
-        if places.standing is None:
-            return np.zeros(len(scores), bool)
-        groups = scores.argmax(axis=1) if len(self.bars) > 1 else 0
-        return places.standing[:, 1] <= self.bars[groups]
-
     def _answers(self, places: Places) -> Answers:
         scores = self.scores(places)
         given, positions = self.known.locate(places.rows)
-        unfamiliar = self._are_unfamiliar(scores, places)
+        unfamiliar = self.familiar.leaves_out(scores.argmax(axis=1), places.degrees, places.standing)
         if isinstance(self.known, Numbers):
             figures = self.confidence.figures(scores[:, 0], places.degrees, self.known.scale)
             figures[given] = self.known.given[positions[given], None]
@@ -98,11 +94,15 @@ class Answerer:
             )  # No range was measured there.
         else:
             entries, classes, confidence = self.confidence.decide(scores, places, given, self.min_confidence)
-            figures, uncertain = confidence[:, None], confidence < self.min_confidence
+            figures = confidence[:, None]
+            uncertain = (confidence < self.min_confidence) | (
+                self.min_confidence > 0 and not self.states_confidence
+            )
         cases = [places.origins[entries] < 0, given[entries], unfamiliar[entries], uncertain]
         statuses = np.select(cases, [UNREACHABLE, GIVEN, UNFAMILIAR, UNCERTAIN], PREDICTED).astype(np.int8)
         figures[statuses == UNREACHABLE] = np.nan
-        figures[statuses == UNFAMILIAR, -2:] = np.nan  # the confidence, or the ends of the range
+        is_unstated = statuses == UNFAMILIAR if self.states_confidence else statuses != GIVEN
+        figures[is_unstated, -2:] = np.nan  # the confidence, or the ends of the range
         has_label = (statuses <= PREDICTED) | ((statuses == UNFAMILIAR) & (not self.min_confidence))
         return Answers(
             places.rows[entries], np.where(has_label, classes, -1).astype(np.int32), figures, statuses

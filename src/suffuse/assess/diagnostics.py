@@ -31,8 +31,8 @@ def confusion(prediction: Prediction) -> Floats:
 
 def reliability(prediction: Prediction) -> Reliability:
     """Of each node's best class. Its confidence comes from a calibration that did not see it."""
-    scored = nonzero_rows(prediction.calibrated.held_out.scores)
-    held_out = prediction.calibrated.held_out.take(scored)
+    scored = nonzero_rows(prediction.tested[0].scores)
+    held_out = prediction.tested[0].take(scored)
     best = held_out.scores.argmax(axis=1)
     chances = np.empty(len(held_out.scores))
     for own in Folds.deal(held_out.target.strata, _FOLDS, prediction.data.random()):

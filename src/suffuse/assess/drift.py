@@ -1,21 +1,25 @@
 """A saved model checks itself, on the labelled nodes that it knows, before it scores other data."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
+from suffuse.dataset.comparison import LEAST_COMPARED, Gap
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.training import TrainingSet, edge_counts
-from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, row_shares
+from suffuse.engine.arrays import Floats, Ints, Mask, evenly, nonzero_rows, row_shares
 from suffuse.engine.walk import gather_rows
-from suffuse.errors import InputError, show_some
+from suffuse.errors import InputError, show, show_some, spelled_number
 from suffuse.features.attributes import AttributeFeature
 from suffuse.learn.folds import HeldOut
 from suffuse.learn.metrics import area_under_roc
 from suffuse.learn.model import Learnt
 from suffuse.learn.stack.sources import Stack
+from suffuse.read.edges.edges import Events
 from suffuse.read.node_table import SUMMARY, NodeTable
+from suffuse.read.table import SECONDS_A_DAY
 
 if TYPE_CHECKING:
     from suffuse.features.encoding import Encoding
@@ -29,6 +33,8 @@ _SHIFT, _STRETCH = 0.75, 3.0
 _WORSE = 1.25
 _SLACK = 0.15
 _LEAST_HELD = 10
+_OTHER_UNIT = 8  # A typical value that changes by this factor in a day is in another unit.
+_OVERRULE = "If the data is right, pass `allow_drift=True`."
 _LEAST_HISTORY, _CHANGE = 0.3, 0.2  # of the links that the known nodes had
 
 
@@ -102,11 +108,51 @@ def _links_have_changed(training: TrainingSet, data: Dataset) -> bool:
     return bool(np.abs(now - then).sum() > _CHANGE * then.sum())
 
 
-def check_drift(model: Learnt, data: Dataset, new_rows: Ints) -> None:
+def _is_out_of_bounds(new: Any, column: Any, new_rows: Ints) -> bool:
+    """Tell whether new values lie a whole range beyond the old ones. For what is no number, any move counts."""
+    if not isinstance(new, pl.Series) or not new.dtype.is_float():
+        return True
+    old = np.delete(column.to_numpy(), new_rows)
+    if not new.count() or np.isnan(old).all():
+        return True
+    low, high = np.nanquantile(old, [0.01, 0.99])
+    return not 2 * low - high <= np.nanmedian(new.to_numpy()) <= 2 * high - low
+
+
+def check_newest_events(model: Learnt, data: Dataset) -> None:
+    """Refuse a day since the fit on which a column is in another unit. The whole history's summaries would hide it."""
+    events, feature = data.events, model.edges
+    if feature is None or not isinstance(events, Events) or (clock := events.schema.clock) is None:
+        return
+    day = SECONDS_A_DAY * clock.unit if clock.unit else clock.grain
+    since = events.event_counts.latest - max(day, 1e-9) if feature.latest is None else feature.latest
+    for name in feature.numbers:
+        pairs = [
+            (each.times, np.abs(each.numbers[name]))
+            for each in events.batches
+            if each.times is not None and name in each.numbers
+        ]
+        times, sizes = (np.concatenate([np.empty(0), *(pair[at] for pair in pairs)]) for at in (0, 1))
+        old, is_new = sizes[(times <= since) & (sizes > 0)], (times > since) & (sizes > 0)
+        old, times, sizes = old[evenly(len(old), _SAMPLED_ROWS)], times[is_new], sizes[is_new]
+        days = times // day * day if day else np.full(len(times), times.min(initial=np.inf))
+        starts, counts = np.unique(days, return_counts=True)
+        for start in starts[counts >= LEAST_COMPARED] if len(old) >= LEAST_COMPARED else ():
+            own = sizes[days == start]
+            ratio = np.median(own) / np.median(old)
+            if max(ratio, 1 / ratio) > _OTHER_UNIT and Gap.between(own, old).passes(0.3):
+                raise InputError(
+                    f"The edges' {show(name)} is typically {spelled_number(float(np.median(own)))} at "
+                    f"{clock.spelled(start)}, "
+                    f"and was {spelled_number(float(np.median(old)))} before. Check its unit. {_OVERRULE}"
+                )
+
+
+def check_drift(model: Learnt, data: Dataset, moved: list[str], new_rows: Ints) -> None:
     stack, training = model.stack, model.training
     if stack is None:
         return
-    moved = [name for name in moved_columns(stack, data.nodes) if name not in training.moved]
+    moved = [name for name in moved if name not in training.moved]
     same, positions = training.same_answers(data)
     changed = ~np.isin(np.arange(len(data.target)), positions[same])
     if _links_have_changed(training, data) or moved or changed.sum() >= _LEAST_ROWS:
@@ -115,15 +161,20 @@ def check_drift(model: Learnt, data: Dataset, new_rows: Ints) -> None:
             where = f" It has moved most in {show_some(moved, 6)}." if moved else ""
             raise InputError(
                 f"This data has drifted too far from that of the fit for the model to get its own labels right.{where} "
-                "Check the ids, the units and the meaning of the labels, or fit again."
+                "Check the ids, the units and the meaning of the labels, or fit again. " + _OVERRULE
             )
     if data.nodes is not None:
         new = data.nodes.take(new_rows[:: 1 + len(new_rows) // _SAMPLED_ROWS])
-        # New nodes have later dates and fewer edges as a matter of course.
-        if names := [
+        # New nodes have later dates, fewer edges and lower ages as a matter of course.
+        moved = [
             name for name in moved_columns(stack, new) if new.columns[name].parser not in ("date", SUMMARY)
+        ]
+        if names := [
+            name
+            for name in moved
+            if _is_out_of_bounds(new.columns[name].values, data.nodes.columns[name].values, new_rows)
         ]:
             raise InputError(
                 f"The new nodes have drifted far from those of the fit, in {show_some(names, 20)}. "
-                "Check the units, or fit again."
+                "Check the units, or fit again. " + _OVERRULE
             )

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from suffuse.assess.answers import PREDICTED
-from suffuse.assess.prediction import Prediction
+from suffuse.assess.prediction import ASK_FOR_A_CHECK, Prediction
 from suffuse.dataset.classes import Classes
+from suffuse.dataset.comparison import effective_count
 from suffuse.dataset.labels import Labels
 from suffuse.dataset.numbers import Numbers
 from suffuse.engine.arrays import Array, Floats, Mask, nonzero_rows, row_shares, run_starts
@@ -17,6 +18,7 @@ from suffuse.learn.metrics import ClassFigures, hits_by_row, top_classes
 from suffuse.learn.stack.weighing import significance
 from suffuse.learn.trust.calibration import covered_by_ranges
 from suffuse.learn.trust.corrections import LabelBias
+from suffuse.learn.trust.survey import SAMPLED_NODES
 
 _LEAST_HELD_OUT = 20  # Fewer cannot show that a graph says little.
 # A gain in AUC or in accuracy counts if it passes this size and this many standard errors. See `find.py rare`.
@@ -26,6 +28,8 @@ _DOMINANT = 0.75  # of the labels
 _CLASSES_NAMED = 12  # More would push the rest of the summary off the screen.
 _MOST_CELLS = 2**21  # of rows by classes, to sort; more would change no figure
 
+_WIDEST_MARGIN = 0.15  # A figure with a wider one is too vague to act on.
+_LEAST_FOR_A_FIGURE = 10  # labels of a class
 _LEAST_R2 = 0.03  # A gain over guessing the mean counts if it passes this.
 
 
@@ -37,10 +41,13 @@ class Trial(NamedTuple):
     deciding: Floats  # orders the classes within each row
     guess: Floats  # the classes' shares, for one who knows nothing of the node
     weights: Floats  # how many nodes each row stands for
+    unseen: float = 0.0  # the share of the labels that are alone in their class, and so count as missed
 
     def accuracy_of(self, scores: Floats) -> float:
         """Where the scores say nothing, the commonest class is guessed."""
-        return float(self.weights @ self.hits_of(scores) / (self.weights @ self.truth.sum(axis=1)))
+        return (1 - self.unseen) * float(
+            self.weights @ self.hits_of(scores) / (self.weights @ self.truth.sum(axis=1))
+        )
 
     def hits_of(self, scores: Floats) -> Floats:
         return 1.0 * hits_by_row(np.where(scores.any(axis=1, keepdims=True), scores, self.guess), self.truth)
@@ -63,7 +70,7 @@ def _ranks_better_than_chance(figures: ClassFigures, n_rows: int, multi_label: b
     return bool(gain > max(_LEAST_AUC_GAIN, _ERRORS / np.sqrt(independent * precisions.sum())))
 
 
-def _sampling_margin(accuracy: float, count: int) -> float:
+def _sampling_margin(accuracy: float, count: float) -> float:
     """Two standard errors, by Agresti and Coull's rule."""
     share = (accuracy * count + 2) / (count + 4)
     return float(2 * np.sqrt(share * (1 - share) / (count + 4)))
@@ -75,6 +82,27 @@ def _disputed_share(trial: Trial) -> float:
     return float(np.mean(rival > _DISPUTING_ODDS * own))
 
 
+class Statement(NamedTuple):
+    """The figure for the predicted nodes; or why there is none."""
+
+    expected: float | None
+    margin: float | None
+    basis: str  # what it rests on, or what stands in its way
+
+    @classmethod
+    def of_test(cls, accuracy: float, count: int) -> "Statement":
+        return cls(accuracy, _sampling_margin(accuracy, count), "")
+
+
+def _basis_of(prediction: Prediction) -> str:
+    blanks, count = (
+        prediction.blank_checks,
+        int(max(prediction.given.target.checked.sum(), prediction.held_out.target.checked.sum())),
+    )
+    left_blank = f"; {blanks:,} more were left blank" if blanks else ""
+    return f"by a random check of {counted(count, 'node')}{left_blank}"
+
+
 @dataclass(frozen=True)
 class Estimate:
     """What held-out labels say of a classification. With several labels a node, accuracy is micro-F1.
@@ -84,14 +112,14 @@ class Estimate:
         baseline: The accuracy of guessing the commonest class.
         standard_error: Of the difference between those two.
         n_held_out: The count of held-out nodes.
-        expected_accuracy: The accuracy to expect on the predicted nodes.
+        expected_accuracy: The accuracy to expect on the predicted nodes; None where the labels cannot show it.
         representative: False if the labelled nodes are unlike the others.
         differences: How they are unlike them, as phrases.
         auc: The area under the ROC curve: the mean over the classes, each against the rest.
         average_precision: The mean over the classes; with two classes, the rarer one's.
         uninformative: True if neither the AUC nor the accuracy is clearly better than chance.
         without_attributes: The `accuracy` of the graph alone, if the job has attributes.
-        margin: How far the true accuracy may lie from the expected one, as a share. It is wider for biased labels.
+        margin: How far the true accuracy may lie from the expected one, as a share. It is None where that is.
 
     Examples:
         >>> graph, labels, _ = suffuse.example()
@@ -104,21 +132,27 @@ class Estimate:
     baseline: float
     standard_error: float
     n_held_out: int
-    expected_accuracy: float
+    expected_accuracy: float | None
     representative: bool
     differences: tuple[str, ...]
     auc: float
     average_precision: float
     uninformative: bool
     without_attributes: float | None
-    margin: float
+    margin: float | None
+    _basis: str = field(repr=False, compare=False)
     _disputed: float = field(repr=False, compare=False)
     _figures: ClassFigures = field(repr=False, compare=False)
     _classes: pl.Series = field(repr=False, compare=False)
 
     @classmethod
     def of(
-        cls, trial: Trial, labels: Labels, expected: float, bias: LabelBias, graph_alone: Floats | None = None
+        cls,
+        trial: Trial,
+        labels: Labels,
+        stated: Statement,
+        bias: LabelBias,
+        graph_alone: Floats | None = None,
     ) -> "Estimate":
         figures, silent = trial.class_figures(), np.zeros(trial.truth.shape)
         accuracy = trial.accuracy_of(trial.deciding)
@@ -134,14 +168,15 @@ class Estimate:
             baseline=baseline,
             standard_error=error,
             n_held_out=len(gains),
-            expected_accuracy=expected,
+            expected_accuracy=stated.expected,
             representative=bias.representative,
-            differences=tuple(bias.differences()),
+            differences=bias.differences,
             auc=figures.overall(figures.auc),
             average_precision=figures.overall(figures.average_precision),
             uninformative=len(gains) >= _LEAST_HELD_OUT and not informative,
             without_attributes=None if graph_alone is None else trial.accuracy_of(graph_alone),
-            margin=float(np.hypot(_sampling_margin(expected, len(gains)), bias.doubt)),
+            margin=stated.margin,
+            _basis=stated.basis,
             _disputed=_disputed_share(trial),
             _figures=figures,
             _classes=labels.classes.series,
@@ -184,25 +219,36 @@ class Estimate:
     def _headline(self, multi_label: bool) -> str:
         """Where one class has most of the labels, guessing it is accurate, so the rarest one's ranking is given."""
         figures = self._figures
-        rarest = int(np.where(np.isnan(figures.average_precision), np.inf, figures.masses).argmin())
+        is_measured = (figures.counts >= _LEAST_FOR_A_FIGURE) & ~np.isnan(figures.average_precision)
+        rarest = int(np.where(is_measured, figures.masses, np.inf).argmin())
         if (
             multi_label
+            or self.expected_accuracy is None
             or self.baseline < _DOMINANT
-            or np.isnan(precision := figures.average_precision[rarest])
+            or is_measured.sum() < 2
         ):
             return self.sentences(multi_label)[0]
+        return self._class_figure(rarest)
+
+    def _class_figure(self, code: int) -> str:
+        figures = self._figures
+        precision = figures.average_precision[code]
         return (
-            f"Held-out average precision for {show(self._classes[rarest])}: {precision:.2f}, give or take "
-            f"{_sampling_margin(precision, int(figures.counts[rarest])):.2f}; by chance "
-            f"{figures.masses[rarest] / figures.masses.sum():.2f}. AUC: {figures.auc[rarest]:.2f}"
+            f"Held-out average precision for {show(self._classes[code])}: {precision:.2f}, give or take "
+            f"{_sampling_margin(precision, int(figures.counts[code])):.2f}; by chance "
+            f"{figures.masses[code] / figures.masses.sum():.2f}. AUC: {figures.auc[code]:.2f}"
         )
 
     def sentences(self, multi_label: bool) -> list[str]:
         """The whole estimate in words, as the command's summary gives it."""
         measure = "micro-F1" if multi_label else "accuracy"
+        if self.expected_accuracy is None or self.margin is None:
+            figure = f"No {measure} is stated, since {self._basis}. {ASK_FOR_A_CHECK}"
+        else:
+            figure = f"Expected {measure} on the predicted nodes: {self.expected_accuracy:.1%}, give or take "
+            figure += f"{100 * self.margin:.1f} points{self._basis and ', ' + self._basis}"
         found = [
-            f"Expected {measure} on the predicted nodes: {self.expected_accuracy:.1%}, "
-            f"give or take {100 * self.margin:.1f} points",
+            figure,
             self.describe(multi_label),
             "These figures count agreement with your labels, so wrong labels lower them"
             + (
@@ -233,7 +279,8 @@ class NumberEstimate:
         n_held_out: Their count.
         uninformative: True if the predictions are not clearly better than that guess.
         differences: How the known nodes are unlike the others, as phrases.
-        margin: Two standard errors of the mean absolute error.
+        margin: Two standard errors of the expected error.
+        expected_error: The mean absolute error to expect on the predicted nodes; None where the values cannot show it.
 
     Examples:
         >>> graph, _, table = suffuse.example()
@@ -250,6 +297,8 @@ class NumberEstimate:
     uninformative: bool
     differences: tuple[str, ...] = ()
     margin: float = 0.0
+    expected_error: float | None = None
+    _basis: str = field(default="", repr=False, compare=False)
 
     @classmethod
     def of(cls, truth: Floats, predicted: Floats, covered: Array, guess: float | Floats) -> "NumberEstimate":
@@ -285,8 +334,15 @@ class NumberEstimate:
         ]
 
 
+def _unseen(prediction: Prediction) -> float:
+    if prediction.check is None:
+        return getattr(prediction.confidence, "unseen", 0.0)
+    known = prediction.given.target
+    return float(np.mean(~known.can_hold_out[known.checked])) if known.checked.any() else 0.0
+
+
 def trial_of(prediction: Prediction) -> Trial:
-    held, commonness = prediction.calibrated.held_out, prediction.commonness
+    held, commonness = prediction.tested[0], prediction.commonness
     assert isinstance(held.target, Classes)
     scored = nonzero_rows(held.scores)[:, None]
     deciding = (
@@ -295,37 +351,71 @@ def trial_of(prediction: Prediction) -> Trial:
         else prediction.confidence.of_classes(held.scores, held.places)
     )
     ranking = np.where(scored, row_shares(held.scores), row_shares(commonness))
-    weights = held.target.row_weights(prediction.factors)
-    return Trial(held.target.indicator, ranking, np.where(scored, deciding, commonness), commonness, weights)
-
-
-def _expected_accuracy(prediction: Prediction, accuracy: float) -> float:
-    """By the mean confidence of a sample's predictions."""
-    made = prediction.answers(prediction.sample)
-    firsts = run_starts(made.rows) & (made.statuses == PREDICTED)
-    if not firsts.any():
-        return accuracy
-    held = prediction.calibrated.held_out
-    return prediction.confidence.expected(
-        float(made.figures[firsts, 0].mean()), accuracy, (held.scores, held.places)
+    weights = held.target.row_weights(prediction.factors if prediction.check is None else None)
+    return Trial(
+        held.target.indicator,
+        ranking,
+        np.where(scored, deciding, commonness),
+        commonness,
+        weights,
+        _unseen(prediction),
     )
 
 
+def _statement(prediction: Prediction, trial: Trial) -> Statement:
+    """State the mean confidence of a sample's predictions, which the tested rows have calibrated."""
+    (held, weights), check = prediction.tested, prediction.check
+    if prediction.bias.lie_together:
+        return Statement(None, None, "the labelled nodes lie together, and say little of the others")
+    made, accuracy = prediction.answers(prediction.sample), trial.accuracy_of(trial.deciding)
+    chances = made.figures[run_starts(made.rows) & (made.statuses == PREDICTED), 0]
+    expected = (
+        prediction.confidence.expected(float(chances.mean()), accuracy, (held.scores, held.places))
+        if len(chances)
+        else accuracy
+    )
+    count = effective_count(trial.weights * (1 if weights is None else weights))
+    margin, basis = _sampling_margin(expected, count), ""
+    if check is not None:
+        if (
+            prediction.labelled.exclusive
+        ):  # The confidences explain part of the errors (prediction-powered inference).
+            expected *= 1 - trial.unseen
+            own = prediction.confidence.of_classes(held.scores, held.places).max(axis=1)
+            margin = min(
+                margin, 2 * float(np.sqrt((np.var(trial.hits_of(trial.deciding) - own) + 1 / count) / count))
+            )
+        blanks = prediction.blank_checks
+        margin, basis = margin + blanks / (blanks + count) / 2, _basis_of(prediction)
+    # A few nodes can differ from what is expected of them by chance.
+    n_predicted = len(chances) * max(1, prediction.usable.n_wanted / SAMPLED_NODES)
+    margin = (
+        float(np.hypot(margin, 2 * np.sqrt(expected * (1 - expected) / n_predicted)))
+        if len(chances)
+        else margin
+    )
+    if margin > _WIDEST_MARGIN:
+        return Statement(
+            None,
+            None,
+            f"too few labels speak for the other nodes (the margin would be {100 * margin:.0f} points)",
+        )
+    return Statement(expected, margin, basis)
+
+
 def estimate_classes(prediction: Prediction) -> Estimate | None:
-    held, labels = prediction.calibrated.held_out, prediction.given.labels
+    held, labels = prediction.tested[0], prediction.given.labels
     if len(labels.classes) < 2 or not held.scores.any():
         return None
     alone = held.graph_alone
     alone = alone if alone is None or prediction.factors is None else alone * prediction.factors
     trial = trial_of(prediction)
-    accuracy = trial.accuracy_of(trial.deciding)
-    expected = _expected_accuracy(prediction, accuracy) if len(prediction.sample) else accuracy
-    return Estimate.of(trial, labels, expected, prediction.bias, alone)
+    return Estimate.of(trial, labels, _statement(prediction, trial), prediction.bias, alone)
 
 
 def held_out_values(prediction: Prediction) -> tuple[Floats, Floats]:
     """Given and predicted, in the user's units."""
-    held = prediction.calibrated.held_out
+    held = prediction.tested[0]
     assert isinstance(held.target, Numbers)
     return held.target.given, prediction.confidence.figures(
         held.scores[:, 0], held.places.degrees, held.target.scale
@@ -333,8 +423,23 @@ def held_out_values(prediction: Prediction) -> tuple[Floats, Floats]:
 
 
 def estimate_numbers(prediction: Prediction) -> NumberEstimate:
-    ranges, held = prediction.calibrated
+    ranges, (held, weights) = prediction.confidence, prediction.tested
     truth, predicted = held_out_values(prediction)
     covered = covered_by_ranges(held, ranges.coverage, prediction.data.random())
     estimate = NumberEstimate.of(truth, predicted, covered, float(truth.mean()))
-    return replace(estimate, differences=tuple(prediction.bias.differences()))
+    basis = "" if prediction.check is None else _basis_of(prediction)
+    errors, expected, margin = np.abs(truth - predicted), estimate.mean_absolute_error, estimate.margin
+    if weights is not None:
+        expected, margin = (
+            float(np.average(errors, weights=weights)),
+            margin * np.sqrt(len(errors) / effective_count(weights)),
+        )
+    margin *= 1 + (prediction.blank_checks / np.sqrt(len(errors)) / 2 if basis else 0)
+    stated = None if prediction.bias.lie_together else expected
+    return replace(
+        estimate,
+        differences=prediction.bias.differences,
+        expected_error=stated,
+        margin=float(margin),
+        _basis=basis,
+    )

@@ -11,17 +11,20 @@ import numpy as np
 from suffuse.assess.answers import Answerer, Answers
 from suffuse.assess.drift import moved_columns
 from suffuse.dataset.classes import Classes
+from suffuse.dataset.comparison import LEAST_COMPARED, other_rows
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.numbers import Numbers
+from suffuse.dataset.target import Target
 from suffuse.dataset.training import TrainingSet
-from suffuse.engine.arrays import Floats, Ints, nonzero_rows
+from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows
 from suffuse.engine.memory import release
 from suffuse.engine.search import hop_distances
 from suffuse.engine.walk import gather_rows
+from suffuse.errors import InputError
 from suffuse.features.edges import EdgeFeature
 from suffuse.graph.places import Places, origins_of
 from suffuse.learn.folds import Folds, HeldOut
-from suffuse.learn.methods.auto import on_best_scale
+from suffuse.learn.methods.auto import Numeric, on_best_scale
 from suffuse.learn.methods.method import Fit, Method, cross_validate, tuned
 from suffuse.learn.model import Learnt
 from suffuse.learn.relations import with_edge_feature
@@ -35,11 +38,15 @@ from suffuse.learn.trust.calibration import (
     calibrate_classes,
     calibrate_numbers,
     fit_confidence,
+    least_values,
     require_values,
+    with_degrees,
 )
-from suffuse.learn.trust.corrections import LabelBias
-from suffuse.learn.trust.survey import Survey, groups_of, unknown_sample
+from suffuse.learn.trust.corrections import NOT_COMPARED, LabelBias
+from suffuse.learn.trust.precision import least_confidence
+from suffuse.learn.trust.survey import SAMPLED_NODES, Familiar, Survey
 
+ASK_FOR_A_CHECK = "To measure any job, label the nodes that suggest --check 100 draws"
 _FOLDS = 5  # More would learn from more labels, and cost a walk each.
 _ROWS_AT_ONCE = 2**20  # bounds the memory of a table in the making
 
@@ -75,9 +82,13 @@ class Prediction:
         if settings.tune:
             method, tuned_on = tuned(data.linked(), method, settings.given)
         fit = method.fit(data)
-        return cls(
+        prediction = cls(
             given, data, settings, method, replace(fit, held_out=fit.held_out or tuned_on), edges, factors
         )
+        if isinstance(method, Numeric) and data.target.times is None and prediction.survey.bias.lie_together:
+            far = prediction.survey.share_beyond_the_labels
+            return cls(given, data, settings, method, method.fit_for_far_nodes(data, far), edges, factors)
+        return prediction
 
     @classmethod
     def applied(cls, given: Dataset, model: Learnt, settings: Settings) -> "Prediction":
@@ -86,7 +97,8 @@ class Prediction:
         same, positions = model.training.recalled(data)
         held = model.held_out.take(same[model.held_out.target.rows])
         held = held.take(np.argsort(positions[held.target.rows]))
-        held = replace(held, target=data.target.take(positions[held.target.rows]))
+        own = data.target.take(positions[held.target.rows])
+        held = replace(held, target=replace(own, is_checked=held.target.is_checked))
         unwalked = model.training.unwalked[same[model.training.unwalked]]
         if len(unwalked):
             walked = data.with_target(
@@ -99,6 +111,9 @@ class Prediction:
         prediction.calibrated = Calibrated(model.confidence, model.held_out)
         prediction.model = model
         prediction.is_applied = True
+        if data.target.checked.any():  # The model has not seen today's check, but its walk starts from it.
+            rows = data.target.take(data.target.checked)
+            prediction.held_out = HeldOut(rows, prediction._scores_by_folds(rows, _FOLDS))
         return prediction
 
     @cached_property
@@ -162,35 +177,111 @@ class Prediction:
     @cached_property
     def sample(self) -> Ints:
         """Of the rows that get a prediction."""
-        return unknown_sample(self.usable)
+        return other_rows(self.usable, self.usable.target, SAMPLED_NODES)
 
     @cached_property
     def survey(self) -> Survey:
         data, known = self.usable, self.usable.target
         sample = self.sample[self._origins_at(self.sample) >= 0]
-        groups: Ints = np.zeros(len(known) + len(sample), np.int64)
-        if isinstance(known, Classes) and known.exclusive:
-            groups = groups_of(known, self.held_out, self._decided_by(sample).argmax(axis=1))
         weights = np.ones(len(known)) if self.factors is None else data.labelled.row_weights(self.factors)
-        return Survey(data, weights, sample, groups, self.fit.stack)
+        return Survey(data, weights, sample, self.held_out, self._decided_by(sample), self.fit.stack)
+
+    @cached_property
+    def check(self) -> HeldOut | None:
+        """The held-out rows that were drawn at random, if they are enough to speak for all the nodes."""
+        if not (checked := self.held_out.target.checked).any():
+            return None
+        held = self.held_out.take(checked) if self.is_applied else self.calibrated.held_out
+        held = with_degrees(held.take(held.target.checked & nonzero_rows(held.scores)), self.data)
+        return held if len(held.target) >= LEAST_COMPARED else None
+
+    @property
+    def blank_checks(self) -> int:
+        """The count of the check's rows that were left without a label."""
+        is_saved = self.is_applied and not self.given.target.checked.any()
+        return self.model.training.blank_checks if is_saved else self.given.labels.blank_checks
 
     @property
     def bias(self) -> LabelBias:
-        return self.survey.bias
+        return self.survey.bias if self.check is None else NOT_COMPARED
+
+    @property
+    def familiar(self) -> Familiar:
+        return self.survey.familiar if self.check is None else Familiar()
 
     @property
     def standing(self) -> Any:
         """It costs a walk, and is None where no answer depends on it."""
-        is_needed = np.isfinite(self.survey.bars).any() or not (
+        is_needed = self.familiar.needs_standing or not (
             self.data.target.exclusive or self.bias.representative
         )
         return self.survey.everywhere if is_needed else None
 
     @cached_property
+    def tested(self) -> tuple[HeldOut, Floats | None]:
+        """The rows that the stated figures rest on, and their importance weights if they need any."""
+        if self.check is not None:
+            return self.check, None
+        held, weights = self.calibrated.held_out, self.bias.weights
+        if weights is None or not np.ptp(weights):
+            return held, None
+        held = with_degrees(self.held_out, self.data) if self.is_applied else held
+        if len(held.target) < LEAST_COMPARED:  # The model's own labels are not in this graph.
+            return self.calibrated.held_out, None
+        return held, weights[self.usable.target.locate(held.target.rows)[1]]
+
+    @property
+    def states_confidence(self) -> bool:
+        """Whether confidences or ranges hold anywhere."""
+        return bool(self.calibrated.held_out.scores.any()) and not self.bias.lie_together
+
+    @cached_property
     def confidence(self) -> Any:
-        plain = self.calibrated.confidence
-        is_biased = isinstance(self.data.target, Classes) and not self.bias.representative
-        return plain.allowing_for(self.bias) if is_biased else plain
+        """The calibration, as it holds for the nodes of this graph that have no label."""
+        plain, (held, weights) = self.calibrated.confidence, self.tested
+        if isinstance(self.data.target, Numbers):
+            is_enough = self.check is not None and len(held.target) >= least_values(plain.coverage)
+            return calibrate_numbers(self.data, held, plain.coverage).confidence if is_enough else plain
+        if self.data.target.n_walked < 2:
+            return plain
+        if self.check is not None or weights is not None:
+            scored = nonzero_rows(held.scores)
+            plain = plain.matched_to(held.take(scored), None if weights is None else weights[scored])
+        if self.bias.representative:
+            return plain
+        places = Places.held_out(self.data.walk.degrees_of(self.survey.sample))
+        return plain.allowing_for(self.bias, self.survey.scores, places)
+
+    def least_confidence(self, precision: float, code: int | None = None) -> float:
+        """Find the confidence from which labels have this precision; or the chance from which a class has."""
+        held = self.tested[0]
+        if (
+            not self.bias.representative
+            or (self.factors is not None and self.check is None)
+            or not held.scores.any()
+        ):
+            why = (
+                "the labelled nodes are no fair sample: "
+                f"{' and '.join(self.bias.differences or ['they are too few, or have base rates'])}"
+            )
+            raise InputError(f"`precision` cannot be certified, since {why}. {ASK_FOR_A_CHECK}.")
+        held = held.take(nonzero_rows(held.scores))
+        if code is None:
+            rows, classes, chances = self.confidence.decide(
+                held.scores, held.places, np.zeros(len(held.target), bool), 0
+            )
+        else:
+            rows, classes, chances = (
+                slice(None),
+                code,
+                self.confidence.of_classes(held.scores, held.places)[:, code],
+            )
+        return least_confidence(chances, held.target.values[rows, classes], precision)
+
+    @cached_property
+    def min_confidence(self) -> float:
+        precision = self.settings.precision
+        return max(self.settings.min_confidence, 0 if precision is None else self.least_confidence(precision))
 
     @cached_property
     def origins(self) -> Ints:
@@ -228,7 +319,12 @@ class Prediction:
     def make_answerer(self) -> Callable[[Callable[[Ints], Floats]], Answerer]:
         """It takes a way to the scores, which may be held elsewhere."""
         return partial(
-            Answerer, self.given.target, self.confidence, self.settings.min_confidence, self.survey.bars
+            Answerer,
+            self.given.target,
+            self.confidence,
+            self.min_confidence,
+            self.familiar,
+            self.states_confidence,
         )
 
     def answers(self, rows: Ints) -> Answers:
@@ -269,12 +365,15 @@ class Prediction:
         scores[np.searchsorted(labelled.rows, known.target.rows)] = known.scores
         missing = usable.take(~np.isin(usable.rows, known.target.rows))
         count = max(1, math.ceil(_FOLDS * len(missing) / max(1, len(usable))))
-        for held in Folds.deal(missing.strata, count, self.data.random()):
-            others = self.data.take(~np.isin(self.data.target.rows, missing.rows[held]))
+        scores[np.searchsorted(labelled.rows, missing.rows)] = self._scores_by_folds(missing, count)
+        return scores
+
+    def _scores_by_folds(self, known: Target, count: int) -> Floats:
+        scores = np.zeros(known.values.shape)
+        for held in Folds.deal(known.strata, count, self.data.random()):
+            others = self.data.take(~np.isin(self.data.target.rows, known.rows[held]))
             if len(others.target):
-                scores[np.searchsorted(labelled.rows, missing.rows[held])] = self._scores_from(
-                    others, missing.rows[held]
-                )
+                scores[held] = self._scores_from(others, known.rows[held])
         return scores
 
     def left_out_probabilities(self) -> Floats:
@@ -292,7 +391,7 @@ class Prediction:
 
     def _decided_by(self, rows: Ints) -> Floats:
         places = Places(rows, self._origins_at(rows), np.empty(0))
-        return Answerer(self.given.target, None, 0, np.empty(0), self.scores_at).scores(places)
+        return Answerer(self.given.target, None, 0, Familiar(), False, self.scores_at).scores(places)
 
     def deciding_scores(self, rows: Ints) -> Floats:
         """What ranks the classes at each row."""
@@ -302,15 +401,27 @@ class Prediction:
         given = self.labelled.locate(rows)[0]
         return np.where(given[:, None], scores, self.confidence.of_classes(scores, self.places(rows)))
 
-    def likeliest(self, code: int, count: int, seen: Ints) -> tuple[Ints, Floats]:
-        """The unlabelled rows with the highest chance of a class, and that chance. The score settles a tie."""
-        best: list[tuple[Ints, Floats, Floats]] = []
+    def likeliest(self, code: int, count: int, left_out: Ints, least: float) -> tuple[Ints, Floats, Mask]:
+        """List the unlabelled rows with the highest chance of a class, with that chance, and mark the unfamiliar.
+
+        Those come last, and the score settles a tie. With a `least` chance, only familiar rows that have it count.
+        """
+        best = []
         for rows in self.data.wanted_runs(_ROWS_AT_ONCE):
-            rows = rows[(self.origins[rows] >= 0) & ~self.labelled.locate(rows)[0] & ~np.isin(rows, seen)]
-            chances = self.probabilities(rows)[:, code]
-            scores = self.scores_at(rows)[:, code]
-            first = np.lexsort((-scores, -chances))[:count]
-            best.append((rows[first], chances[first], scores[first]))
-        rows, chances, scores = map(np.concatenate, zip(*best, strict=True))
-        first = np.lexsort((-scores, -chances))[:count]
-        return rows[first], chances[first]
+            rows = rows[(self.origins[rows] >= 0) & ~self.labelled.locate(rows)[0] & ~np.isin(rows, left_out)]
+            places, chances = self.places(rows), self.probabilities(rows)[:, code]
+            unfamiliar = self.familiar.leaves_out(
+                self._decided_by(rows).argmax(axis=1), places.degrees, places.standing
+            )
+            keys = np.array([-self.scores_at(rows)[:, code], -chances, unfamiliar])
+            first = np.lexsort(keys)
+            first = first[(chances[first] >= least) & ~(unfamiliar[first] & (least > 0))][:count]
+            best.append((rows[first], keys[:, first]))
+        rows, keys = (np.hstack(each) for each in zip(*best, strict=True))
+        first = np.lexsort(keys)[:count]
+        unfamiliar = keys[2, first] > 0
+        return (
+            rows[first],
+            np.where(unfamiliar | (not self.states_confidence), np.nan, -keys[1, first]),
+            unfamiliar,
+        )

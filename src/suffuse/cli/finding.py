@@ -82,10 +82,18 @@ def suggest(
     ] = None,
     *,
     top: Annotated[int, Option(min=1, help="How many nodes to suggest.")] = 20,
+    check: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Draw this many nodes at random instead, to measure a job."),
+    ] = None,
+    value_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="A column of known numbers, to pick for regress.")
+    ] = None,
+    join: Annotated[bool, Option("--join", help="Add the columns of the nodes' table.")] = False,
     output: options.Output = None,
     only: options.Only = None,
     quick: options.Quick = False,
-    memory: options.Memory = None,
+    scale: options.ScaleFlags,
     time_flags: options.TimeFlags,
     job: JobFlags,
 ) -> None:
@@ -97,12 +105,25 @@ def suggest(
     Example: suffuse suggest edges.csv 'labels*.csv' --top 20 -o round2.csv
     """
     suffuse.check_output(output, "table", [edges, labels, only, *job.paths])
-    inputs = job.inputs(edges, labels)
-    table = suffuse.suggest(
-        **inputs, **time_flags.times, top=top, only=options.as_path(only), quick=quick, memory=memory
-    ).to_frame()
-    task = "Fill in their labels."
-    if table["label"].count():
-        task = "The labels are guesses: correct each, or blank it to skip the node."
-    say(f"Suggested {counted(len(table), 'node')}. {task} The table is then a label file.")
+    scale.refuse(join=join, points=job.network.points)
+    with suffuse.connect(**vars(scale), threads=job.network.threads) as client:
+        found = suffuse.suggest(
+            **job.inputs(edges, labels),
+            **time_flags.times,
+            top=top,
+            check=check,
+            value_column=value_column,
+            only=options.as_path(only),
+            quick=quick,
+            client=client,
+        )
+    table = found.join() if join else found.to_frame()
+    has_guesses = not check and found.to_frame().to_series(2).count()
+    task = (
+        "The labels are guesses: correct each, or blank it to skip the node."
+        if has_guesses
+        else "Fill in their labels."
+    )
+    use = "Then pass the table as --checked." if check else "The table is then a label file."
+    say(f"{'Drew' if check else 'Suggested'} {counted(len(table), 'node')}. {task} {use}")
     options.write(table, output)

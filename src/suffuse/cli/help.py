@@ -22,7 +22,7 @@ TASKS = {
 _JOB = "The job"
 _TOPICS = {
     "Output": "only report probabilities further_labels min_confidence by_source by_class plot sets",
-    "Method": "quick method base_rate balanced tune drop_suspects steps smoothness mode ridge damping time "
+    "Method": "quick method base_rate balanced tune drop_suspects allow_drift steps smoothness mode ridge damping time "
     "quantile rounding tau rho kappa tol draws min_accuracy transform raw item_model neighbours l1 l2 seed",
     "Reading the input": "format delimiter header encoding decimal sheet source target weight unweighted duplicates "
     "bipartite id_attribute",

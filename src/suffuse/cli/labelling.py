@@ -10,7 +10,7 @@ import suffuse
 from suffuse.cli import options
 from suffuse.cli.reading import JobFlags
 from suffuse.cli.terminal import check_before_fit, say, say_summary
-from suffuse.errors import show
+from suffuse.errors import InputError, show
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,13 +20,27 @@ _MOST_NAMED = 5  # classes or words; the table has the rest
 
 @dataclass(frozen=True)
 class FitFlags(options.ModelFlags, options.TimeFlags):
+    checked: Annotated[
+        str | None, Option(metavar="FILE", help="The nodes from suggest --check, with their labels.")
+    ] = None
+    allow_drift: Annotated[
+        bool, Option("--allow-drift", help="With --load, score data that looks broken.")
+    ] = False
+
+    def paths(self, *named: str | None) -> list[str | None]:
+        return super().paths(*named, self.checked)
+
     def run(self, task: str, inputs: dict[str, Any], **fitting: Any) -> Any:
         """Fit by the `task`, or apply the loaded model. `fitting` are the options that only a fit can use."""
-        inputs = inputs | self.times
+        inputs = inputs | self.times | {"checked": self.checked and suffuse.File(self.checked)}
+        if self.allow_drift and self.load is None:
+            raise InputError("--allow-drift applies only with --load.")
         if self.load is None:
             return (suffuse.classify if task == "classify" else _regress)(**inputs, **fitting)
         del inputs["static_edges"]
-        return self.loaded(task, **fitting, seed=inputs.pop("seed")).predict(**inputs)
+        return self.loaded(task, **fitting, seed=inputs.pop("seed")).predict(
+            **inputs, allow_drift=self.allow_drift
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +89,7 @@ def classify(
             metavar="FILE", help="With several labels a node, also write those that labelled nodes may lack."
         ),
     ] = None,
+    precision: options.Precision = None,
     min_confidence: options.MinConfidence = 0.0,
     scale: options.ScaleFlags,
     job: JobFlags,
@@ -104,7 +119,9 @@ def classify(
     suffuse.check_output(report, "report", paths)
     options.limit_rows(None if only or scale.on_cluster else output)
     with suffuse.connect(**vars(scale), threads=job.network.threads) as client:
-        result = model.classify(job, edges, labels, only, min_confidence=min_confidence, client=client)
+        result = model.classify(
+            job, edges, labels, only, min_confidence=min_confidence, precision=precision, client=client
+        )
         say_summary(result)
         model.write(result)
         if further_labels is not None:
@@ -180,6 +197,7 @@ def review(
         list[str] | None,
         Option(metavar="FILE", help="Leave out the nodes of this earlier list; repeat for several."),
     ] = None,
+    precision: options.Precision = None,
     only: options.Only = None,
     memory: options.Memory = None,
     job: JobFlags,
@@ -202,10 +220,10 @@ def review(
         result = model.classify(job, edges, labels, only)
         say_summary(result)
         model.write(result)
-        table = result.review(label, top, seen=lists)
+        table = result.review(label, top, seen=lists, precision=precision)
         options.write(result.with_own_columns(table) if join else table, output)
         if report is not None:
-            result.write_review(report, label, top, seen=lists)
+            result.write_review(report, label, top, seen=lists, precision=precision)
             say(f"Wrote the page to {report}")
 
 

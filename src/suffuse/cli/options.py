@@ -31,6 +31,7 @@ Tune = Annotated[bool, Option("--tune", help="Pick smoothness, mode, damping or 
 MinConfidence = Annotated[
     float, Option(help="Give no label below this confidence; the status is then 'uncertain'.")
 ]
+Precision = Annotated[float | None, Option(help="Keep only as many answers as are this share right.")]
 Balanced = Annotated[bool, Option("--balanced", help="With auto, favour rare classes.")]
 Quick = Annotated[bool, Option("--quick", help="Use only short walks and the attributes.")]
 DropSuspects = Annotated[

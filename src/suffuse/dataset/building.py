@@ -117,10 +117,10 @@ def _with_labels(
     graph = data.graph
     target: Target
     if numbers:
-        labels = match_values(table, graph)
+        labels = match_values(table, graph).with_check(table.checked, graph.ids)
         target = labels.as_numbers(graph, getattr(training and training.target, "scale", None))
     else:
-        labels = match_labels(table, graph)
+        labels = match_labels(table, graph).with_check(table.checked, graph.ids)
         if training is not None:
             labels = labels.among(training.classes, multi_label=not training.target.exclusive)
         learner.check_size(

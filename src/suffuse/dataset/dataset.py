@@ -120,11 +120,15 @@ class Dataset:
     def sampled_rows(self) -> Ints:
         return evenly(self.walk.n_nodes, _SAMPLED_NODES)
 
+    @property
+    def n_wanted(self) -> int:
+        return self.walk.n_nodes if self.wanted is None else len(self.wanted)
+
     def is_wanted(self, rows: Ints) -> Mask:
         return np.ones(len(rows), bool) if self.wanted is None else np.isin(rows, self.wanted)
 
     def wanted_runs(self, size: int) -> Iterator[Ints]:
-        for span in row_chunks(self.walk.n_nodes if self.wanted is None else len(self.wanted), size):
+        for span in row_chunks(self.n_wanted, size):
             yield (
                 np.arange(span.start, span.stop, dtype=np.int32) if self.wanted is None else self.wanted[span]
             )

@@ -21,7 +21,7 @@ from suffuse.read.files import STDIO, File, check_readable, is_path, listed, opt
 from suffuse.read.formats.cells import components_of, graph_of_cells, is_cells, obs_column, open_cells
 from suffuse.read.nodes.attributes import AttributeTable, are_totals, is_matrix
 from suffuse.read.nodes.label_table import ON_EDGES, LabelChoices, LabelTable, NoLabelsError
-from suffuse.read.nodes.labels import label_table
+from suffuse.read.nodes.labels import check_table, label_table
 from suffuse.write.tables import spelled
 
 
@@ -47,6 +47,7 @@ class Inputs:
     labels: Any = None
     attributes: Any = None
     choices: LabelChoices = field(default_factory=LabelChoices)
+    checked: Any = None
     examples: Any = None
     set_column: Column | None = None
     only: Any = None
@@ -112,6 +113,7 @@ def _with_shared_options(asked: Inputs) -> Inputs:
         asked,
         labels=known if isinstance(asked.labels, list) else completed(asked.labels, attributes),
         attributes=[completed(each, labels) for each in attributes],
+        checked=completed(asked.checked, []),
         examples=completed(asked.examples, []),
     )
 
@@ -139,7 +141,13 @@ def _check_inputs(inputs: Inputs, learner: Learner) -> None:
     is_own = is_own and "sheet" not in own and not (is_path(inputs.graph) and str(inputs.graph) == STDIO)
     if is_own and "node_column" not in own and is_edge_table(inputs.graph, own.get("format")):
         raise InputError(ON_EDGES)
-    others = [*listed(inputs.labels), *listed(inputs.attributes), inputs.examples, inputs.only]
+    others = [
+        *listed(inputs.labels),
+        *listed(inputs.attributes),
+        *listed(inputs.checked),
+        inputs.examples,
+        inputs.only,
+    ]
     for path in (each for each in others if isinstance(each, os.PathLike)):
         check_readable(path)
         if str(path) == STDIO and is_path(inputs.graph) and str(inputs.graph) == STDIO:
@@ -162,7 +170,7 @@ def _labels_among(tables: list[Any], asked: Inputs, graph: Any) -> Any:
     return [next((each for each in holders if each._has(asked.choices.label_column)), holders[0]), *further]
 
 
-def _read_known(inputs: Inputs, training: TrainingSet | None = None) -> LabelTable | None:
+def _read_labels(inputs: Inputs, training: TrainingSet | None = None) -> LabelTable | None:
     """The labels or values of inputs that are open."""
     is_empty = (hasattr(inputs.labels, "shape") or isinstance(inputs.labels, dict)) and not len(inputs.labels)
     if (
@@ -172,7 +180,10 @@ def _read_known(inputs: Inputs, training: TrainingSet | None = None) -> LabelTab
         and inputs.choices.label_column is None
     ):
         return training.own_labels(inputs.graph)
-    if not inputs.needs_labels and (inputs.labels is None or is_empty):
+    has_no_need = not inputs.needs_labels or (
+        inputs.checked is not None and inputs.choices.label_column is None
+    )
+    if has_no_need and (inputs.labels is None or is_empty):
         return None
     if inputs.labels is None and inputs.choices.label_column is not None:
         raise InputError(
@@ -186,9 +197,24 @@ def _read_known(inputs: Inputs, training: TrainingSet | None = None) -> LabelTab
     try:
         return label_table(inputs.labels, inputs.graph.ids, inputs.choices)
     except NoLabelsError:
-        if inputs.needs_labels and training is None:
+        if inputs.needs_labels and training is None and inputs.checked is None:
             raise
         return None if training is None else training.own_labels(inputs.graph)
+
+
+def _read_known(inputs: Inputs, training: TrainingSet | None) -> LabelTable | None:
+    """Read the labels and any check. Today's are added to a saved model's own, and win a conflict."""
+    given, ids = _read_labels(inputs, training), inputs.graph.ids
+    tables = [] if given is None or given.of_model else [given]
+    tables += [] if inputs.checked is None else [check_table(inputs.checked, ids, inputs.choices)]
+    if not tables:
+        return given
+    table = tables[0].joined(tables[1:])
+    if training is not None and (
+        training.is_same_graph(inputs.graph) or (given is not None and given.of_model)
+    ):
+        table = training.with_own_labels(table, inputs.graph)
+    return table
 
 
 def _as_text(table: LabelTable, sources: list[Any], numbers: bool) -> LabelTable:

@@ -8,7 +8,7 @@ import polars as pl
 
 from suffuse.dataset.classes import Classes, ClassSets
 from suffuse.dataset.numbers import Numbers, Scale
-from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.errors import InputError, counted, did_you_mean, show, show_some, warn
 from suffuse.graph.ids import Ids, ordinary, series_of
 from suffuse.graph.numbering import encode
@@ -37,6 +37,8 @@ class Labels:
     multi_label: bool
     times: Floats | None = None  # of the distinct rows
     values: Floats | None = None  # of the rows, if they are numbers and there are no classes
+    is_checked: Mask | None = None  # of the distinct rows
+    blank_checks: int = 0
 
     def among(self, classes: pl.Series, *, multi_label: bool) -> "Labels":
         """With the classes of a saved model."""
@@ -62,6 +64,14 @@ class Labels:
             )
         return replace(self, codes=codes[self.codes], classes=Ids(classes), multi_label=multi_label)
 
+    def with_check(self, nodes: pl.Series | None, ids: Ids) -> "Labels":
+        """Mark the rows of a check's nodes."""
+        if nodes is None:
+            return self
+        rows = ids.find(nodes)
+        is_checked = np.isin(np.unique(self.rows), rows)
+        return replace(self, is_checked=is_checked, blank_checks=len(np.unique(rows)) - int(is_checked.sum()))
+
     def code_of(self, label: Any) -> int:
         """A class also goes by its spelling, since the command has only text."""
         spellings = [str(each) for each in self.classes.series]
@@ -77,7 +87,11 @@ class Labels:
 
     def as_classes(self) -> Classes:
         kind = ClassSets if self.multi_label else Classes
-        return replace(kind.from_pairs(self.rows, self.codes, len(self.classes)), times=self.times)
+        return replace(
+            kind.from_pairs(self.rows, self.codes, len(self.classes)),
+            times=self.times,
+            is_checked=self.is_checked,
+        )
 
     def as_numbers(self, graph: Any, scale: Scale | None) -> Numbers:
         """On a saved model's `scale`, or else on that of the graph's own nodes."""
@@ -92,7 +106,13 @@ class Labels:
         scale = scale or Scale.fit(inside, None)
         level = len(inside) / (graph.operator.volume or 1)
         return Numbers(
-            self.rows, scale.standardised(self.values)[:, None], self.values, scale, level, times=self.times
+            self.rows,
+            scale.standardised(self.values)[:, None],
+            self.values,
+            scale,
+            level,
+            times=self.times,
+            is_checked=self.is_checked,
         )
 
 
@@ -190,6 +210,11 @@ def _check_classes(
 def _match_known(table: LabelTable, graph: Any) -> tuple[pl.Series, Ints, Ids]:
     """The labels, their rows, and the labelled nodes that the graph lacks."""
     frame = table.frame
+    if table.checked is not None and len(unknown := table.checked.filter(graph.ids.find(table.checked) < 0)):
+        raise InputError(
+            "The check has ids that are not among this job's nodes: "
+            f"{show_some(unknown)}.{near_miss(unknown, graph.ids)}"
+        )
     rows = graph.ids.find(frame["node"])
     known = rows >= 0
     if not known.any():
@@ -209,17 +234,18 @@ def _match_known(table: LabelTable, graph: Any) -> tuple[pl.Series, Ints, Ids]:
     return frame["label"], rows, isolated
 
 
-def _times_of(table: LabelTable, ids: Ids, isolated: Ids, rows: Ints) -> Floats | None:
+def _times_of(table: LabelTable, graph: Any, isolated: Ids, rows: Ints) -> Floats | None:
     """For distinct, rising rows."""
     if table.dates is None:
         return None
-    nodes = table.dates.frame["node"]
+    ids, nodes = graph.ids, table.dates.frame["node"]
+    latest = -np.inf if graph._events is None else graph._events.event_counts.latest
     times = table.dates.frame["time"].to_numpy()
     places = np.where(
         (found := ids.find(nodes)) >= 0, found, len(ids) + isolated.find(nodes) if len(isolated) else -1
     )
     kept = np.flatnonzero(np.isin(places, rows))
-    found_times = np.empty(len(rows))
+    found_times = np.full(len(rows), np.nan)
     positions = np.searchsorted(rows, places[kept])
     found_times[positions] = times[kept]
     if len(clashes := np.flatnonzero(found_times[positions] != times[kept])):
@@ -229,7 +255,10 @@ def _times_of(table: LabelTable, ids: Ids, isolated: Ids, rows: Ints) -> Floats 
             f"{spell(found_times[positions[clashes[0]]])}. "
             "A node has one row of summaries, so keep only its latest label."
         )
-    return found_times
+    # A check is of today, and a saved model's own labels were known before any of these.
+    is_checked = table.checked is not None and np.isin(rows, ids.find(table.checked))
+    today = np.nextafter(max(np.nanmax(found_times), latest), np.inf)
+    return np.where(np.isnan(found_times), np.where(is_checked, today, np.nanmin(found_times)), found_times)
 
 
 def match_labels(table: LabelTable, graph: Any) -> Labels:
@@ -237,7 +266,7 @@ def match_labels(table: LabelTable, graph: Any) -> Labels:
     classes, codes = encode(names)
     rows, codes = np.divmod(np.unique(rows * len(classes) + codes), len(classes))
     distinct = np.unique(rows)
-    times = _times_of(table, graph.ids, isolated, distinct)
+    times = _times_of(table, graph, isolated, distinct)
     if not (table.of_model or table.is_literal):
         _check_classes(classes, codes, len(distinct), graph.ids, isolated, table)
     return Labels(
@@ -258,7 +287,7 @@ def match_values(table: LabelTable, graph: Any) -> Labels:
             f"{table.origin}: node {show(table.frame['node'][int(clashes[0])])} has two values, "
             f"{values[firsts[places[clashes[0]]]]:g} and {values[clashes[0]]:g}. Give each node one."
         )
-    times = _times_of(table, graph.ids, isolated, distinct)
+    times = _times_of(table, graph, isolated, distinct)
     return Labels(
         distinct, np.full(len(distinct), -1), _NO_IDS, isolated, len(distinct), False, times, values[firsts]
     )

@@ -1,32 +1,49 @@
-"""A column is trusted only if it looks alike on the known nodes and on the others, and is no later than the labels.
+"""A column leaks if it speaks for the answer among the known nodes and not among the others, or is later than they.
 
 Case notes are written once a node has its label. Held-out labels have them too, so no validation can show the harm.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from suffuse.dataset.comparison import (
+    LEAST_COMPARED,
+    LEAST_IN_GROUP,
+    are_far_fewer,
+    other_rows,
+    shares_differ,
+)
 from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Target
-from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
+from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, rank_shares, run_starts
+from suffuse.engine.walk import mixed_densities
 from suffuse.errors import show_some, warn
 from suffuse.graph.events import EventBatch
+from suffuse.graph.numbering import encode
 from suffuse.read.edges.edges import Events, EventSource
 from suffuse.read.node_table import MATRIX, NodeTable
 from suffuse.read.table import SECONDS_A_DAY
 
 _FILLED = "it is filled mostly where the answer is known"
-_COPY = "it copies the known answers, and is mostly one value elsewhere"
+_COPY = "it copies the known answers, and says nothing of the kind elsewhere"
 _LATER = "it holds dates from after the labels"
 _MOST_EDGE_COLUMNS = 12
-_MOST_JUDGED = 5000  # nodes of each side; more would only slow the check
-_MOSTLY = 0.6  # of the other nodes
-_COPY_ERROR = 0.15  # of a blind guess's
+_MOST_JUDGED = 5000  # known nodes; more would only slow the check
+_PURE, _TELLING_SHARE = (
+    0.9,
+    0.4,
+)  # Values tell a class if nearly all their rows have it, and they cover so much of it.
+_STRONG, _FAINT = (
+    0.5,
+    0.1,
+)  # shares: of the answers' variance that a column explains, and of its agreement that is left
+_BINS, _MOST_WORDS, _STEPS = 20, 20, 4
 _LATER_SHARE = 0.02  # of the labelled nodes; fewer are slips
 _SAMPLED, _LEAST = 20_000, 10  # nodes: more change no verdict, and fewer show nothing
 _ERRORS = 4  # standard errors by which the shares of filled cells must differ
@@ -110,50 +127,140 @@ def _filled_for_the_known(table: NodeTable, target: Target, wanted: Ints | None)
     return names
 
 
-def _relative_error(values: Floats, known: Target) -> float:
-    """Of giving each row the answer of the row with the nearest value, beside that of giving it any row's."""
-    shuffled = np.random.default_rng(0).permutation(len(values))  # Their order may follow the answers.
-    order = shuffled[np.argsort(values[shuffled], kind="stable")]
-    gaps = np.diff(values[order], prepend=-np.inf, append=np.inf)
-    nearest = order[np.arange(len(order)) + np.where(gaps[1:] < gaps[:-1], 1, -1)]
-    truth = known.values.astype(np.float32)
-    return float(
-        np.abs(truth[order] - truth[nearest]).sum() / (np.abs(truth - truth[shuffled]).sum() or np.nan)
-    )
+class _Sides:
+    """Samples of the known nodes and of the others, on which a column is put to the test."""
 
+    def __init__(self, data: Dataset) -> None:
+        known = data.contrast
+        self._data, self._all_known = data, known
+        self.known = known.take(np.sort(data.random().permutation(len(known))[:_MOST_JUDGED]))
+        self.others = other_rows(data, known, _SAMPLED)
+        self._truth = 1.0 * self.known.values
+        # However rare a class is, the others should have about as many members as the labels, if they are as many.
+        n_others = max(1, data.n_wanted - len(known))
+        self._due = (
+            min(1, n_others / max(1, len(known)))
+            * len(self.others)
+            / n_others
+            * len(known)
+            / max(1, len(self.known))
+        )
 
-def _copies_the_answers(ours: Floats, theirs: Floats, known: Target) -> bool:
-    """A column that is as strong, but is spread alike among the other nodes, will predict them too."""
-    if min(len(ours), len(theirs)) < _LEAST:
+    def _never_occur(self, hits: Floats, counts: Ints, elsewhere: Callable[[Ints], int]) -> bool:
+        """Tell whether the values that give a class away hardly occur among the others.
+
+        `hits` are values by classes.
+        """
+        if isinstance(self.known, Numbers):
+            return False
+        telling = (hits >= _PURE * counts[:, None]) & (counts >= LEAST_IN_GROUP / 2)[:, None]
+        for own, total, tells in zip(hits.T, self._truth.sum(axis=0), telling.T, strict=True):
+            values = np.flatnonzero(tells)[np.argsort(-own[tells], kind="stable")[:_MOST_WORDS]]
+            if own[values].sum() >= max(LEAST_IN_GROUP, _TELLING_SHARE * total):
+                absent = [at for at in values if are_far_fewer(elsewhere(at), own[at] * self._due)]
+                if own[absent].sum() >= max(LEAST_IN_GROUP, _TELLING_SHARE * total):
+                    return True
         return False
-    ours, theirs = (
-        np.nan_to_num(each.astype(np.float64), nan=-1e300, posinf=1e299, neginf=-1e299)
-        for each in (ours, theirs)
-    )
-    usual = np.partition(theirs, len(theirs) // 2)[len(theirs) // 2]
-    own, other = np.mean(ours != usual), np.mean(theirs != usual)
-    pooled = (own * len(ours) + other * len(theirs)) / (len(ours) + len(theirs))
-    error = np.sqrt(pooled * (1 - pooled) * (1 / len(ours) + 1 / len(theirs)))
-    is_unlike = other < 1 - _MOSTLY and own > max(1.5 * other, other + (_ERRORS - 1) * error)
-    return bool(is_unlike and _relative_error(ours, known) < _COPY_ERROR)
 
+    @cached_property
+    def _nearby(self) -> Floats:
+        """What a short walk says at the known rows, without their own half, and then at the others."""
+        known, rows = self._all_known, np.append(self.known.rows, self.others)
+        halves = self._data.random().permutation(len(known)) % 2
+        own = np.append(halves[known.locate(self.known.rows)[1]], np.arange(len(self.others)) % 2)
+        found = np.zeros((len(rows), known.values.shape[1]))
+        for half in (0, 1):
+            seeds = known.take(halves != half).seeds()
+            densities = mixed_densities(self._data.walk, seeds, rows[own == half], np.ones((1, _STEPS, 1)))[0]
+            found[own == half] = known.loss().nearby(densities * known.diffusion_mass)
+        return found
 
-def _sides(data: Dataset) -> tuple[Target, Ints]:
-    """Samples of the known nodes and of the others."""
-    rng, known = np.random.default_rng(0), data.contrast
-    peers = data.wanted
-    count = data.walk.n_nodes if peers is None else len(peers)
-    drawn = rng.choice(count, min(_MOST_JUDGED, count), replace=False)
-    others = np.setdiff1d(drawn if peers is None else peers[drawn], known.rows)
-    return known.take(np.sort(rng.permutation(len(known))[:_MOST_JUDGED])), others
+    def _disagrees_elsewhere(self, said: Floats) -> bool:
+        """Tell whether what a column says agrees with the graph among the known rows, and far less among the others."""
+        slopes, errors, count = [], [], len(self.known)
+        for own, nearby in zip(np.split(said, [count]), np.split(self._nearby, [count]), strict=True):
+            own, nearby = own[nonzero_rows(nearby)], nearby[nonzero_rows(nearby)]
+            if len(own) < LEAST_COMPARED or not (spread := own.var(axis=0).sum()):
+                return False
+            products = ((own - own.mean(axis=0)) * (nearby - nearby.mean(axis=0))).sum(axis=1) / spread
+            slopes.append(products.mean())
+            errors.append(products.std() / np.sqrt(len(own)))
+        is_gone = (
+            slopes[1] < min(_FAINT * slopes[0], 0) + 2 * errors[1] or abs(slopes[1]) < _FAINT**2 * slopes[0]
+        )
+        return bool(is_gone and slopes[0] - slopes[1] > _ERRORS * np.hypot(*errors))
+
+    def values_leak(self, values: Floats) -> bool:
+        """Judge a column of numbers or codes, at the known rows and then at the others."""
+        count = len(self.known)
+        if min(count, len(self.others)) < _LEAST:
+            return False
+        values = np.nan_to_num(values.astype(np.float64), nan=-1e300, posinf=1e299, neginf=-1e299)
+        codes = self._codes(values)
+        counts, elsewhere = (
+            np.bincount(each, minlength=codes.max() + 1) for each in np.split(codes, [count])
+        )
+        hits, mean, own = self._hits(codes), self._truth.mean(axis=0), codes[:count]
+        if self._never_occur(hits, counts, elsewhere.__getitem__):
+            return True
+        left_out = (hits[own] - self._truth + mean / 10) / (counts[own, None] - 0.9)
+        error = np.square(self._truth - left_out).sum() / (np.square(self._truth - mean).sum() or np.nan)
+        if not error < 1 - _STRONG:
+            return False
+        # No honest column is exact. One that is, and has mostly one value elsewhere, was filled in from the answers.
+        is_usual = values == np.partition(values[count:], len(self.others) // 2)[len(self.others) // 2]
+        usual = np.eye(2)[1 * is_usual]
+        is_exact = error < (_FAINT if isinstance(self.known, Numbers) else _FAINT**2)
+        if is_exact and is_usual[count:].mean() > 0.5 and shares_differ(usual[:count], usual[count:], _FAINT):
+            return True
+        return self._disagrees_elsewhere(((hits + mean / 10) / (counts[:, None] + 0.1))[codes])
+
+    def _hits(self, codes: Ints) -> Floats:
+        """Sum the known answers by their rows' codes."""
+        hits = np.zeros((codes.max() + 1, self._truth.shape[1]))
+        np.add.at(hits, codes[: len(self.known)], self._truth)
+        return hits
+
+    def _codes(self, values: Floats) -> Ints:
+        """Code few values singly, with one more code for those of no known node; and many by runs of one answer."""
+        known = values[: len(self.known)]
+        if len(distinct := np.unique(known)) <= max(_BINS, len(known) / LEAST_IN_GROUP):
+            return np.where(np.isin(values, distinct), np.searchsorted(distinct, values), len(distinct))
+        bins = np.linspace(0, 1, 2 + min(_BINS, len(known) // LEAST_IN_GROUP))[1:-1]
+        hits = self._hits(codes := np.searchsorted(np.quantile(known, bins), values))
+        if isinstance(self.known, Numbers):
+            return codes
+        answers = np.where(hits.max(axis=1) >= _PURE * hits.sum(axis=1), hits.argmax(axis=1), -1)
+        return np.cumsum(run_starts(answers) | (answers < 0))[codes]
+
+    def words_leak(self, texts: pl.Series) -> bool:
+        ours, theirs = texts[: len(self.known)], texts[len(self.known) :]
+        pairs = (
+            ours.str.extract_all(r"\w+")
+            .to_frame("word")
+            .with_row_index()
+            .explode("word")
+            .drop_nulls()
+            .unique()
+        )
+        words, codes = encode(pairs["word"])
+        hits = np.zeros((len(words), self._truth.shape[1]))
+        np.add.at(hits, codes, self._truth[pairs["index"].to_numpy()])
+
+        def elsewhere(at: Ints) -> int:
+            return int(theirs.str.contains(rf"\b{words.series[int(at)]}\b").sum())
+
+        return len(words) > 0 and self._never_occur(hits, np.bincount(codes), elsewhere)
 
 
 def _leaks_among_nodes(data: Dataset, nodes: NodeTable) -> tuple[NodeTable | None, dict[str, str]]:
-    known, others = _sides(data)
-    sample, reasons = nodes.take(np.append(known.rows, others)), {}
-    for name, values in sample.as_numbers() if data.examples is None else ():
-        if _copies_the_answers(values[: len(known)], values[len(known) :], known):
-            reasons[name] = _COPY
+    sides = _Sides(data)
+    known, sample = sides.known, nodes.take(np.append(sides.known.rows, sides.others))
+    leaking = [name for name, values in sample.as_numbers() if sides.values_leak(values)]
+    leaking += [
+        name for name, each in sample.columns.items() if each.kind == "text" and sides.words_leak(each.values)
+    ]
+    reasons = dict.fromkeys(leaking, _COPY)
     if known.times is not None and data.clock is not None and data.clock.unit:
         # Label times were rounded down to the edges' grain, and moved back for an unknown zone.
         latest = (known.times + data.clock.grain) / data.clock.unit + SECONDS_A_DAY
@@ -165,7 +272,11 @@ def _leaks_among_nodes(data: Dataset, nodes: NodeTable) -> tuple[NodeTable | Non
                 reasons[name] = _LATER
     examples = data.target if data.examples is None else data.contrast.take(data.contrast.values[:, 1])
     filled = _filled_for_the_known(nodes, examples, data.wanted)
-    reasons = dict.fromkeys(filled, _FILLED) | reasons
+    named = {name for name, each in nodes.columns.items() if each.is_named}
+    reasons = {} if MATRIX in filled else reasons
+    reasons = {
+        name: why for name, why in (reasons | dict.fromkeys(filled, _FILLED)).items() if name not in named
+    }
     return nodes.without(reasons), reasons
 
 
@@ -205,7 +316,8 @@ def _strength(means: Floats, known: Target) -> float:
 def _judged_edge_columns(data: Dataset, events: EventSource) -> tuple[dict[str, str], list[str]]:
     """The columns that leak; and those that say least, if there are too many. Their places decide nothing."""
     names, reasons = sorted(varied_columns(events)), {}
-    known, others = _sides(data)
+    sides = _Sides(data)
+    known, others = sides.known, sides.others
     if names and len(known) >= _LEAST and events.schema.is_summarised:
         counts, rows = events.event_counts, np.union1d(known.rows, others)
         columns = [
@@ -219,9 +331,8 @@ def _judged_edge_columns(data: Dataset, events: EventSource) -> tuple[dict[str, 
         ours, theirs = (means[np.searchsorted(rows, each)] for each in (known.rows, others))
         strengths = dict.fromkeys(names, 0.0)
         for at, (name, _) in enumerate(columns):
-            if data.examples is None and any(
-                _copies_the_answers(ours[:, at, side], theirs[:, at, side], known) for side in (0, 1)
-            ):
+            both = np.concatenate([ours[:, at], theirs[:, at]])
+            if not events.schema.are_named and any(map(sides.values_leak, both.T)):
                 reasons[name] = _COPY
             elif len(names) > _MOST_EDGE_COLUMNS:
                 strengths[name] = max(strengths[name], _strength(ours[:, at], known))

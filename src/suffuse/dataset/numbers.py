@@ -132,9 +132,13 @@ class Means:
             step = lever @ ((values - means) * weights) / (lever**2 @ (means * weights) + 1e-12)
             moved = float(np.clip(slope + np.clip(step, -1, 1), 0, 2 * known.scale.spread))
             means, slope = means * np.exp((moved - slope) * lever), moved
-        level = np.log(means[scores.argmax()] * known.given.max()) - slope * scores.max()
-        highest = (np.log(known.given[scores >= np.quantile(scores, 0.9)].max() or 1) - level) / (slope or 1)
-        return cls(slope, float(level), float(min(scores.max(), highest)))
+        # Beyond the scores of the top tenth, a mean would pass the greatest of the values that go with them.
+        top = known.given[scores >= np.quantile(scores, 0.9)].max()
+        ceiling = top if top > known.given.mean() else known.given.max()
+        capped = np.minimum(means * known.given.max(), ceiling)
+        highest = float(scores[capped == capped.max()].min() if slope else scores.max())
+        unscaled = np.exp(slope * np.minimum(scores, highest)).mean()
+        return cls(slope, float(np.log(known.given.mean() / unscaled)), highest)
 
     def of(self, scores: Floats) -> Floats:
         return np.exp(self.level + self.slope * np.minimum(scores.astype(np.float64), self.highest))

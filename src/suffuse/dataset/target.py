@@ -69,10 +69,16 @@ class Target(ABC):
     values: Array  # rows x columns
     times: Floats | None = field(default=None, kw_only=True)  # when each became known
 
+    is_checked: Mask | None = field(default=None, kw_only=True)  # drawn at random, if any row was
+
     exclusive: ClassVar[bool] = True  # A node has one answer, and not a set of them.
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def checked(self) -> Mask:
+        return np.zeros(len(self), bool) if self.is_checked is None else self.is_checked
 
     def locate(self, rows: Ints) -> tuple[Mask, Ints]:
         """Which of these rows are known, and where each of those is among ours."""

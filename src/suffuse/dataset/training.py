@@ -16,8 +16,9 @@ from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.numbering import encode
 from suffuse.read.node_table import SUMMARY
-from suffuse.read.nodes.label_table import LabelTable
+from suffuse.read.nodes.label_table import ALREADY_LABELLED, LabelTable, as_one
 
+_SAME_DEGREES = 0.7  # a correlation
 _SAME_NODES = 0.9  # If fewer of the saved labels are given again, equal ids are taken for another graph's.
 
 
@@ -43,6 +44,7 @@ class TrainingSet:
     degrees: Floats | None = None  # the counts of the known nodes' neighbours
     moved: tuple[str, ...] = ()  # columns that were far from their encoders' sample even in the fit
     unwanted: Ints | None = None  # among `nodes`, if the fit was limited to others
+    blank_checks: int = 0
 
     @classmethod
     def of(cls, data: Dataset, unwalked: Ints) -> "TrainingSet":
@@ -65,6 +67,7 @@ class TrainingSet:
             nodes=graph.ids.series if isinstance(graph, Graph) else None,
             read_with=graph._read_with,
             choices=data.choices,
+            blank_checks=labels.blank_checks,
             degrees=np.pad(edge_counts(data, data.target.rows), (0, len(labels.isolated))),
             unwanted=np.setdiff1d(np.arange(graph.n_nodes), np.asarray(data.wanted))
             if data.choices.get("only") and data.is_local
@@ -107,6 +110,31 @@ class TrainingSet:
         return LabelTable(
             pl.DataFrame({"node": known, "label": labels}).filter(kept), "The model", None, of_model=True
         )
+
+    def is_same_graph(self, graph: Any) -> bool:
+        """Tell a later state of the fit's graph from another graph with the same ids, by the known nodes' degrees."""
+        rows = graph.ids.find(self.known)
+        if self.degrees is None or (rows >= 0).mean() < 0.5:
+            return False
+        now, then = graph.operator.edge_counts_of(rows[rows >= 0]), self.degrees[rows >= 0]
+        if min(np.ptp(now), np.ptp(then)) == 0:
+            return bool((now == then).all())
+        return bool(np.corrcoef(np.log1p(now), np.log1p(then))[0, 1] > _SAME_DEGREES)
+
+    def with_own_labels(self, table: LabelTable, graph: Any) -> LabelTable:
+        """Add the fit's labels for the nodes that today's `table` does not label."""
+        own = self.own_labels(graph).frame
+        is_new = encode(table.frame["node"])[0].find(own["node"]) < 0
+        if table.checked is not None and len(
+            again := own["node"].filter(encode(table.checked)[0].find(own["node"]) >= 0)
+        ):
+            if (encode(self.known.filter(self.target.checked))[0].find(again) < 0).any():
+                raise InputError(ALREADY_LABELLED.format(show_some(again)))
+            table = replace(table, checked=None)  # The model holds this check already.
+        own = own.filter(is_new)
+        if table.frame["label"].dtype == pl.String:
+            own = own.with_columns(label=pl.Series([str(each) for each in own["label"]], dtype=pl.String))
+        return replace(table, frame=as_one([table.frame, own])) if len(own) else table
 
     def same_answers(self, data: Dataset) -> tuple[Mask, Ints]:
         """Which known nodes have the answer that they had; and where each is in the dataset's target."""

@@ -62,6 +62,7 @@ class EdgeFeature:
     lone_number: str | None = None  # the column that `reading` is of
     reading: str = AS_READ  # or another of those named beside it
     distance_unit: float = 1.0
+    latest: float | None = None  # the time of the fit's newest events
 
     @classmethod
     def fit(cls, events: EventSource, left_out: Collection[str] = ()) -> "EdgeFeature":
@@ -95,6 +96,7 @@ class EdgeFeature:
             schema.directions,
             schema.columns_of("time"),
             schema.is_summarised,
+            latest=None if dated is None else event_counts.latest,
         )
 
     def readings(self, events: EventSource) -> list["EdgeFeature"]:

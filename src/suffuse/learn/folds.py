@@ -34,6 +34,11 @@ class Folds:
     def among(self, allowed: Mask) -> "Folds":
         return Folds(np.where(allowed, self.numbers, -1), self.count)
 
+    def with_checks(self, target: Target) -> "Folds":
+        """Hold out every row of a check too, since the stated figures rest on them."""
+        added = target.checked & target.can_hold_out & ~self.held
+        return Folds(np.where(added, np.cumsum(added) % self.count, self.numbers), self.count)
+
     def first(self, count: int) -> "Folds":
         return Folds(np.where(self.numbers < count, self.numbers, -1), min(count, self.count))
 

@@ -49,12 +49,12 @@ from suffuse.read.files import PathLike, parsing
 from suffuse.write.archives import read_archive, write_archive
 
 _KIND = "model"
-_TARGET = "rows values times"
+_TARGET = "rows values times is_checked"
 _ADADIF = "steps smoothness mode ridge"
 _PARTS: dict[str, tuple[type, str]] = {
     "Saved": (
         SimpleNamespace,
-        "learnt known target unwalked classes columns nodes read_with choices degrees moved unwanted",
+        "learnt known target unwalked classes columns nodes read_with choices degrees moved unwanted blank_checks",
     ),
     "Learnt": (SimpleNamespace, "method step_weights stack edges confidence held_out seed rankings"),
     "Ranking": (Ranking, "stack held_out_ranks degree_ranks"),
@@ -81,7 +81,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "SoftmaxLoss": (SoftmaxLoss, "sizes"),
     "SquaredLoss": (SquaredLoss, "level"),
     "Calibration": (Calibration, "low high slopes intercept"),
-    "OneClass": (OneClass, "sizes calibration factors rival_powers likeliest shift=shrinkage remoteness"),
+    "OneClass": (OneClass, "sizes calibration factors rival_powers likeliest shift= remoteness unseen"),
     "SeveralClasses": (SeveralClasses, "sizes calibration factors threshold likeness"),
     "Remoteness": (Remoteness, "intercept slope"),
     "Ranges": (Ranges, "coverage sizes least_size factor means discount"),
@@ -98,7 +98,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "EdgeView": (
         EdgeFeature,
         "relations weights sign numbers levels dated in_full options unused directions time_columns "
-        "is_summarised lone_number reading distance_unit",
+        "is_summarised lone_number reading distance_unit latest",
     ),
     "Encoding": (Encoding, "encoders axes moments centre scale"),
 }

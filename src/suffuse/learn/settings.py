@@ -54,6 +54,7 @@ class Settings:
     base_rates: Mapping[Any, float] | None = None
     coverage: float = 0.9
     min_confidence: float = 0.0
+    precision: float | None = None
     threads: int | None = None
     memory: int | str | None = None
 
@@ -66,6 +67,8 @@ class Settings:
         limit_of(self.memory)
         check_range("coverage", self.coverage, 0, 1)
         check_range("min_confidence", self.min_confidence, 0, 1, ends="[]")
+        if self.precision is not None:
+            check_range("precision", self.precision, 0, 1)
         if self.base_rates is not None:
             _check_base_rates(self.base_rates, "balanced" in self.given)
 

@@ -17,6 +17,10 @@ SIGN_NAMES = ("sign", "polarity", "valence", "sentiment", "linksentiment", "trus
 AS_THEY_ARE = "To take each label for a class as it stands, pass `label_format='pairs'`."
 
 
+class MeasurementsError(InputError):
+    """A task that serves numbers too catches it."""
+
+
 @dataclass(frozen=True)
 class Lookalike(Generic[Evidence]):
     """`seems` returns something false, or else a value that the texts may quote as {}."""
@@ -24,12 +28,13 @@ class Lookalike(Generic[Evidence]):
     name: str
     seems: Callable[[Evidence], Any]
     advice: str
+    error: type[InputError] = InputError
 
 
 def check_layout(lookalikes: Sequence[Lookalike[Evidence]], evidence: Evidence, origin: str) -> None:
     for each in lookalikes:
         if found := each.seems(evidence):
-            raise InputError(f"{origin} looks like {each.name}. {each.advice}".replace("{}", show(found)))
+            raise each.error(f"{origin} looks like {each.name}. {each.advice}".replace("{}", show(found)))
 
 
 # By a file's first bytes.
@@ -212,5 +217,6 @@ LABELS: tuple[Lookalike[pl.DataFrame], ...] = (
         "measurements, and not classes",
         _are_measurements,
         f"To predict numbers, use regress; or pick another column with `label_column`. {AS_THEY_ARE}",
+        MeasurementsError,
     ),
 )

@@ -141,7 +141,7 @@ class NodeTable:
                 if values.shape[1] <= _MOST_COMPARED:
                     dense = values.toarray() if hasattr(values, "toarray") else values
                     yield from ((f"column {at}", each) for at, each in enumerate(dense.T))
-            elif column.kind != "vector":
+            elif column.kind not in ("vector", "text"):
                 numbers = values if values.dtype.is_float() else values.hash() % 2**32
                 yield name, np.where(values.is_null(), np.nan, numbers)
 

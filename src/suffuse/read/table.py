@@ -78,6 +78,13 @@ class Table:
         """The first cells of a column, as text."""
         return pl.Series([row[column] or None for row in self.sample if len(row) > column], dtype=pl.String)
 
+    def held(self) -> "Table":
+        """Give a copy that holds its rows, and so can be read again."""
+        whole = self.read_all()
+        return replace(
+            self, read=lambda columns: iter([Batch(whole.lines, [whole.columns[at] for at in columns])])
+        )
+
     def name_of(self, column: int) -> str:
         names = self.header or self.default_names
         return names[column] if names else str(column + 1)

@@ -65,6 +65,7 @@ def test_it_keeps_the_order_of_tables_the_decimal_mark_and_only(write, tmp_path)
     )
 
 
+@pytest.mark.filterwarnings("ignore:The labelled nodes are unlike")
 def test_a_code_column_without_its_lettered_value(tmp_path):
     nodes = pl.DataFrame({"node": range(N), "code": np.array(["1", "2", "3X"])[TRUTH]})
     model = saved(suffuse.classify(EDGES, LABELS, attributes=nodes), tmp_path)

@@ -38,7 +38,8 @@ def test_base_rates_mend_the_calibration(rare):
     with pytest.warns(suffuse.SuffuseWarning, match="unlike the others"):
         plain = suffuse.classify(graph, labels)
     corrected = suffuse.classify(graph, labels, base_rates={1: rate})
-    assert plain.probabilities[others, 1].mean() > 2 * rate
+    assert not plain.estimate.representative
+    assert plain.probabilities[others, 1].mean() == pytest.approx(rate, abs=0.03)
     assert corrected.probabilities[others, 1].mean() == pytest.approx(rate, abs=0.03)
     table = corrected.to_frame()[others]
     np.testing.assert_array_equal(table["label"], corrected.probabilities[others].argmax(axis=1))

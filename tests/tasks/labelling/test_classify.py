@@ -147,7 +147,16 @@ def test_no_path_to_a_label(method):
     table = result.to_frame()
     assert table["label"].to_list() == [*"XXXYYY", None, None]
     assert table["status"].to_list() == ["given", *["predicted"] * 4, "given", "unreachable", "unreachable"]
-    assert table["confidence"].is_null().to_list() == [False] * 6 + [True] * 2
+    assert table["confidence"].to_list() == [
+        1,
+        None,
+        None,
+        None,
+        None,
+        1,
+        None,
+        None,
+    ]  # No label can be held out.
     assert np.isfinite(result.scores).all()
     assert not result.scores[6:].any()
 
@@ -164,7 +173,7 @@ def test_rounding_noise_is_no_score():
     edges = [(i, i + 1, 0.1 + i % 7) for i in range(60)] + [(60, leaf, 0.3) for leaf in range(61, 3000)]
     result = suffuse.classify(graph_of(edges), {0: "X", 1: "Y"}, method="adadif")
     assert not result.scores[23:].any()
-    assert result.to_frame()["confidence"][23:].max() <= 0.5
+    assert result.probabilities[23:].max() == pytest.approx(0.5)
 
 
 @every_method

@@ -99,7 +99,7 @@ class Trees:
         limits = np.concatenate([each.limits for each in forests])
         return cls(columns, limits, np.concatenate([each.values for each in forests]) / len(forests))
 
-    def totals(self, inputs: Floats) -> Floats:
+    def predict(self, inputs: Floats) -> Floats:
         if self.columns.max() >= inputs.shape[1]:
             raise ValueError("its trees read a column that the inputs lack")
         totals = np.zeros((len(inputs), self.values.shape[2]), np.float32)

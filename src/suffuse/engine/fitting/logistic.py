@@ -11,19 +11,23 @@ def sigmoid(logits: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def fit_logistic(features: Floats, truth: Floats, offset: Floats, ridge: float) -> Floats:
+def fit_logistic(
+    features: Floats, truth: Floats, offset: Floats, ridge: float, counts: Floats | float = 1.0
+) -> Floats:
     """The weights w that minimise the log loss of sigmoid(offset + features w), plus ridge |w|^2 / 2."""
 
     def loss(weights: Floats) -> float:
         logits = offset + features @ weights
-        return float(np.logaddexp(0, logits).sum() - truth @ logits + ridge / 2 * weights @ weights)
+        return float(
+            (counts * (np.logaddexp(0, logits) - truth * logits)).sum() + ridge / 2 * weights @ weights
+        )
 
     weights = np.zeros(features.shape[1])
     current = loss(weights)
     for _ in range(50):
         chances = sigmoid(offset + features @ weights)
-        gradient = features.T @ (chances - truth) + ridge * weights
-        hessian = (features.T * (chances * (1 - chances))) @ features + ridge * np.eye(len(weights))
+        gradient = features.T @ (counts * (chances - truth)) + ridge * weights
+        hessian = (features.T * (counts * chances * (1 - chances))) @ features + ridge * np.eye(len(weights))
         move = np.linalg.solve(hessian, gradient)
         if gradient @ move < 1e-6:
             break

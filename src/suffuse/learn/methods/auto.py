@@ -20,7 +20,7 @@ from suffuse.learn.methods.student import with_student
 from suffuse.learn.methods.walk_length import choose_walk_length, forward_mixes
 from suffuse.learn.stack.plan import Plan
 from suffuse.learn.stack.sources import Stack
-from suffuse.learn.stack.stacking import fit_by_folds, fit_stack, require_room
+from suffuse.learn.stack.stacking import fit_by_blocks, fit_by_folds, fit_stack, require_room
 
 _DAMPING = 0.95  # of a diffusion that is not learnt; the single steps speak for what lies near
 _VALUE_DAMPING = (
@@ -156,14 +156,17 @@ def _contrast(data: Dataset) -> Floats:
     return np.column_stack([shorter - longer, np.eye(_CONTRAST_STEPS)[-2:].mean(axis=0)])
 
 
+def _walks_of_values(data: Dataset, plan: Plan, least_steps: int) -> WalkFeature:
+    steps = max(least_steps, _FEW_STEPS if plan.quick or plan.large else _STEPS)
+    walks = WalkFeature.fit(data.target, truncated_weights(PageRank(_VALUE_DAMPING), steps)[:, None], steps)
+    if plan.large and not plan.quick:
+        return replace(walks, names=(*walks.names, CONTRAST), mixes=walks.mixes | {CONTRAST: _contrast(data)})
+    return walks
+
+
 def _stack(data: Dataset, least_steps: int, *, quick: bool) -> tuple[Stack, HeldOut]:
     plan = Plan.of(data, quick=quick)
-    steps = max(least_steps, _FEW_STEPS if quick or plan.large else _STEPS)
-    walks = WalkFeature.fit(data.target, truncated_weights(PageRank(_VALUE_DAMPING), steps)[:, None], steps)
-    if plan.large and not quick:
-        mixes = walks.mixes | {CONTRAST: _contrast(data)}
-        walks = replace(walks, names=(*walks.names, CONTRAST), mixes=mixes)
-    return fit_by_folds(data, plan, walks)
+    return fit_by_folds(data, plan, _walks_of_values(data, plan, least_steps))
 
 
 def _held_out_error(data: Dataset, least_steps: int) -> float:
@@ -198,4 +201,10 @@ class Numeric(Method):
 
     def fit(self, data: Dataset) -> Fit:
         stack, held_out = _stack(data, _reach(data), quick=bool(self.quick))
+        return Fit(stack.apply(data), held_out=held_out, stack=stack)
+
+    def fit_for_far_nodes(self, data: Dataset, far: float) -> Fit:
+        """Fit for known nodes that lie together, where the share `far` of the others lie beyond them."""
+        plan = Plan.of(data, quick=bool(self.quick))
+        stack, held_out = fit_by_blocks(data, plan, _walks_of_values(data, plan, _reach(data)), far)
         return Fit(stack.apply(data), held_out=held_out, stack=stack)

@@ -120,7 +120,7 @@ def cross_validate(data: Dataset, candidates: Sequence[Method]) -> list[HeldOut]
     """Hold out fold after fold, until enough labels have been. A class's only label is never held out."""
     target = data.target
     folds = Folds.deal(target.strata, fold_count(data), data.random())
-    folds = folds.among(target.can_hold_out).until(ENOUGH_HELD_OUT)
+    folds = folds.among(target.can_hold_out).until(ENOUGH_HELD_OUT).with_checks(target)
     scores = np.zeros((len(candidates), folds.held.sum(), target.n_walked))
     for held in folds:
         scores[:, held[folds.held]] = candidates[0].score_rows(

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from suffuse.dataset.comparison import other_rows
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.fitting.logistic import softmax
@@ -23,7 +24,7 @@ from suffuse.learn.folds import Folds, HeldOut
 from suffuse.learn.stack.regressions import LEAST_TO_REGRESS, Regressed
 from suffuse.learn.stack.sources import ISOLATED, UNKNOWN, Stack, situations
 from suffuse.learn.stack.weighing import significance
-from suffuse.learn.trust.survey import Survey, groups_of, unknown_sample
+from suffuse.learn.trust.survey import SAMPLED_NODES, Survey
 
 STUDENT = "student"
 _INPUTS, _DIMENSIONS = (OWN, NEAR, FAR), 64
@@ -61,16 +62,14 @@ def _pupils(
     data: Dataset, stack: Stack, held: HeldOut, columns: dict[str, NodeColumns]
 ) -> tuple[Rows, Floats, Mask]:
     """The known nodes and a sample of the others: their rows, the teacher's totals, and which of them may teach."""
-    sample = unknown_sample(data)
+    sample = other_rows(data, data.target, SAMPLED_NODES)
     rows = gather_rows(data.walk, columns, np.append(data.target.rows, sample))
     situation = situations(rows)
     totals = stack.sum_of_sources(all_inputs(stack.features, rows), situation)
     is_scored, count = situation != UNKNOWN, len(data.target)
-    said = totals[count:][is_scored[count:]].argmax(axis=1)
-    survey = Survey(
-        data, np.ones(count), sample[is_scored[count:]], groups_of(data.target, held, said), stack
-    )
-    is_scored[count:][is_scored[count:]] = (survey.standing > survey.bars[survey.groups])[count:]
+    said = softmax(totals[count:][is_scored[count:]])
+    survey = Survey(data, np.ones(count), sample[is_scored[count:]], held, said, stack)
+    is_scored[count:][is_scored[count:]] = ~survey.is_unfamiliar[count:]
     return rows, totals, is_scored
 
 
@@ -86,24 +85,26 @@ class _Lesson:
         self.columns = self.teacher.columns(data)
         rows, totals, teaches = _pupils(data, self.teacher, held, self.columns)
         inputs, self._width = attributes.inputs(rows), attributes.encoding.width
-        self._design = design = np.hstack([inputs[name][teaches, :_DIMENSIONS] for name in _INPUTS])
-        self._centre = design.mean(axis=0)
-        design -= self._centre
+        everyone = np.hstack([inputs[name][:, :_DIMENSIONS] for name in _INPUTS])
+        self._centre = everyone[teaches].mean(axis=0)
+        everyone -= self._centre
+        self._design = design = everyone[teaches]
+        is_scored = situations(rows) != UNKNOWN
+        self._everyone, self._said = everyone[is_scored], totals[is_scored].argmax(axis=1)
         self._inverse = np.linalg.inv(design.T @ design + _PENALTY * len(design) * np.eye(design.shape[1]))
         self._totals, self._given = totals[teaches], data.target.values[teaches[: len(data.target)]]
 
-    def _imitated(self, totals: Floats) -> tuple[Ints, Ridge]:
+    def _imitated(self, totals: Floats) -> Ridge:
         """Regress the given labels, and the other nodes' likeliest classes."""
         taught = np.append(self._given.argmax(axis=1), totals[len(self._given) :].argmax(axis=1))
         wanted = np.eye(totals.shape[1], dtype=np.float32)[taught]
-        return taught, Ridge(
-            (self._inverse @ (self._design.T @ wanted)).astype(np.float32), wanted.mean(axis=0)
-        )
+        return Ridge((self._inverse @ (self._design.T @ wanted)).astype(np.float32), wanted.mean(axis=0))
 
     @property
     def agreement(self) -> float:
-        taught, ridge = self._imitated(self._totals)
-        return _agreement(taught, ridge.predict(self._design).argmax(axis=1), self._totals.shape[1])
+        """How far a student agrees with its teacher, also at the unfamiliar nodes that it did not learn from."""
+        imitated = self._imitated(self._totals).predict(self._everyone).argmax(axis=1)
+        return _agreement(self._said, imitated, self._totals.shape[1])
 
     def stack(self, share: float) -> Stack:
         """The teacher, with a student that has this share."""
@@ -112,7 +113,7 @@ class _Lesson:
         teacher, teacher_spread = _standardised(self._totals)
         mixed, stack, n_classes = teacher, self.teacher, teacher.shape[1]
         for _ in range(_ROUNDS):
-            ridge = self._imitated(mixed)[1]
+            ridge = self._imitated(mixed)
             student, spread = _standardised(ridge.predict(self._design))
             mixed = (1 - share) * teacher + share * student
         gain = _gain(mixed, softmax(self._totals).max(axis=1).mean(), teacher_spread)

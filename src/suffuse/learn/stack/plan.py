@@ -164,6 +164,10 @@ class Plan:
 
     def folds(self, data: Dataset, steps: int) -> Folds | None:
         """None, where the known nodes are best left out one at a time."""
+        folds = self._affordable_folds(data, steps)
+        return folds and folds.with_checks(data.target)
+
+    def _affordable_folds(self, data: Dataset, steps: int) -> Folds | None:
         target = data.target
         if self.large or not self.fixed_steps or len(target) < _MANY_KNOWN:
             folds = folds_for(data, steps)
@@ -180,4 +184,6 @@ class Plan:
         target = data.target
         count = max(5, len(target) // (2 * ENOUGH_HELD_OUT))  # More labels would be missed by the walk.
         folds = Folds.deal(target.strata, count, data.random()).among(target.can_hold_out)
-        return folds.until(ENOUGH_HELD_OUT).first(max(1, _LENGTH_COLUMNS // target.n_walked))
+        return (
+            folds.until(ENOUGH_HELD_OUT).first(max(1, _LENGTH_COLUMNS // target.n_walked)).with_checks(target)
+        )

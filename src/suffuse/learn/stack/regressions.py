@@ -108,12 +108,8 @@ class Regressed(FittedSource):
 
     def signals(self, inputs: Rows, loss: Loss) -> list[Floats]:
         joined, regressor = _side_by_side(inputs, self.weights), self.regressor
-        predicted = (
-            loss.scores(regressor.totals(joined))
-            if isinstance(regressor, Trees)
-            else regressor.predict(joined)
-        )
-        return loss.signals(predicted)
+        predicted = regressor.predict(joined)
+        return loss.signals(loss.scores(predicted) if isinstance(regressor, Trees) else predicted)
 
     @classmethod
     def regress(cls, inputs: Floats, training: Training) -> tuple[Any, Floats]:
@@ -220,7 +216,7 @@ class Boosted(Regressed):
             trees = fit_trees(
                 np.delete(inputs, held, axis=0), start, derivatives, depth, training.seed + fold
             )
-            left_out[held] = loss.scores(trees.totals(inputs[held]))
+            left_out[held] = loss.scores(trees.predict(inputs[held]))
             return trees
 
         return Trees.average(run_tasks(fit, range(folds.count))), left_out

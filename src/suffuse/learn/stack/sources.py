@@ -1,7 +1,7 @@
 """Sources of evidence. Each turns the features' inputs at some nodes into signals, which the stack weighs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, ClassVar, NamedTuple
@@ -117,9 +117,8 @@ def _gain(name: str, nearby: Floats) -> float:
     return float(np.clip(_LEAST_SPREAD / (spread + 1e-9), 1, _MOST_GAIN))
 
 
-def walk_evidence(feature: WalkFeature, inputs: Rows, unweighed: Collection[str]) -> Iterator[Evidence]:
-    names = [name for name in feature.names if name not in unweighed]
-    for source in (*(Walked(name, _gain(name, inputs[name])) for name in names), Prior(PRIOR)):
+def walk_evidence(feature: WalkFeature, inputs: Rows) -> Iterator[Evidence]:
+    for source in (*(Walked(name, _gain(name, inputs[name])) for name in feature.names), Prior(PRIOR)):
         yield Evidence(source, source.signals(inputs, feature.loss))
 
 

@@ -11,21 +11,21 @@ from dataclasses import replace
 import numpy as np
 
 from suffuse.dataset.dataset import Dataset
-from suffuse.dataset.numbers import Numbers
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly
 from suffuse.engine.memory import require_memory
+from suffuse.engine.operator import Seeds
 from suffuse.engine.rows import Rows
 from suffuse.engine.threads import serial_blas
-from suffuse.engine.walk import mixed_densities
+from suffuse.engine.walk import gather_rows, mixed_densities
 from suffuse.features.attributes import OWN, AttributeFeature
 from suffuse.features.degrees import DEGREE, DegreeFeature
 from suffuse.features.embeddings import JOINT, EmbeddingFeature, JointFeature
 from suffuse.features.feature import Feature, all_inputs
-from suffuse.features.walks import LAST_STEPS, SINGLE_STEPS, WalkFeature, step_name
-from suffuse.learn.folds import HeldOut
+from suffuse.features.walks import WalkFeature
+from suffuse.learn.folds import Folds, HeldOut
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.stack.plan import Plan, folds_for
-from suffuse.learn.stack.regressions import NodeRoles, Training, fitted_evidence
+from suffuse.learn.stack.regressions import FittedSource, Training, fitted_evidence
 from suffuse.learn.stack.sources import (
     REACHED,
     UNKNOWN,
@@ -40,6 +40,7 @@ from suffuse.progress import track
 
 _MOST_WEIGHED = 2**20  # rows times columns: plenty for twenty weights
 _WORTH_WIDENING = 0.2  # the share of the influence from which an embedding gets more dimensions
+_BLOCKS = 5  # of known nodes that lie together
 NEWEST = 0.4  # the share of dated labels that a fit is tested on
 _MOST_TRAINED = 20_000  # rows; a regression gains little from more
 # For each held-out row and column: the sources' features; and where they are weighed, float64 copies of them.
@@ -148,15 +149,10 @@ class _StackFitter:
         inputs = all_inputs(features, rows)
         self.truth = 1.0 * target.values[order]
         training = Training(inputs, self.truth, target.strata[order], n_held, walks.loss, data.seed)
-        # Beside the roles, which read them, single steps say nothing more of a class.
-        steps = (
-            (*map(step_name, SINGLE_STEPS), LAST_STEPS)
-            if NodeRoles in plan.sources and not isinstance(target, Numbers)
-            else ()
-        )
-        self.evidence = [*walk_evidence(walks, inputs, set(steps)), *fitted_evidence(plan.sources, training)]
+        self.evidence = [*walk_evidence(walks, inputs), *fitted_evidence(plan.sources, training)]
         judged = np.flatnonzero(target.can_hold_out[self.held])
-        self.judged = judged[evenly(len(judged), max(1, _MOST_WEIGHED // target.values.shape[1]))]
+        some = judged[evenly(len(judged), max(1, _MOST_WEIGHED // target.values.shape[1]))]
+        self.judged = np.union1d(some, judged[target.checked[self.held[judged]]])
 
     def _weigh(self, evidence: list[Evidence], features: list[Feature], known: Mask) -> tuple[Stack, Floats]:
         kept = self.judged[known[self.judged]]
@@ -194,11 +190,10 @@ class _StackFitter:
         return stack, HeldOut(self.data.target.take(self.held[self.judged]), scores, graph_alone)
 
 
-def fit_stack(
-    data: Dataset, plan: Plan, walks: WalkFeature, held: Mask, densities: Floats, *, balanced: bool = False
-) -> tuple[Stack, HeldOut]:
-    """`densities` are the walks' mixes at the `held` nodes, each without its own value."""
-    (features, most) = _fit_features(data, plan, walks)
+def _fitter(
+    data: Dataset, plan: Plan, walks: WalkFeature, held: Mask, densities: Floats, balanced: bool
+) -> _StackFitter:
+    features, most = _fit_features(data, plan, walks)
     order = np.flatnonzero(held)
     if data.nodes is not None:  # Attributes can also learn from nodes that were not held out.
         order = np.append(
@@ -208,7 +203,74 @@ def fit_stack(
     for feature in features[1:]:
         rows |= feature.at(data, data.target.rows[order])
     with serial_blas():
-        return _StackFitter(data, plan, features, rows, order, int(held.sum()), balanced).stack()
+        return _StackFitter(data, plan, features, rows, order, int(held.sum()), balanced)
+
+
+def fit_stack(
+    data: Dataset, plan: Plan, walks: WalkFeature, held: Mask, densities: Floats, *, balanced: bool = False
+) -> tuple[Stack, HeldOut]:
+    """`densities` are the walks' mixes at the `held` nodes, each without its own value."""
+    fitter = _fitter(data, plan, walks, held, densities, balanced)
+    with serial_blas():
+        return fitter.stack()
+
+
+def _left_out(data: Dataset, plan: Plan, walks: WalkFeature) -> tuple[Mask, Floats]:
+    mixes = walks.stacked(data.target)
+    folds = plan.folds(data, mixes.shape[1])
+    return np.ones(len(data.target), bool) if folds is None else folds.held, leave_out(data, mixes, folds)
+
+
+def _blocks(data: Dataset) -> Folds:
+    """Cut the known rows into runs along a smooth random vector, so that each run lies in one part of the graph."""
+    rows, count = data.target.rows, len(data.target)
+    seeds = Seeds(
+        rows, np.zeros(count, np.int64), data.random().standard_normal(count) * data.walk.degrees_of(rows), 1
+    )
+    heights = mixed_densities(
+        data.walk, seeds, rows, np.eye(2, 4 * _BLOCKS)[:, ::-1].mean(axis=0)[None, :, None]
+    )
+    return Folds(np.argsort(np.argsort(heights.ravel())) * _BLOCKS // count, _BLOCKS)
+
+
+def fit_by_blocks(data: Dataset, plan: Plan, walks: WalkFeature, far: float) -> tuple[Stack, HeldOut]:
+    """Weigh the sources, for the share `far` of the nodes, by how they do on whole blocks that they did not see."""
+    plan = replace(plan, large=False)  # Both sets of weights need every source.
+    near, held_out = fit_stack(data, plan, walks, *_left_out(data, plan, walks))
+    parts, truths, places = [], [], []
+    for block in _blocks(data):
+        others = data.take(~block)
+        fitter = _fitter(others, plan, walks, *_left_out(others, plan, walks), False)
+        own = {each.source.name: each.source for each in fitter.evidence}
+        rows = gather_rows(data.walk, near.columns(others), data.target.rows[block])
+        inputs = all_inputs(near.features, rows)
+        sources = [own[each.name] if isinstance(each, FittedSource) else each for each in near.sources]
+        parts.append(
+            [
+                [np.broadcast_to(signal, (block.sum(), 1)) for signal in each.signals(inputs, near.loss)]
+                for each in sources
+            ]
+        )
+        truths.append(data.target.values[block])
+        places.append(situations(rows))
+    evidence = [
+        Evidence(source, [np.vstack(each) for each in zip(*own_parts, strict=True)])
+        for source, own_parts in zip(near.sources, zip(*parts, strict=True), strict=True)
+    ]
+    known = np.flatnonzero((situation := np.concatenate(places)) != UNKNOWN)
+    with serial_blas():
+        remote = (
+            Weigher(near.features, np.vstack(truths)[known], situation[known], False)
+            .weigh(_at(evidence, known))
+            .stack
+        )
+    weights = {
+        name: (1 - far) * each + far * remote.weights.get(name, 0) for name, each in near.weights.items()
+    }
+    influence = {
+        name: (1 - far) * each + far * remote.influence.get(name, 0) for name, each in near.influence.items()
+    }
+    return replace(near, weights=weights, influence=influence), held_out
 
 
 def fit_by_folds(
@@ -217,10 +279,7 @@ def fit_by_folds(
     """Dated labels are held out by their times instead."""
     if data.target.times is not None:
         return _fit_forward(data, plan, walks, data.target.times, balanced)
-    mixes = walks.stacked(data.target)
-    folds = plan.folds(data, mixes.shape[1])
-    held = np.ones(len(data.target), bool) if folds is None else folds.held
-    return fit_stack(data, plan, walks, held, leave_out(data, mixes, folds), balanced=balanced)
+    return fit_stack(data, plan, walks, *_left_out(data, plan, walks), balanced=balanced)
 
 
 def _fit_forward(

@@ -51,10 +51,12 @@ def audit_shares(labelled: Classes, shares: Floats, suspicion: Floats | None = N
     if suspicion is None:
         suspicion = rest / np.where(assessed, own + rest, 1)
     against = others[positions, rival]
+    # A true member of a rare class often looks like the common one, so the evidence must outweigh the odds of that.
+    rarity = (labelled.class_sizes[rival] / labelled.class_sizes[classes]).clip(min=1)
     return Verdicts(
         np.where(assessed, suspicion, np.nan).astype(np.float64),
         np.where(assessed, np.where(against > own, rival, classes), -1),
-        assessed & (against > _SUSPECT_ODDS * own),
+        assessed & (against > _SUSPECT_ODDS * own * rarity),
     )
 
 

@@ -77,14 +77,14 @@ class Calibrated(NamedTuple):
     held_out: HeldOut  # with its degrees
 
 
-def _with_degrees(held_out: HeldOut, data: Dataset) -> HeldOut:
+def with_degrees(held_out: HeldOut, data: Dataset) -> HeldOut:
     if held_out.degrees is not None:
         return held_out
     return replace(held_out, degrees=data.walk.degrees_of(held_out.target.rows))
 
 
 def fit_confidence(data: Dataset, held_out: HeldOut, *, likeliest: bool) -> Confidence:
-    held = _with_degrees(held_out, data).take(nonzero_rows(held_out.scores))
+    held = with_degrees(held_out, data).take(nonzero_rows(held_out.scores))
     firmness = _FIRMNESS if likeliest else 1
     return (OneClass if data.target.exclusive else SeveralClasses).fit(
         held.scores,
@@ -124,7 +124,7 @@ def calibrate_classes(usable: Dataset, held_out: HeldOut, confidence: Confidence
     wanted = usable.is_wanted(held_out.target.rows)
     if held_out.target.values[wanted].any(axis=0).sum() > 1:  # Labels of one class would give no figure.
         held_out = held_out.take(wanted)
-    return Calibrated(confidence, _with_degrees(held_out, usable))
+    return Calibrated(confidence, with_degrees(held_out, usable))
 
 
 def require_values(count: int, coverage: float) -> None:
@@ -136,7 +136,7 @@ def require_values(count: int, coverage: float) -> None:
 
 
 def calibrate_numbers(data: Dataset, held_out: HeldOut, coverage: float) -> Calibrated:
-    held = _with_degrees(held_out, data).take(nonzero_rows(held_out.scores))
+    held = with_degrees(held_out, data).take(nonzero_rows(held_out.scores))
     wanted = data.is_wanted(held.target.rows)
     held = held.take(wanted) if wanted.sum() >= least_values(coverage) else held
     require_values(len(held.target), coverage)

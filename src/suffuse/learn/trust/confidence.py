@@ -6,10 +6,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from suffuse.dataset.comparison import effective_count
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly, row_shares
 from suffuse.engine.compiling import kernel
 from suffuse.engine.fitting.logistic import fit_logistic, fit_softmax, sigmoid, softmax
 from suffuse.graph.places import Places
+from suffuse.learn.folds import HeldOut
 from suffuse.learn.metrics import top_classes
 from suffuse.learn.trust.corrections import RIDGE, LabelBias, Likeness, Remoteness
 
@@ -86,8 +88,12 @@ class Confidence(ABC):
         """The `given` rows hold their labels as scores. Labels under `least` are offered only for want of others."""
 
     @abstractmethod
-    def allowing_for(self, bias: LabelBias) -> Self:
-        """For labels that are unlike the other nodes."""
+    def matched_to(self, fair: HeldOut, weights: Floats | None) -> Self:
+        """Calibrate again, on rows that stand for the other nodes: a check, or labels with importance `weights`."""
+
+    def allowing_for(self, bias: LabelBias, scores: Floats, places: Places) -> Self:
+        """Allow for labels that are unlike the other nodes, of which these are a sample."""
+        return self
 
     @abstractmethod
     def expected(self, mean_confidence: float, accuracy: float, held: tuple[Floats, Places]) -> float:
@@ -141,14 +147,35 @@ def _rival_features(scores: Floats, sizes: Floats) -> Floats:
     return np.stack([shares, np.broadcast_to(np.log(sizes), shares.shape)], dtype=shares.dtype)
 
 
+def _prior_shift(chances: Floats, truth: Mask) -> Floats:
+    """Find the factors with which the chances add up to each class's count, as far as the counts can show."""
+    factors = np.ones(chances.shape[1])
+    for _ in range(50):
+        factors = (truth.sum(axis=0) + RIDGE) / (row_shares(chances * factors).sum(axis=0) / factors + RIDGE)
+    return factors
+
+
+def _likeliest_shift(chances: Floats, prior: Floats) -> Floats:
+    """Estimate how the classes' shares differ among unlabelled rows, by EM (Saerens and others, 2002)."""
+    factors = np.ones(len(prior))
+    for _ in range(20):
+        factors = (row_shares(chances * factors).sum(axis=0) + 1) / (len(chances) + len(prior)) / prior
+    return factors
+
+
 @dataclass(frozen=True, eq=False)
 class OneClass(Confidence):
     """The best class's chance is calibrated, and its rivals share the rest."""
 
     rival_powers: Floats  # of a rival's share, and of its size
     likeliest: bool
-    shrinkage: float | None = None
     remoteness: Remoteness | None = None
+    unseen: float = (
+        0.0  # the share of nodes whose class has no label: that of the labels that are alone in theirs
+    )
+    # The rest depend on the graph at hand, and are not saved.
+    prior_shift: Floats | None = None  # what each class's chance is multiplied by; it changes no label
+    curve: tuple[float, float] | None = None  # the level and the slope that correct the log odds of the label
 
     @classmethod
     def fit(
@@ -161,7 +188,13 @@ class OneClass(Confidence):
         if len(few) and len(sizes) > 2:
             rivals = _rival_features(scores[few], sizes)
             powers = fit_softmax(rivals, truth[few].astype(rivals.dtype), powers, np.full(2, RIDGE)).weights
-        return cls(sizes, calibration, powers, likeliest)
+        return cls(
+            sizes,
+            calibration,
+            powers,
+            likeliest,
+            unseen=float((sizes == 2).sum() / (sizes - 1).sum()) if len(scores) else 0.0,
+        )
 
     def _best(self, scores: Floats, places: Places) -> tuple[Ints, Floats]:
         best, features = _best_class_features(scores, places, self.sizes)
@@ -171,7 +204,7 @@ class OneClass(Confidence):
         if len(self.sizes) == 1:  # With nothing to tell it from, a class has no chance to state.
             return best, np.full(len(best), np.nan)
         chances, shares = sigmoid(logits), (self.sizes / self.sizes.sum())[best]
-        chances += (self.shrinkage or 0) * (shares - chances)
+        chances *= 1 - self.unseen
         if self.likeliest:
             chances = np.maximum(chances, blind + _LEAST_LEAD * lead * (1 - blind))
         # A class borrowed from the nearest scored node has only its share of the labels, without evidence.
@@ -197,21 +230,62 @@ class OneClass(Confidence):
         chances[rows, best] = confidence
         return chances
 
+    def _chances(self, scores: Floats, places: Places) -> tuple[Ints, Floats]:
+        """Give each row's label, and every class's chance."""
+        best, confidence = self._best(scores, places)
+        chances, rows = self._shared_out(scores, best, confidence), np.arange(len(best))
+        if self.factors is not None:
+            chances = row_shares(chances * self.factors)
+            best = chances.argmax(axis=1)
+        if self.prior_shift is not None:
+            chances = row_shares(chances * self.prior_shift)
+        if self.curve is not None:
+            own = sigmoid(self.curve[0] + self.curve[1] * logit(chances[rows, best]))
+            chances[rows, best] = 0
+            chances = row_shares(chances + 1e-30) * (1 - own[:, None])
+            chances[rows, best] = own
+        return best, chances
+
     def of_classes(self, scores: Floats, places: Places) -> Floats:
-        chances = self._shared_out(scores, *self._best(scores, places))
-        return chances if self.factors is None else row_shares(chances * self.factors)
+        return self._chances(scores, places)[1]
 
     def decide(self, scores: Floats, places: Places, given: Mask, least: float) -> Decisions:
-        if self.factors is None:
+        if self.factors is None and self.prior_shift is None and self.curve is None:
             classes, confidence = self._best(scores, places)
         else:
-            chances = self.of_classes(scores, places)
-            classes, confidence = chances.argmax(axis=1), chances.max(axis=1)
+            classes, chances = self._chances(scores, places)
+            confidence = chances[np.arange(len(classes)), classes]
         classes[given], confidence[given] = scores[given].argmax(axis=1), 1
         return Decisions(np.arange(len(given)), classes, confidence)
 
-    def allowing_for(self, bias: LabelBias) -> Self:
-        return replace(self, shrinkage=bias.shrinkage)
+    def matched_to(self, fair: HeldOut, weights: Floats | None) -> Self:
+        """A check also sets the classes' shares, and the slope.
+
+        Weighted labels say too little for more than a level.
+        """
+        matched, truth = replace(self, unseen=0.0) if weights is None else self, fair.target.values
+        if weights is None and self.factors is None:
+            matched = replace(
+                matched, prior_shift=_prior_shift(matched.of_classes(fair.scores, fair.places), truth)
+            )
+        best, chances = matched._chances(fair.scores, fair.places)
+        rows = np.arange(len(best))
+        logits = logit(chances[rows, best])
+        centre = float(logits.mean())
+        # A wide column leaves the level of a check almost free of the ridge.
+        width, lever = (10.0, 0.5) if weights is None else (0.5, 0.0)
+        counts = 1.0 if weights is None else weights * effective_count(weights) / weights.sum()
+        design = np.column_stack([np.full(len(rows), width), lever * (logits - centre)])
+        level, slope = fit_logistic(design, 1.0 * truth[rows, best], logits, RIDGE, counts) * [width, lever]
+        slope = max(slope, _LEAST_LEAD - 1)
+        return replace(matched, curve=(float(level - slope * centre), float(1 + slope)))
+
+    def allowing_for(self, bias: LabelBias, scores: Floats, places: Places) -> Self:
+        if not bias.has_other_shares:
+            return self
+        return replace(
+            self, prior_shift=_likeliest_shift(self.of_classes(scores, places), self.sizes / self.sizes.sum())
+        )
 
     def with_misses(self, hops: Ints, right: Mask) -> Self:
         return (
@@ -289,7 +363,12 @@ class SeveralClasses(Confidence):
         order = np.lexsort((-chances[positions, classes], positions))
         return Decisions(positions[order], classes[order], chances[positions[order], classes[order]])
 
-    def allowing_for(self, bias: LabelBias) -> Self:
+    def matched_to(self, fair: HeldOut, weights: Floats | None) -> Self:
+        if weights is not None:
+            return self
+        return self.fit(fair.scores, fair.target.values, fair.places, self.sizes, likeliest=False, firmness=1)
+
+    def allowing_for(self, bias: LabelBias, scores: Floats, places: Places) -> Self:
         return replace(self, likeness=Likeness.of(bias))
 
     def expected(self, mean_confidence: float, accuracy: float, held: tuple[Floats, Places]) -> float:

@@ -7,20 +7,10 @@ import numpy as np
 from suffuse.engine.arrays import Floats, Ints, Mask
 from suffuse.engine.fitting.logistic import fit_logistic, sigmoid
 
-# More trusts the raw share longer; less overfits few labels. See `accuracy.py calibration` and `bias.py honesty`.
+# More trusts the raw share longer; less overfits few labels.
 RIDGE = 2.0
 
-# How far the expected accuracy may be off, for each unit of gap. See `bias.py honesty`.
-DOUBT = 0.45
 _THINNEST = 0.05  # of a mixed walk's density; it keeps an unreached node's logarithm in range
-
-
-@dataclass(frozen=True)
-class Bias:
-    """The chance that a labelled node outranks another, less a half, and whether that is beyond luck."""
-
-    gap: float = 0.0
-    clear: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,37 +20,21 @@ class LabelBias:
     # Degrees and densities of nearby labels, as two columns. They have no rows if too few nodes could be compared.
     labelled: Floats
     others: Floats
-    degree: Bias = Bias()
-    density: Bias = Bias()
-    unfamiliar: float = 0.0  # their share of the others; they account for part of the gap in density
+    differences: tuple[str, ...] = ()  # as phrases
+    lie_together: bool = (
+        False  # Whether a node was labelled may then depend on its class, which no weight mends.
+    )
+    has_other_shares: bool = False
+    weights: Floats | None = (
+        None  # importance weights, which make the known rows stand for the familiar others
+    )
 
     @property
     def representative(self) -> bool:
-        return not (self.degree.clear or self.density.clear)
+        return not self.differences
 
-    @property
-    def shrinkage(self) -> float:
-        """How far chances fall back to the classes' shares: labels that lie together, or on hubs, are too easy."""
-        return 2 * (max(self.density.gap, 0) * (1 - self.unfamiliar / 2)) ** 3 + max(self.degree.gap, 0) / 20
 
-    @property
-    def doubt(self) -> float:
-        """How far the expected accuracy may be off for the bias alone, as a share."""
-        return 0.0 if self.representative else DOUBT * max(abs(self.degree.gap), abs(self.density.gap))
-
-    def differences(self) -> list[str]:
-        """How the labelled nodes differ from the others, as phrases."""
-        found = []
-        if self.degree.clear:
-            ours = np.median(self.labelled[:, 0])
-            theirs = np.median(self.others[:, 0])
-            direction = "higher" if self.degree.gap > 0 else "lower"
-            found.append(f"they have {direction} degrees (median {ours:.3g} against {theirs:.3g})")
-        if self.density.clear:
-            where = "closer together" if self.density.gap > 0 else "further apart"
-            share = f"{0.5 + self.density.gap:.0%}"
-            found.append(f"they lie {where} (each has more labels nearby than {share} of other nodes have)")
-        return found
+NOT_COMPARED = LabelBias(np.empty((0, 2)), np.empty((0, 2)))
 
 
 def _trait_logs(degrees: Floats, densities: Floats) -> Floats:

@@ -45,6 +45,7 @@ class Schema(NamedTuple):
     undated: tuple[str, ...] = ()  # the tables that have no times
     time_doubt: str | None = None  # on why no column was taken for the time, though one may be
     presumed: str | None = None  # a column with no name that was taken for the weights
+    are_named: bool = False  # The user picked the columns, so none is left out.
 
     def columns_of(self, *kinds: str) -> tuple[str, ...]:
         return tuple(name for name, kind in self.kinds.items() if kind in kinds)

@@ -352,7 +352,9 @@ class EventReader:
             **reading_options(ends, rules, self._decimal),
         }
         layout = tuple(self._directions), tuple(self._undated), self._time_doubt, self._presumed
-        return Schema(self.kinds, clock, options, wanted.before, *layout)
+        return Schema(
+            self.kinds, clock, options, wanted.before, *layout, are_named=wanted.columns is not None
+        )
 
 
 def _opened(

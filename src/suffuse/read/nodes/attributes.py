@@ -19,7 +19,7 @@ from suffuse.read.formats import networks
 from suffuse.read.formats.containers import open_table
 from suffuse.read.formats.layout import TextOptions
 from suffuse.read.formats.matrices import load_npz
-from suffuse.read.roles.chooser import Roles
+from suffuse.read.roles.chooser import Roles, own_output_columns
 from suffuse.read.roles.headers import attribute_kind
 from suffuse.read.roles.ids import check_overlap, kind_column, of_kind
 from suffuse.read.table import Batch, Table, is_frame, table_of_frame
@@ -153,7 +153,7 @@ def parse_columns(
     table = source.table
     kinds = {table.locate(column, "kinds"): kind for column, kind in source.kinds.items()}
     picked = [table.locate(column, "columns") for column in source.columns or ()] or list(range(table.width))
-    labels = source.positions_of(reserved)
+    labels, earlier = source.positions_of(reserved), own_output_columns(table)
 
     def parse(position: int) -> Parsed:
         name = table.name_of(position)
@@ -166,8 +166,12 @@ def parse_columns(
             reason = "a saved index"
         elif fitted is not None:
             reason = "not in the model"
+        elif unasked and position in earlier:
+            reason = "an earlier result"
         else:
-            return parse_column(table, source.cells, position, kinds.get(position))
+            return replace(
+                parse_column(table, source.cells, position, kinds.get(position)), is_named=not unasked
+            )
         return Parsed(name, "ignore", source.cells.columns[position], "ignore", reason)
 
     return [parse(each) for each in dict.fromkeys(picked) if each is not None and each != id_position]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,11 +23,15 @@ from suffuse.read.values.kinds import ColumnReader
 from suffuse.read.values.times import Clock, read_times, time_columns, time_of_day_column, with_time_of_day
 from suffuse.read.values.words import truths
 
+CHECK_COLUMN, CHECK = "sample", "check"  # how `suggest` marks the rows of a check
 LABEL_FORMATS = ("pairs", "lists", "indicators")
 _LISTS = (list, set, np.ndarray)  # A cell of one of these types holds several labels.
 ON_EDGES = (
     "Labels belong to nodes, and no table of edges holds them. To label the rows of such a table, make each row "
     "a node: give it an id, and link that id to each of its two ends."
+)
+ALREADY_LABELLED = (
+    "The check has nodes that were labelled already, so they are no random sample: {}. Draw a new one."
 )
 IGNORE_DATES = "To ignore the labels' dates, pass `label_time=False`."
 _LEAST_NAMES = 12  # Fewer distinct labels may be one for each class.
@@ -60,17 +65,31 @@ class LabelTable:
     is_literal: bool = False  # The user named its format, so each label is a class as it stands.
     lists_several: bool = False  # A node's several labels were listed together, so they are no conflict.
 
+    checked: pl.Series | None = None  # the nodes of a random check, also those that were left blank
+
     def joined(self, others: Sequence["LabelTable"]) -> "LabelTable":
         if not others:
             return self
-        dates = self.dates
-        for other in others if dates else ():
+        tables = [self, *others]
+        dated = [each for each in tables if each.checked is None or each.dates]  # A check is of today.
+        dates = dated[0].dates if dated else None
+        for other in dated[1:] if dates else ():
             if dates is None or other.dates is None:
                 raise InputError(f"{other.origin} has no times, and the labels of {self.origin} have.")
             clock = dates.clock.joined(other.dates.clock)
             frames = [each.frame.select("node", *clock.orders) for each in (dates, other.dates)]
-            dates = dates._replace(frame=_as_one(frames), clock=clock)
-        return replace(self, frame=_as_one([each.frame for each in (self, *others)]), dates=dates)
+            dates = dates._replace(frame=as_one(frames), clock=clock)
+        for check, other in permutations(tables, 2):
+            nodes = other.frame["node"]
+            if (
+                check.checked is not None
+                and other.checked is None
+                and len(again := nodes.filter(encode(check.checked)[0].find(nodes) >= 0))
+            ):
+                raise InputError(ALREADY_LABELLED.format(show_some(again)))
+        checks = [each.checked.to_frame("node") for each in tables if each.checked is not None]
+        checked = as_one(checks)["node"] if checks else None
+        return replace(self, frame=as_one([each.frame for each in tables]), dates=dates, checked=checked)
 
     def before(self, moment: float) -> "LabelTable":
         """The labels that were known by then."""
@@ -78,11 +97,15 @@ class LabelTable:
         early = self.dates.frame.filter(pl.col("time") < moment)
         if early.is_empty():
             raise NoLabelsError(f"{self.origin} has no label from before {self.dates.clock.spelled(moment)}.")
-        frame = self.frame.filter(encode(early["node"])[0].find(self.frame["node"]) >= 0)
+        nodes = self.frame["node"]
+        frame = self.frame.filter(
+            (encode(early["node"])[0].find(nodes) >= 0)
+            | (encode(self.dates.frame["node"])[0].find(nodes) < 0)
+        )
         return replace(self, frame=frame, dates=self.dates._replace(frame=early))
 
 
-def _as_one(frames: list[pl.DataFrame]) -> pl.DataFrame:
+def as_one(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """Text and integers are joined as text, since files give text."""
     mixed = [
         name for name in frames[0].columns if {each[name].dtype for each in frames} == {pl.String, pl.Int64}
@@ -103,6 +126,7 @@ class LabelChoices:
     times_are_numbers: bool = False
     usual_time: str | None = None  # the column that a model's labels had their times in
     numbers: bool = False  # The labels are values to regress on.
+    is_check: bool = False  # The nodes were drawn at random.
 
     def __post_init__(self) -> None:
         if self.label_format in ("lists", "indicators") and self.time_column is not None:
@@ -285,6 +309,11 @@ def _refuse_stray_values(table: Table, batch: Batch) -> None:
                 )
 
 
+def _check_column(table: Table) -> int | None:
+    at = named(table.header, [CHECK_COLUMN])
+    return at if at is not None and table.width > 2 and (tidied(table.sampled(at)) == CHECK).any() else None
+
+
 def labels_of_table(
     table: Table,
     node_column: Column | None = None,
@@ -293,7 +322,19 @@ def labels_of_table(
 ) -> LabelTable:
     """Rows with a blank label are left out."""
     choices, batches, lists_several = choices or LabelChoices(), [], False
+    marks_at, checks = _check_column(table), []
+    if marks_at is not None:  # The node's own columns may stand beside those that `suggest` wrote.
+        table = table.held()
+        own = named(table.header, ["label"])
+        node_column = Position(0) if node_column is None and table.name_of(0) == "node" else node_column
+        is_own = own is not None and choices.label_column is None
+        choices = replace(
+            choices, label_column=Position(own or 0) if is_own else choices.label_column, label_time=False
+        )
     columns, cells = _with_columns_chosen(table, node_column, choices, ids)
+    if marks_at is not None:
+        nodes_and_marks = next(table.read([columns[0], marks_at])).columns
+        checks = [series_of(nodes_and_marks[0]).filter(as_text(tidied(nodes_and_marks[1])) == CHECK)]
     numbers = ColumnReader(table, columns[1], "number")
     for batch in cells:
         if choices.numbers:
@@ -309,6 +350,7 @@ def labels_of_table(
         else:
             count, batch = len(batch.lines), _one_a_row(batch)
             lists_several |= len(batch.lines) > count
+        checks += [batch.columns[0].drop_nulls()] if choices.is_check and marks_at is None else []
         label = batch.columns[1]
         given = (
             label.is_not_null() if label.dtype != pl.String else label.str.strip_chars().fill_null("") != ""
@@ -316,6 +358,10 @@ def labels_of_table(
         table.require(kept := batch.filter(given), 0, "node")
         batches += [kept] if len(kept.lines) else []
     nodes, labels = ([each.columns[at] for each in batches] for at in (0, 1))
+    if checks and not sum(map(len, labels)):
+        raise InputError(
+            f"{table.origin} is a check with no label filled in. Label its nodes, or leave it out."
+        )
     if not sum(map(len, labels)):
         raise NoLabelsError(f"{table.origin} holds no labels.")
     frame = pl.DataFrame({"node": join_series(nodes), "label": join_series(labels)})
@@ -331,6 +377,7 @@ def labels_of_table(
         column,
         dates=_dates(table, columns[2], batches, choices) if columns[2:] else None,
         lists_several=lists_several,
+        checked=join_series(checks) if checks else None,
     )
 
 

@@ -32,6 +32,7 @@ from suffuse.read.nodes.label_table import (
     ON_EDGES,
     LabelChoices,
     LabelTable,
+    NoLabelsError,
     labels_of_indicators,
     labels_of_lists,
     labels_of_table,
@@ -253,3 +254,22 @@ def label_table(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
         return choices.applied(_in_memory(labels, ids, choices))
     with read_by("read_labels"):
         return read_label_file(labels, LabelReading(TextOptions(), choices), ids)
+
+
+def check_table(check: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
+    """Read the labels of nodes that were drawn at random, in any form that labels take."""
+    own = LabelChoices(
+        label_split=choices.label_split, label_time=False, numbers=choices.numbers, is_check=True
+    )
+    try:
+        table = label_table(check, ids, own)
+    except NoLabelsError as error:
+        raise InputError("`checked` has no label filled in. Label its nodes, or leave it out.") from error
+    if table.checked is not None:
+        return table
+    nodes = (
+        series_of([plain(node) for node, _ in check.items()])
+        if hasattr(check, "items") and not is_frame(check)
+        else table.frame["node"]
+    )
+    return replace(table, checked=nodes)

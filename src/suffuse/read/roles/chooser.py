@@ -1,5 +1,6 @@
 """The one chooser of a table's roles, which every reader uses."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
@@ -96,3 +97,21 @@ class Roles:
         if option not in self._chosen and len(self.free) > 1:
             raise self.tie(f"several columns could hold the {what}", option, advice=advice)
         self.give(option, next(iter(self.free), None))
+
+
+STATUSES = ("given", "predicted", "uncertain", "unreachable", "unfamiliar")
+_OWN_COLUMNS = r"(predicted|confidence|status|low|high|probability_.*)(_\d+)?"
+
+
+def status_column(table: Table) -> int | None:
+    """Find the column in which an output of Suffuse tells the given answers from its own."""
+    columns = (at for at, name in enumerate(table.header or ()) if re.fullmatch(r"status(_\d+)?", name))
+    cells = ((at, table.sampled(at).drop_nulls()) for at in columns)
+    return next((at for at, own in cells if len(own) and own.is_in(STATUSES).all()), None)
+
+
+def own_output_columns(table: Table) -> list[int]:
+    """Find the columns that `join` added to a table. They hold the labels of an earlier job."""
+    names = table.header or [] if status_column(table) is not None else []
+    first = next((at for at, name in enumerate(names) if name.startswith("predicted")), 0)
+    return [at for at, name in enumerate(names) if at >= first and re.fullmatch(_OWN_COLUMNS, name)]

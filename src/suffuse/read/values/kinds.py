@@ -34,6 +34,7 @@ class Parsed:
     values: Any
     parser: str  # the kind whose parser read the cells: whole numbers may be guessed to be a category
     reason: str = ""  # why it has the kind "ignore"
+    is_named: bool = False  # The user named it, so it is never left out.
     listed: Mask | None = None  # the nodes that its table has a row for, once it is matched to a graph
 
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from suffuse.assess.estimate import Estimate, NumberEstimate, Trial
+from suffuse.assess.estimate import Estimate, NumberEstimate, Statement, Trial
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints
 from suffuse.errors import InputError, check_count, counted, show, warn
-from suffuse.learn.trust.survey import NOT_COMPARED
+from suffuse.learn.trust.corrections import NOT_COMPARED
 from suffuse.read.columns import unused_name
 from suffuse.tasks.labelling.results import Summarised
 from suffuse.write import charts
@@ -62,7 +62,9 @@ class Backtest(Summarised):
             return NumberEstimate.of(truth, outcomes[:, 0], covered, float(period.guess[0]))
         indicator = np.eye(len(labels.classes), dtype=bool)[truth]
         trial = Trial(indicator, outcomes, outcomes, period.guess, np.ones(len(truth)))
-        return Estimate.of(trial, labels, trial.accuracy_of(outcomes), NOT_COMPARED)
+        return Estimate.of(
+            trial, labels, Statement.of_test(trial.accuracy_of(outcomes), len(truth)), NOT_COMPARED
+        )
 
     @cached_property
     def estimate(self) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.assess.estimate import Estimate, estimate_classes
-from suffuse.assess.prediction import Prediction
+from suffuse.assess.prediction import ASK_FOR_A_CHECK, Prediction
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.partition import PartitionedScores
 from suffuse.dataset.nodes import seen_rows
@@ -19,6 +19,7 @@ from suffuse.graph.graph import Graph
 from suffuse.graph.spelling import find_rows, is_one_node
 from suffuse.learn.methods.method import describe
 from suffuse.learn.trust.confidence import SeveralClasses
+from suffuse.progress import note
 from suffuse.read.columns import Column, unused_name
 from suffuse.read.files import PathLike, extension_of
 from suffuse.read.nodes.attributes import AttributeTable
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from suffuse.assess.explanation import Explainer
     from suffuse.tasks.labelling.review import Review
 
+_UNFAMILIAR = "unfamiliar: it is unlike every labelled node, so it has no probability"
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
 
 
@@ -47,6 +49,8 @@ class Classified(Result[AnyGraph]):
         super().__init__(prediction, n_new)
         if prediction.fit.held_out is not None:  # The estimate is free, so its warnings need not wait.
             self.estimate  # noqa: B018
+        with self._applied():
+            prediction.min_confidence  # noqa: B018  A precision that cannot be certified is refused now.
 
     @property
     def classes(self) -> list[Any]:
@@ -97,11 +101,14 @@ class Classified(Result[AnyGraph]):
                 f"{estimate.baseline:.1%}."
             )
         if not estimate.representative:
+            consequence = (
+                "The stated figures allow for that"
+                if self._prediction.states_confidence
+                else "So no node has a confidence"
+            )
             warn(
-                f"The labelled nodes are unlike the others: {' and '.join(estimate.differences)}. So expect about "
-                f"{estimate.expected_accuracy:.0%} of the predictions to be right, give or take "
-                f"{100 * estimate.margin:.0f} points, not the cross-validated {estimate.accuracy:.0%}. "
-                "To pick further nodes to label, use suggest."
+                f"The labelled nodes are unlike the others: {' and '.join(estimate.differences)}. "
+                f"{consequence}. {ASK_FOR_A_CHECK}."
             )
         return estimate
 
@@ -109,7 +116,27 @@ class Classified(Result[AnyGraph]):
         if self.estimate is not None:
             yield self.estimate._headline(self.multi_label)
         elif len(self.classes) > 1:
-            yield "No label could be held out, so confidences are uncalibrated shares of the scores."
+            yield f"No label could be held out, so there is no accuracy and no confidence. {ASK_FOR_A_CHECK}"
+        if (precision := self._prediction.settings.precision) is not None:
+            kept, others = (
+                self._counts.get("predicted", 0),
+                sum(self._counts.values()) - self._counts["given"],
+            )
+            yield (
+                f"For a precision of {precision:.0%}, with 90% certainty, {kept / max(1, others):.0%} of the "
+                "other nodes keep their label"
+            )
+        if (check := self._prediction.check) is not None and not self.multi_label:
+            counts, rarest = (
+                check.target.values.sum(axis=0),
+                int(self._prediction.labelled.class_sizes.argmin()),
+            )
+            if counts[rarest] < 5:
+                needed = round(20 * len(check.target) / (counts[rarest] + 1), -2)
+                yield (
+                    f"The check has {counts[rarest]} of {show(self.classes[rarest])}; a figure for that class "
+                    f"takes one of about {needed:,}"
+                )
 
     def _details(self) -> Iterator[str]:
         if (estimate := self.estimate) is not None:
@@ -254,7 +281,7 @@ class Classification(Classified[Graph]):
             tables[0] if is_one_node(self.graph.ids, node) else with_explained(tables, self.graph.ids, rows)
         )
 
-    def _review(self, label: Hashable, top: int, seen: Any) -> "Review":
+    def _review(self, label: Hashable, top: int, seen: Any, precision: float | None) -> "Review":
         from suffuse.assess.reasons import Reasoner, StackLogOdds, WalkLogOdds
         from suffuse.tasks.labelling.review import Review
 
@@ -265,7 +292,17 @@ class Classification(Classified[Graph]):
                 "With one class there are no probabilities to rank by. Use find, and review its result."
             )
         with self._applied():
-            rows, chances = prediction.likeliest(code, top, seen_rows(seen, self.graph.ids))
+            if precision is not None:
+                check_range("precision", precision, 0, 1)
+            least = 0.0 if precision is None else prediction.least_confidence(precision, code)
+            rows, chances, unfamiliar = prediction.likeliest(
+                code, top, seen_rows(seen, self.graph.ids), least
+            )
+            if precision is not None:
+                note(
+                    f"For a precision of {precision:.0%}, with 90% certainty, the list has "
+                    f"{counted(len(rows), 'node')}; expect {np.nansum(chances):.0f} hits"
+                )
             log_odds = (
                 self._explainer.log_odds
                 if prediction.fit.stack is not None and prediction.fit.stack.trust
@@ -277,27 +314,46 @@ class Classification(Classified[Graph]):
             entries = Reasoner(
                 prediction.walked, log_odds, known[is_example], f"known {self.classes[code]}"
             ).entries(rows)
+        entries = [
+            each._replace(reasons=[_UNFAMILIAR, *each.reasons[: -1 if each.reasons[2:] else None]])
+            if is_marked
+            else each
+            for each, is_marked in zip(entries, unfamiliar, strict=True)
+        ]
         return Review(
             self.graph, rows, "probability", chances, entries, known[is_example], known[~is_example]
         )
 
-    def review(self, label: Hashable, top: int = 100, *, seen: SeenLike = None) -> pl.DataFrame:
+    def review(
+        self, label: Hashable, top: int = 100, *, seen: SeenLike = None, precision: float | None = None
+    ) -> pl.DataFrame:
         """node, rank, probability, reason_1 to reason_3, linked: the unlabelled nodes likeliest to have a class.
 
         A reason names an input without which the model would think the class less likely, the strongest first.
         `linked` lists the known nodes of the class that the node is most linked to. `seen` leaves out the nodes of
-        earlier lists, given as ids, paths or frames.
+        earlier lists, given as ids, paths or frames. `precision` ends the list where it would fall below that share
+        of hits. Unfamiliar nodes come last, with no probability.
         """
-        return self._review(label, top, seen).to_frame()
+        return self._review(label, top, seen, precision).to_frame()
 
-    def write_review(self, path: PathLike, label: Hashable, top: int = 100, *, seen: SeenLike = None) -> None:
+    def write_review(
+        self,
+        path: PathLike,
+        label: Hashable,
+        top: int = 100,
+        *,
+        seen: SeenLike = None,
+        precision: float | None = None,
+    ) -> None:
         """Write that list as one self-contained HTML page, with a picture of each node's neighbourhood."""
         from suffuse.tasks.labelling.review import write_review_page
 
         summary = (
             [] if self.estimate is None else [*self._how_it_was_tested(), *self.estimate._ranking_lines()]
         )
-        write_review_page(path, self._review(label, top, seen).sections(f"Likeliest to be {label}", summary))
+        write_review_page(
+            path, self._review(label, top, seen, precision).sections(f"Likeliest to be {label}", summary)
+        )
 
     def cut_graph(self, label: Hashable) -> CutGraph:
         """For the cut-based methods, the source-sink graph whose minorant is this class's scores, up to scale."""

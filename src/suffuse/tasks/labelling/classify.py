@@ -22,6 +22,7 @@ from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksL
 
 class ClassifyOptions(Resources, total=False):
     attributes: AttributesLike | None
+    checked: LabelsLike | None
     label_column: Column | None
     label_format: str | None
     label_split: str | None
@@ -45,6 +46,7 @@ class ClassifyOptions(Resources, total=False):
     tune: bool
     drop_suspects: bool
     min_confidence: float
+    precision: float | None
     seed: int
 
 
@@ -73,6 +75,7 @@ def classify(
     labels: LabelsLike | None = None,
     *,
     attributes: AttributesLike | None = None,
+    checked: LabelsLike | None = None,
     label_column: Column | None = None,
     label_format: str | None = None,
     label_split: str | None = None,
@@ -96,6 +99,7 @@ def classify(
     tune: bool = False,
     drop_suspects: bool = False,
     min_confidence: float = 0.0,
+    precision: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -111,6 +115,7 @@ def classify(
             `label_column` names a column of the `attributes`.
         attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
             matrix with rows in the order of `graph.nodes`. Several, in a list, are merged by id.
+        checked: The nodes that `suggest` drew with `check`, with their labels. The stated figures then rest on them.
         label_column: The column that holds the labels. It is never used as an attribute.
         label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
             column for each class.
@@ -139,6 +144,8 @@ def classify(
         tune: Pick the smoothness, mode, damping or time, unless given, by cross-validation.
         drop_suspects: Do not learn from the labels that `audit` calls suspect. Their nodes keep them.
         min_confidence: A node with a lower confidence gets no label.
+        precision: Keep only as many labels as are this share right, with 90% certainty. It needs labels that are a
+            fair sample, or a check.
         seed: The random seed.
         threads: The thread count; by default, all cores.
         memory: A limit for the whole process, such as "6GB".
@@ -163,7 +170,15 @@ def classify(
         label_time=label_time,
     )
     inputs = Inputs(
-        graph, labels, attributes, choices, only=only, client=client, seed=seed, static_edges=static_edges
+        graph,
+        labels,
+        attributes,
+        choices,
+        checked=checked,
+        only=only,
+        client=client,
+        seed=seed,
+        static_edges=static_edges,
     )
     parameters = given(
         {
@@ -187,6 +202,7 @@ def classify(
         drop_suspects=drop_suspects,
         base_rates=base_rates,
         min_confidence=min_confidence,
+        precision=precision,
         threads=threads,
         memory=memory,
     )

@@ -91,7 +91,7 @@ def assess(prediction: Prediction, test: Classes) -> dict[str, float]:
     """
     answered = prediction.origins[test.rows] >= 0
     own = np.zeros(test.indicator.shape, bool)
-    if test.multi_label or prediction.settings.min_confidence:
+    if test.multi_label or prediction.min_confidence:
         predictions = prediction.answers(test.rows)
         made = predictions.statuses == PREDICTED
         own[np.searchsorted(test.rows, predictions.rows[made]), predictions.classes[made]] = True

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from suffuse.assess.drift import check_drift, moved_columns
+from suffuse.assess.drift import check_drift, check_newest_events, moved_columns
 from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dataset.building import build_dataset
@@ -47,16 +47,20 @@ def _reading_of(model: Learnt) -> GraphReading:
     return overridden(GraphReading(events=events, edge_attributes=True), given(model.edges.options))
 
 
-def _applied(model: Learnt, inputs: Inputs, settings: Settings) -> Any:
+def _applied(model: Learnt, inputs: Inputs, settings: Settings, allow_drift: bool) -> Any:
     with settings.applied():
         data = build_dataset(inputs, settings, model.training)
         _check_edges(model, data)
+        if not allow_drift:
+            check_newest_events(model, data)
         data = model._prepared(data)
         if model.rankings:
             moved_columns(model.rankings[0].stack, data.nodes)
             return found_by(model, data)
         new_rows = model.training.new_rows(data.graph)
-        check_drift(model, data, np.empty(0, int) if new_rows is None else new_rows)
+        moved = moved_columns(model.stack, data.nodes)
+        if not allow_drift:
+            check_drift(model, data, moved, np.empty(0, int) if new_rows is None else new_rows)
         prediction = Prediction.applied(data, model, settings)
         return (regression_of if inputs.choices.numbers else classification_of)(
             prediction, None if new_rows is None else len(new_rows)
@@ -79,6 +83,7 @@ class Model(Learnt):
         labels: LabelsLike | None = None,
         attributes: AttributesLike | None = None,
         *,
+        checked: LabelsLike | None = None,
         label_column: Column | None = None,
         label_format: str | None = None,
         label_split: str | None = None,
@@ -86,19 +91,26 @@ class Model(Learnt):
         label_time: Column | None = None,
         only: OnlyLike | None = None,
         min_confidence: float = 0.0,
+        precision: float | None = None,
+        allow_drift: bool = False,
         threads: int | None = None,
         memory: int | str | None = None,
         client: Client | None = None,
     ) -> Any:
         """Score the nodes of a graph, with the saved weights and no new fit, as `classify` or `regress` would.
 
-        The graph may have grown or shrunk, or be another one. Without `labels` or `label_column`, the walk starts from
-        the labels of the fit. The other arguments are those of `classify`. For numbers, `labels` are the values;
-        and for a model of `find`, the examples.
-        A table of edges, as a path or a frame, is read with the options and the columns that the fit's was.
+        The graph may have grown or shrunk, or be another one. The walk starts from the labels of the fit, with any
+        new `labels` added; on another graph, from the new ones alone. Data that looks broken is refused, unless
+        `allow_drift`. The other arguments are those of `classify`. For numbers, `labels` are the values; and for a
+        model of `find`, the examples. A table of edges, as a path or a frame, is read with the options and the
+        columns that the fit's was.
         """
-        if not self.classes and min_confidence:
-            raise InputError("`min_confidence` applies to classes, and this model predicts numbers.")
+        if self.task != "classify" and (min_confidence or precision):
+            option = "precision" if precision else "min_confidence"
+            raise InputError(
+                f"`{option}` applies to classes, and this model "
+                f"{'ranks nodes' if self.rankings else 'predicts numbers'}."
+            )
         usual = self.training.choices["label_time"] if label_time is None else None
         choices = LabelChoices(
             label_column=label_column,
@@ -114,6 +126,7 @@ class Model(Learnt):
             labels,
             attributes,
             choices,
+            checked=checked,
             only=only,
             client=client,
             seed=self.seed,
@@ -124,6 +137,7 @@ class Model(Learnt):
             type(self.method),
             self.method.parameters,
             min_confidence=min_confidence,
+            precision=precision,
             threads=threads,
             memory=memory,
         )
@@ -138,7 +152,7 @@ class Model(Learnt):
                 choices=replace(choices, label_column=None),
                 needs_labels=not has_examples,
             )
-        return _applied(self, inputs, settings)
+        return _applied(self, inputs, settings, allow_drift)
 
     def __repr__(self) -> str:
         known, classes = len(self.training.known), len(self.training.classes)

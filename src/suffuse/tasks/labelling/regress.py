@@ -7,7 +7,7 @@ from typing import Any, Unpack, overload
 import polars as pl
 
 from suffuse.assess.estimate import NumberEstimate, estimate_numbers, held_out_values
-from suffuse.assess.prediction import Prediction
+from suffuse.assess.prediction import ASK_FOR_A_CHECK, Prediction
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dataset.building import build_dataset
 from suffuse.dataset.inputs import Inputs
@@ -40,7 +40,8 @@ class Valued(Result[AnyGraph]):
         if estimate.differences:
             warn(
                 f"The known nodes are unlike the others: {' and '.join(estimate.differences)}. "
-                "The held-out figures speak for nodes like the known ones."
+                f"{'The stated error allows for that' if prediction.states_confidence else 'So no node has a range'}. "
+                f"{ASK_FOR_A_CHECK}."
             )
 
     @property
@@ -55,9 +56,15 @@ class Valued(Result[AnyGraph]):
 
     def _figure(self) -> Iterator[str]:
         estimate = self.estimate
+        if estimate.expected_error is None:
+            yield (
+                "No error is stated, since the known nodes lie together, and say little of the others. "
+                f"{ASK_FOR_A_CHECK}"
+            )
+            return
         yield (
-            f"Held-out mean absolute error: {spelled_number(estimate.mean_absolute_error)}, "
-            f"give or take {spelled_number(estimate.margin)}; "
+            f"Held-out mean absolute error: {spelled_number(estimate.expected_error)}, "
+            f"give or take {spelled_number(estimate.margin)}{estimate._basis and ', ' + estimate._basis}; "
             f"guessing the mean: {spelled_number(estimate.baseline_error)}. R²: {estimate.r2:.2f}"
         )
 
@@ -141,6 +148,7 @@ def regression_of(prediction: Prediction, n_new: int | None = None) -> Regressio
 
 class RegressOptions(Resources, total=False):
     attributes: AttributesLike | None
+    checked: LabelsLike | None
     value_column: Column | None
     coverage: float
     unlabelled: MarksLike
@@ -176,6 +184,7 @@ def regress(
     values: LabelsLike | None = None,
     *,
     attributes: AttributesLike | None = None,
+    checked: LabelsLike | None = None,
     value_column: Column | None = None,
     coverage: float = 0.9,
     unlabelled: MarksLike = None,
@@ -195,6 +204,7 @@ def regress(
         values: A mapping from node to number, a frame of nodes and values, or a path. A blank is unknown. Leave it
             out if `value_column` names a column of the `attributes`.
         attributes: Tables or a matrix about the nodes, as `classify` takes them.
+        checked: The nodes that `suggest` drew with `check`, with their labels. The stated figures then rest on them.
         value_column: The column that holds the values. It is never used as an attribute.
         coverage: The share of true values that the ranges are to hold.
         unlabelled: A cell that means no value, such as -999, or a list of them.
@@ -219,7 +229,15 @@ def regress(
         label_column=value_column, unlabelled=unlabelled, label_time=label_time, numbers=True
     )
     inputs = Inputs(
-        graph, values, attributes, choices, only=only, client=client, seed=seed, static_edges=static_edges
+        graph,
+        values,
+        attributes,
+        choices,
+        checked=checked,
+        only=only,
+        client=client,
+        seed=seed,
+        static_edges=static_edges,
     )
     settings = Settings(Numeric, given({"quick": quick}), coverage=coverage, threads=threads, memory=memory)
     with settings.applied():

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from suffuse.assess import diagnostics
-from suffuse.assess.answers import GIVEN, PREDICTED, STATUSES, UNFAMILIAR
+from suffuse.assess.answers import GIVEN, PREDICTED, UNFAMILIAR
 from suffuse.assess.estimate import Estimate
-from suffuse.assess.prediction import Prediction
+from suffuse.assess.prediction import ASK_FOR_A_CHECK, Prediction
 from suffuse.engine.arrays import rank_shares, row_shares
 from suffuse.errors import counted
 from suffuse.features.embeddings import EMBEDDING, embedding
@@ -19,6 +19,7 @@ from suffuse.learn.methods.method import describe
 from suffuse.learn.stack.plan import WIDEST_EMBEDDING, can_embed
 from suffuse.learn.trust.audit import audit_left_out, audit_shares
 from suffuse.read.files import PathLike
+from suffuse.read.roles.chooser import STATUSES
 from suffuse.read.values.kinds import describe_kinds
 from suffuse.tasks.files import info
 from suffuse.tasks.labelling.audit import audit_table
@@ -160,10 +161,7 @@ class Findings:
             return [pages.paragraph("There are too few labelled nodes, or too few others, to compare.")]
         text = "The labelled nodes are like the others, in their degrees and in how near they lie to other labels."
         if not bias.representative:
-            text = (
-                f"The labelled nodes are unlike the others: {' and '.join(bias.differences())}. The confidences "
-                "and the expected accuracy allow for that, roughly. The command suffuse suggest picks nodes to label."
-            )
+            text = f"The labelled nodes are unlike the others: {' and '.join(bias.differences)}. {ASK_FOR_A_CHECK}."
         figures = (
             (
                 partial(charts.spread, ranks=rank_shares(ours, np.sort(theirs)), trait=trait),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 import polars as pl
 
-from suffuse.assess.answers import GIVEN, STATUSES, Answers
+from suffuse.assess.answers import GIVEN, Answers
 from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.labelling import predict_parts
@@ -23,6 +23,7 @@ from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, end_to_end, ordinary, series_of
 from suffuse.learn.stack.sources import Stack
 from suffuse.read.files import PathLike
+from suffuse.read.roles.chooser import STATUSES
 from suffuse.read.values.kinds import describe_kinds
 from suffuse.tasks.joining import own_tables, with_own_columns
 from suffuse.write.tables import spelled
@@ -131,10 +132,19 @@ class Result(Summarised, Generic[AnyGraph]):
                 yield f"Attributes, as read: {describe_kinds(self._data.kinds)}"
             if (edges := self._prediction.edges) is not None and edges.reading != AS_READ:
                 yield f"Held-out labels chose to read the edges' {edges.lone_number} as {edges.reading}"
+        if (
+            not self._prediction.is_applied
+            or self._prediction.settings.precision
+            or self._data.target.checked.any()
+            or not self._prediction.states_confidence
+        ):
             yield from self._figure()
+        if not self._prediction.is_applied and self._prediction.check is None:
             yield from self._how_it_was_tested()
+        if self._prediction.check is None and (count := int(self._data.target.checked.sum())):
+            yield f"A check of {count} is too small to judge by, so its labels only teach"
         counts = [f"{self._counts[status]:,} {status}" for status in STATUSES if self._counts.get(status)]
-        advice = ". No figure speaks for the unfamiliar: suggest gives them their turn"
+        advice = ". No figure speaks for the unfamiliar: a check by suggest --check would"
         yield f"Nodes: {', '.join(counts)}{advice if self._counts.get('unfamiliar') else ''}"
 
     @property

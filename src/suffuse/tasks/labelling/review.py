@@ -37,7 +37,7 @@ class Review(NamedTuple):
         columns: dict[str, Any] = {
             "node": self.graph.ids.take(self.rows),
             "rank": np.arange(1, len(self.rows) + 1),
-            self.measure: self.scores.round(6),
+            self.measure: pl.Series(self.scores.round(6), nan_to_null=True),
         }
         for at in range(REASONS):
             columns[f"reason_{at + 1}"] = pl.Series(
@@ -78,7 +78,10 @@ class Review(NamedTuple):
 
     def sections(self, heading: str, summary: Sequence[str]) -> dict[str, list[pages.Markup]]:
         table = self.to_frame()
-        listed = [(rank, node, f"{score:.3f}", reason) for node, rank, score, reason, *_ in table.iter_rows()]
+        listed = [
+            (rank, node, "" if score is None else f"{score:.3f}", reason)
+            for node, rank, score, reason, *_ in table.iter_rows()
+        ]
         cards = [
             pages.card(
                 f"{rank}. {node}",

@@ -6,6 +6,7 @@ nodes are labelled (Ji and Han, 2012). Each pick lowers it nearby, which keeps a
 
 import heapq
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,23 +14,28 @@ import polars as pl
 
 from suffuse.assess.answers import UNFAMILIAR
 from suffuse.assess.prediction import Prediction
+from suffuse.dask.graph import PartitionedGraph
 from suffuse.dataset.building import build_dataset
+from suffuse.dataset.classes import Classes
 from suffuse.dataset.dataset import Dataset
-from suffuse.dataset.graphs import refuse_partitioned
 from suffuse.dataset.inputs import Inputs
+from suffuse.dataset.numbers import Numbers
 from suffuse.engine.arrays import Floats, Ints, Mask, run_starts, unit_rows
 from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import Block, Operator
-from suffuse.errors import check_count, counted, warn
+from suffuse.errors import InputError, check_count, counted, warn
 from suffuse.features.attributes import FAR, AttributeFeature
-from suffuse.learn.methods.auto import Auto
+from suffuse.learn.methods.auto import Auto, Numeric
 from suffuse.learn.relations import with_edge_feature
 from suffuse.learn.settings import Settings
 from suffuse.learn.stack.plan import walk_is_large
+from suffuse.learn.trust.calibration import least_values
 from suffuse.read.columns import Column
 from suffuse.read.files import given
-from suffuse.read.nodes.label_table import LabelChoices
-from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike, OnlyLike
+from suffuse.read.lookalikes import MeasurementsError
+from suffuse.read.nodes.label_table import CHECK, CHECK_COLUMN, LabelChoices
+from suffuse.tasks.joining import own_tables, with_own_columns
+from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike
 
 # `bias.py suggest` chose these. More columns tell more regions apart, and each costs a share of every step.
 _WIDTHS = ((10_000, 128), (200_000, 64))  # most nodes, columns
@@ -116,7 +122,7 @@ class Suggester:
         self.prediction = prediction
         self.count = count
         self.rng = np.random.default_rng(data.seed)
-        self.noise, self.short = _smooth_noise(data.operator, len(data.labelled) + count, self.rng)
+        self.noise, self.short = _smooth_noise(data.operator, len(data.target) + count, self.rng)
 
     def _vectors(self, rows: Ints) -> Floats:
         parts = [unit_rows(self.noise[rows])]
@@ -125,7 +131,7 @@ class Suggester:
                 _ATTRIBUTE_WEIGHT
                 * unit_rows(AttributeFeature.fit(self.data, (FAR,)).at(self.data, rows)[FAR])
             )
-        if self.short and self.prediction is not None:
+        if self.short and self.prediction is not None and isinstance(self.data.target, Classes):
             parts.append(unit_rows(np.sqrt(self.prediction.scores_at(rows).clip(0))))
         degrees = self.data.operator.degrees[rows]
         lengths = np.sqrt(degrees / (degrees + _LEAF_DISCOUNT))
@@ -133,7 +139,7 @@ class Suggester:
 
     def _doubts(self, rows: Ints) -> Floats:
         """One less the lead of the best class; with several labels a node, how near some class is to even odds."""
-        if self.prediction is None or self.prediction.labelled.n_classes < 2:
+        if self.prediction is None or self.data.target.values.shape[1] < 2:
             return np.ones(len(rows))
         chances = self.prediction.probabilities(rows)
         if self.prediction.labelled.multi_label:
@@ -149,7 +155,7 @@ class Suggester:
 
     def rows(self) -> Ints:
         """Most useful first."""
-        components, labelled = self.data.operator.adjacency.components, self.data.labelled.rows
+        components, labelled = self.data.operator.adjacency.components, self.data.target.rows
         wanted = self.data.is_wanted(np.arange(len(components)))
         wanted[labelled] = True
         sizes = np.bincount(components[wanted], minlength=components.max() + 1)
@@ -178,8 +184,17 @@ class Suggestions:
         Suggestions(5 nodes)
     """
 
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame
+    def __init__(self, frame: pl.DataFrame, data: Dataset) -> None:
+        self._frame, self._data = frame, data
+
+    def join(self) -> pl.DataFrame:
+        """The same table, with each node's columns of the job's own tables, for whoever labels it."""
+        table = with_own_columns(self._frame, own_tables(self._data), self._data.graph.ids)
+        return (
+            table.select(pl.exclude(CHECK_COLUMN), CHECK_COLUMN)
+            if CHECK_COLUMN in self._frame.columns
+            else table
+        )
 
     @property
     def nodes(self) -> list[Any]:
@@ -187,20 +202,52 @@ class Suggestions:
         return self._frame["node"].to_list()
 
     def to_frame(self) -> pl.DataFrame:
-        """node, rank, label, confidence. The last two are today's guess, and null where there is none."""
+        """node, rank, label, confidence. The last two are today's guess, and null where there is none.
+
+        For numbers they are value, low and high. A check has node, label and sample.
+        """
         return self._frame.clone()
 
     def __repr__(self) -> str:
         return f"Suggestions({counted(len(self._frame), 'node')})"
 
 
+def _most_useful(data: Dataset, settings: Settings, count: int) -> pl.DataFrame:
+    is_enough = data.labels.n_labelled >= (least_values(settings.coverage) if settings.kind is Numeric else 1)
+    prediction = Prediction.fitted(data, settings) if is_enough else None
+    rows = Suggester(prediction.given if prediction else with_edge_feature(data)[0], prediction, count).rows()
+    table = pl.DataFrame({"node": data.graph.ids.take(rows), "rank": np.arange(1, len(rows) + 1)})
+    if prediction is None:
+        return table.with_columns(label=pl.lit(None, pl.String), confidence=pl.lit(None, pl.Float64))
+    made = prediction.answers(rows)
+    guesses = made.to_frame(pl.Series(made.rows), data.labels.classes)[np.flatnonzero(run_starts(made.rows))]
+    return table.hstack(guesses.drop("node", "status"))
+
+
+def _random_check(data: Dataset, count: int) -> pl.DataFrame:
+    """The label is blank, since a guess would sway the reader."""
+    # The user may have drawn the labels from the same seed.
+    drawn = (
+        data.random()
+        .spawn(2)[1]
+        .choice(data.n_wanted, min(count + len(data.target), data.n_wanted), replace=False)
+    )
+    rows = drawn if data.wanted is None else data.wanted[drawn]
+    nodes = data.graph.ids.take(rows[~data.target.locate(rows)[0]][:count])
+    return nodes.to_frame("node").with_columns(
+        pl.lit(None, pl.String).alias("label"), pl.lit(CHECK).alias(CHECK_COLUMN)
+    )
+
+
 def suggest(
-    graph: GraphLike,
+    graph: GraphLike | PartitionedGraph,
     labels: LabelsLike | None = None,
     top: int = 20,
     *,
+    check: int | None = None,
     attributes: AttributesLike | None = None,
     label_column: Column | None = None,
+    value_column: Column | None = None,
     label_format: str | None = None,
     label_split: str | None = None,
     unlabelled: MarksLike = None,
@@ -211,6 +258,7 @@ def suggest(
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
+    client: Client | None = None,
 ) -> Suggestions:
     """Pick a diverse batch of the nodes most worth labelling next.
 
@@ -218,8 +266,10 @@ def suggest(
         graph: A graph, in any of the forms that `classify` takes.
         labels: The labels so far, as `classify` takes them; None or an empty mapping if there are none.
         top: The size of the batch.
+        check: Draw this many unlabelled nodes at random instead. With their labels, they measure any job.
         attributes: Tables or a matrix about the nodes, as `classify` takes them.
         label_column: The column of `labels` that holds them. It is never used as an attribute.
+        value_column: The column of known numbers, to pick nodes for `regress`.
         label_format: "pairs", "lists" or "indicators", as in `classify`.
         label_split: A mark, such as ";", that splits a cell into several labels.
         unlabelled: A label that means no label, or a list of them.
@@ -230,6 +280,7 @@ def suggest(
         seed: The random seed.
         threads: The thread count; by default, all cores.
         memory: A limit for the whole process, such as "6GB".
+        client: A Dask client, to draw a check on its cluster.
 
     Returns:
         The nodes, with today's guess for each.
@@ -239,12 +290,9 @@ def suggest(
         >>> suffuse.suggest(graph, labels, top=5).to_frame().columns
         ['node', 'rank', 'label', 'confidence']
     """
+    column = label_column if value_column is None else value_column
     choices = LabelChoices(
-        label_column=label_column,
-        unlabelled=unlabelled,
-        label_split=label_split,
-        label_format=label_format,
-        label_time=label_time,
+        column, unlabelled, label_split, label_format, label_time, numbers=value_column is not None
     )
     inputs = Inputs(
         graph,
@@ -252,28 +300,25 @@ def suggest(
         attributes,
         choices,
         only=only,
+        client=client,
         seed=seed,
         static_edges=static_edges,
         needs_labels=False,
     )
     check_count("top", top)
-    refuse_partitioned(graph)
+    if check is not None:
+        check_count("check", check)
+    elif inputs.on_cluster:
+        raise InputError("On a cluster, suggest only draws a `check`. Give one, or run on one machine.")
     settings = Settings(Auto, given({"quick": quick}), threads=threads, memory=memory)
     with settings.applied():
-        data = build_dataset(inputs, settings)
-        prediction = Prediction.fitted(data, settings) if data.labels.n_labelled else None
-        rows = Suggester(
-            prediction.given if prediction else with_edge_feature(data)[0], prediction, top
-        ).rows()
-        table = pl.DataFrame({"node": data.graph.ids.take(rows), "rank": np.arange(1, len(rows) + 1)})
-        if len(rows) < top:
-            warn(f"The graph has only {counted(len(rows), 'unlabelled node')} to suggest.")
-        if prediction is None:
-            return Suggestions(
-                table.with_columns(label=pl.lit(None, pl.String), confidence=pl.lit(None, pl.Float64))
-            )
-        made = prediction.answers(rows)
-        guesses = made.to_frame(pl.Series(made.rows), data.labels.classes)[
-            np.flatnonzero(run_starts(made.rows))
-        ]
-        return Suggestions(table.hstack(guesses["label", "confidence"]))
+        try:
+            data = build_dataset(inputs, settings)
+        except MeasurementsError:
+            data = build_dataset(replace(inputs, choices=replace(choices, numbers=True)), settings)
+        if isinstance(data.target, Numbers):
+            settings = replace(settings, kind=Numeric)
+        table = _most_useful(data, settings, top) if check is None else _random_check(data, check)
+        if len(table) < (check or top):
+            warn(f"The graph has only {counted(len(table), 'unlabelled node')} to suggest.")
+        return Suggestions(table, data)
