@@ -60,7 +60,7 @@ class SuffuseWarning(_Message, UserWarning):
     """
 
 
-_collected: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+_collected: ContextVar[list[SuffuseWarning] | None] = ContextVar("warnings", default=None)
 
 
 def _is_ours(frame: FrameType) -> bool:
@@ -68,21 +68,22 @@ def _is_ours(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_PACKAGE) or frame.f_globals.get("__name__") in wrappers
 
 
-def warn(message: str) -> None:
+def warn(message: str | SuffuseWarning) -> None:
     """Warn at the line that called into Suffuse."""
+    warning = SuffuseWarning(message) if isinstance(message, str) else message
     if (collected := _collected.get()) is not None:
-        collected.append(message)
+        collected.append(warning)
         return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and _is_ours(frame):
         frame, level = frame.f_back, level + 1
-    warnings.warn(SuffuseWarning(message), stacklevel=level)
+    warnings.warn(warning, stacklevel=level)
 
 
 @contextmanager
-def collecting_warnings() -> Iterator[list[str]]:
+def collecting_warnings() -> Iterator[list[SuffuseWarning]]:
     """Keep this thread's warnings, to be voiced somewhere else."""
-    messages: list[str] = []
+    messages: list[SuffuseWarning] = []
     token = _collected.set(messages)
     try:
         yield messages

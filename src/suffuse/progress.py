@@ -1,6 +1,7 @@
 """What a job says while it runs. The library is silent unless a caller installs a reporter."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -31,3 +32,12 @@ def track(items: Sequence[Item], description: str) -> Iterator[Item]:
 
 def note(text: str) -> None:
     reporter.get().note(text)
+
+
+@contextmanager
+def silently() -> Iterator[None]:
+    token = reporter.set(_SILENT)
+    try:
+        yield
+    finally:
+        reporter.reset(token)

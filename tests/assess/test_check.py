@@ -63,7 +63,7 @@ def test_a_precision_is_met_also_by_a_saved_model(tmp_path):
     result = suffuse.classify(GRAPH, LEADS, checked=filled(400), precision=0.9)
     table = result.to_frame()
     assert share_right(table.filter(status="predicted")) >= 0.9
-    assert 0.1 < (table["status"] == "predicted").mean() < 0.85
+    assert 0.1 < (table["status"] == "predicted").mean() < 0.95
     assert table.filter(status="uncertain")["label"].count() == 0
     listed = result.review(0, N, precision=0.9)
     assert len(listed) > 50

@@ -26,7 +26,7 @@ _TOPICS = {
     "quantile rounding tau rho kappa tol draws min_accuracy transform raw item_model neighbours l1 l2 seed",
     "Reading the input": "format delimiter header encoding decimal sheet source target weight unweighted duplicates "
     "bipartite id_attribute",
-    "Edge columns and time": "edge_attributes edge_time relation edge_column date_order as_of label_time "
+    "Edge columns and time": "edge_attributes edge_time relation edge_column date_order time_format as_of label_time "
     "no_label_time static_edges",
     "Reading LABELS": "more_labels node_column label_attribute label_format label_split unlabelled "
     "label_sheet label_delimiter label_header label_decimal label_encoding",

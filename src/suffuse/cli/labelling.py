@@ -113,7 +113,7 @@ def classify(
         points=job.network.points,
     )
     suffuse.check_output(
-        output, "parts" if scale.on_cluster else "table" if join else "classification", paths
+        output, "parts" if scale.on_cluster else "joined" if join else "classification", paths
     )
     suffuse.check_output(further_labels, "table", paths)
     suffuse.check_output(report, "report", paths)
@@ -167,7 +167,7 @@ def regress(
     """
     paths = model.paths(*job.paths, edges, values, only)
     scale.refuse(report=report, join=join, points=job.network.points)
-    suffuse.check_output(output, "parts" if scale.on_cluster else "table", paths)
+    suffuse.check_output(output, "parts" if scale.on_cluster else "joined", paths)
     suffuse.check_output(report, "report", paths)
     options.limit_rows(None if only or scale.on_cluster else output)
     with suffuse.connect(**vars(scale), threads=job.network.threads) as client:

@@ -95,6 +95,10 @@ class EventFlags:
     date_order: Annotated[
         str | None, options.choice("dmy mdy ymd", "For dates such as 03/04/2024, if no date shows it.")
     ] = None
+    time_format: Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="A strftime pattern, for times that are not read by themselves."),
+    ] = None
     edge_time: Annotated[
         str | None, Option(metavar="COLUMN", help="The edges' times.  [default: the column of dates]")
     ] = None
@@ -113,6 +117,7 @@ class EventFlags:
         return {
             "edge_attributes": self.edge_attributes,
             "date_order": self.date_order,
+            "time_format": self.time_format,
             "time": self.edge_time,
             "relation": self.relation,
             "columns": self.edge_column or None,
@@ -187,7 +192,7 @@ class NetworkFlags:
         if not self.points:
             _refuse_unused(self.point_flags, "points")
             return own.file(path, **events), None
-        if any(value for name, value in events.items() if name != "date_order"):
+        if any(value for name, value in events.items() if name not in ("date_order", "time_format")):
             raise InputError("--edge-attributes and its kin apply to edges, not to --points.")
         if own.source or own.target or own.weight or own.duplicates or own.bipartite:
             raise InputError(

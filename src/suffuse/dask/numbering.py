@@ -19,7 +19,7 @@ from suffuse.dask.partition import Partition, PartitionedIds
 from suffuse.dask.workers import Future, Workers, voice
 from suffuse.engine.arrays import Ints
 from suffuse.engine.limits import MAX_NODES
-from suffuse.errors import InputError, collecting_warnings
+from suffuse.errors import InputError, SuffuseWarning, collecting_warnings
 from suffuse.graph.edges import EdgeBuffer, EdgeRules
 from suffuse.graph.ids import Ids, join_series
 from suffuse.graph.numbering import IdEncoder, encode
@@ -61,7 +61,7 @@ class _Piece:
     ids: Ids
     batches: list[Any]  # of edges or of events, by row of `ids`
     readings: list[Reading]
-    warnings: list[str]
+    warnings: list[SuffuseWarning]
     events: EventReader | None  # without its batches
 
     def __sizeof__(self) -> int:
@@ -79,7 +79,7 @@ class _Merged:
 
 class _Report(NamedTuple):
     readings: list[Reading]
-    warnings: list[str]
+    warnings: list[SuffuseWarning]
     are_numerals: bool
     sample: pl.Series
     events: EventReader | None

@@ -18,6 +18,7 @@ from suffuse.engine.memory import limit_of, using_memory
 from suffuse.engine.threads import thread_count, using_threads
 from suffuse.errors import (
     InputError,
+    SuffuseWarning,
     check_count,
     collecting_warnings,
     counted,
@@ -141,7 +142,7 @@ class Workers:
             _dask().wait(list(futures))
 
 
-def _collecting(function: Callable[..., Any], *arguments: Any) -> tuple[Any, list[str]]:
+def _collecting(function: Callable[..., Any], *arguments: Any) -> tuple[Any, list[SuffuseWarning]]:
     with collecting_warnings() as messages:
         return function(*arguments), messages
 
@@ -151,8 +152,8 @@ def with_warnings(function: Callable[..., Any]) -> Callable[..., Any]:
     return update_wrapper(partial(_collecting, function), function)
 
 
-def voice(messages: list[str]) -> None:
-    for message in (distinct := list(dict.fromkeys(messages)))[:_MOST_WARNINGS]:
+def voice(messages: list[SuffuseWarning]) -> None:
+    for message in (distinct := list({str(each): each for each in messages}.values()))[:_MOST_WARNINGS]:
         warn(message)
     if len(distinct) > _MOST_WARNINGS:
         warn(f"Reading the files gave {counted(len(distinct) - _MOST_WARNINGS, 'more warning')}.")

@@ -19,7 +19,7 @@ from suffuse.progress import note
 from suffuse.read.columns import Column
 from suffuse.read.edges.objects import is_networkx
 from suffuse.read.files import File, is_path, listed, options_of, origin_of, overridden
-from suffuse.read.formats.cells import is_cells, open_cells
+from suffuse.read.formats.cells import is_cells, obs_frame, open_cells
 from suffuse.read.formats.layout import TextOptions
 from suffuse.read.node_table import MATRIX, NodeTable, matrix_reading, merged
 from suffuse.read.nodes.attributes import (
@@ -54,9 +54,10 @@ def open_table_of_nodes(source: Any, graph: Any, reading: AttributeReading) -> A
         check_choice("decimal", text.decimal, (".", ","))
     columns = None if reading.columns is None else listed(reading.columns)
     if is_cells(source):
-        obs = open_cells(source).obs
+        cells_in = open_cells(source)
         table = replace(
-            AttributeTable.of(table_of_frame(obs.reset_index(), "obs"), pandas_index(obs)), by_index=True
+            AttributeTable.of(table_of_frame(obs_frame(cells_in), "obs"), pandas_index(cells_in.obs)),
+            by_index=True,
         )
     elif is_path(source):
         wanted = [node_column, *(columns or ()), *kinds]
@@ -183,7 +184,8 @@ def _with_table(
     if hint or (2 * n_matched < graph.n_nodes and len(matched.further) > 0.1 * n_matched):
         further = matched.further.series
         warn(f"{origin} names {counted(len(further), 'node')} in no edge: {show_some(further)}.{hint}")
-    if not fitted and all(each.kind == "ignore" for each in matched.columns):
+    holds_labels = any(each.reason == "labels" for each in matched.columns)
+    if not fitted and not holds_labels and all(each.kind == "ignore" for each in matched.columns):
         reasons = "; ".join(f"{each.name}: left out ({each.reason})" for each in matched.columns[:10])
         warn(f"{origin} has no column to learn from ({reasons or 'it has only ids'}), so it was not used.")
     data = data.extended(matched.further)
@@ -245,7 +247,13 @@ def with_attributes(
         data = _with_matrix(data, *_matrix_in(matrix))
     for table in (each for each in sources if isinstance(each, AttributeTable)):
         with read_by("read_attributes"):
-            table = replace(table, table=replace(table.table, date_order=data.choices.get("date_order")))
+            time_format = table.table.time_format or data.choices.get("time_format")
+            table = replace(
+                table,
+                table=replace(
+                    table.table, date_order=data.choices.get("date_order"), time_format=time_format
+                ),
+            )
             data = _with_table(data, table, reserved, fitted, keep_blanks)
             layouts = (*data.choices.get("tables", ()), _layout_of(table))
             data = replace(

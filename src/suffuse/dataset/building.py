@@ -1,6 +1,7 @@
 """The one way from what a user passes to the `Dataset` of any task."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,17 @@ from suffuse.dataset.attributes import (
     with_attributes,
 )
 from suffuse.dataset.clock import known_by_then, refuse_dates
+from suffuse.dataset.comparison import LEAST_COMPARED
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.inputs import Inputs, Learner, open_inputs
+from suffuse.dataset.judging import best_reading
 from suffuse.dataset.labels import match_labels, match_values
 from suffuse.dataset.leaks import without_leaks
 from suffuse.dataset.nodes import example_frame, listed_nodes, match_examples
 from suffuse.dataset.target import Target
 from suffuse.dataset.training import TrainingSet
 from suffuse.engine.arrays import Ints
-from suffuse.errors import InputError, counted, show_some, warn
+from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.graph import Graph
 from suffuse.graph.numbering import encode
 from suffuse.graph.spelling import check_meeting, mismatch
@@ -27,6 +30,7 @@ from suffuse.progress import reporter
 from suffuse.read.columns import Column
 from suffuse.read.nodes.attributes import AttributeTable
 from suffuse.read.nodes.label_table import LabelTable
+from suffuse.read.roles.doubts import reading_with
 
 _LEAST_FOR_A_KIND = 10  # labels; fewer may lie on one side by chance
 
@@ -131,13 +135,9 @@ def _with_labels(
     return replace(data, labels=labels, target=target.take(target.rows < graph.n_nodes), clock=clock)
 
 
-def build_dataset(
-    asked: Inputs, learner: Learner, training: TrainingSet | None = None, due: pl.Series | None = None
+def _dataset_of(
+    asked: Inputs, learner: Learner, training: TrainingSet | None, due: pl.Series | None
 ) -> Dataset:
-    """With a model's `training` set, the columns and the classes are read as they were then.
-
-    The nodes that are `due` to be scored get rows even if they are in no edge.
-    """
     inputs = open_inputs(asked, learner, training)
     table = inputs.labels
     if table is not None:
@@ -166,6 +166,7 @@ def build_dataset(
     choices = {
         "label_time": table.dates.column if table and table.dates else False,
         "date_order": inputs.date_order,
+        "time_format": inputs.choices.time_format,
         "only": inputs.only is not None,
     }
     data = replace(data, choices=choices)
@@ -180,12 +181,47 @@ def build_dataset(
     if inputs.only is not None:
         data = _limited_to(data, inputs.only, inputs.labels)
     if examples is not None:
-        data = replace(data, examples=match_examples(examples, data.graph.ids, data.operator.degrees))
+        can_teach = (data.operator.degrees > 0) | (False if data.nodes is None else data.nodes.described)
+        data = replace(data, examples=match_examples(examples, data.graph.ids, can_teach))
     if table is not None:
         if table.dates is not None:
             data = _with_dated_nodes(data, table.frame["node"], due)
         data = _with_labels(data, table, inputs.choices.numbers, learner, training)
-    data = _with_wanted(data, training) if inputs.only is None else data
-    data = data if training else without_leaks(data)
+    return _with_wanted(data, training) if inputs.only is None else data
+
+
+def _require_something_to_predict(data: Dataset) -> None:
+    """Where every node is listed, the commonest of several labels is likelier a mark for "not known"."""
+    labels = data.labels
+    if len(data.target) < data.n_wanted or labels.multi_label or len(data.target) < LEAST_COMPARED:
+        return
+    values, counts = np.unique(labels.codes if labels.values is None else labels.values, return_counts=True)
+    if len(values) > 2 and 2 * counts.max() > counts.sum():
+        mark = (
+            labels.classes.series[int(values[counts.argmax()])]
+            if labels.values is None
+            else f"{values[counts.argmax()]:g}"
+        )
+        raise InputError(
+            f"Every node has a label, so there is nothing to predict. If {show(mark)} marks those that are not known, "
+            f"pass `unlabelled={show(mark)}`. If all are known, pass `unlabelled=['']`."
+        )
+
+
+def build_dataset(
+    asked: Inputs, learner: Learner, training: TrainingSet | None = None, due: pl.Series | None = None
+) -> Dataset:
+    """With a model's `training` set, the columns and the classes are read as they were then.
+
+    The nodes that are `due` to be scored get rows even if they are in no edge.
+    """
+    build = partial(_dataset_of, learner=learner, training=training, due=due)
+    if training is None:
+        data = without_leaks(best_reading(asked, build))
+    else:
+        with reading_with(training.choices.get("readings", ())):
+            data = build(asked)
+    if asked.must_predict and asked.choices.label_format is None and not asked.choices.unlabelled:
+        _require_something_to_predict(data)
     reporter.get().before_fit(data)
     return data

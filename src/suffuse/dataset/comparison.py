@@ -11,11 +11,13 @@ import numpy as np
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.walk import mixed_densities
 
 LEAST_COMPARED = 20  # rows on each side; a test on fewer shows nothing
 LEAST_IN_GROUP = 8  # labels; the lack of fewer is no surprise
 CHANCE = 1e-3  # of a false alarm, in each test
 _ERRORS = 3.3  # the standard errors that go with that chance
+_STEPS = 4
 _FAR_FEWER = 0.13  # a group's rate of labels, beside the others'
 
 
@@ -87,3 +89,18 @@ def lacking(standing: Floats, is_known: Mask, expected: Floats, least: float) ->
     if surprise.max(initial=0) <= least:
         return -np.inf, least
     return float(standing[order[ends[surprise.argmax()]]]), float(surprise.max())
+
+
+def said_nearby(data: Dataset, known: Target, rows: Ints) -> Floats:
+    """Give what a short walk from half of the known rows says at some rows. No known row's own half speaks of it."""
+    halves = data.random().permutation(len(known)) % 2
+    is_known, positions = known.locate(rows)
+    own, found = (
+        np.where(is_known, halves[positions], np.arange(len(rows)) % 2),
+        np.zeros((len(rows), known.values.shape[1])),
+    )
+    for half in (0, 1):
+        seeds = known.take(halves != half).seeds()
+        densities = mixed_densities(data.walk, seeds, rows[own == half], np.ones((1, _STEPS, 1)))[0]
+        found[own == half] = known.loss().nearby(densities * known.diffusion_mass)
+    return found

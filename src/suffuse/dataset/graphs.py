@@ -8,17 +8,24 @@ import polars as pl
 from suffuse.dask.graph import PartitionedGraph, read_events_in_parts, read_in_parts
 from suffuse.dask.numbering import Request
 from suffuse.engine.adjacency import Adjacency
-from suffuse.engine.arrays import Ints, as_array, is_geometric
+from suffuse.engine.arrays import Ints, as_array
 from suffuse.errors import InputError, counted, read_by, type_name, warn
 from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
 from suffuse.progress import note
 from suffuse.read.edges.events import EventColumns, EventReader, are_plain, read_events
 from suffuse.read.edges.graphs import is_edge_table, read_graph_file
-from suffuse.read.edges.objects import edge_frame, geometric_events, graph_of_frame, graph_of_object
+from suffuse.read.edges.objects import (
+    edge_frame,
+    edges_with_columns,
+    graph_of_frame,
+    graph_of_object,
+    is_graph_object,
+)
 from suffuse.read.files import File, files_of, given, is_path, options_of, overridden
 from suffuse.read.formats.layout import TextOptions
 from suffuse.read.roles.ends import EdgeColumns
+from suffuse.read.table import is_frame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +50,7 @@ class GraphReading:
 WITH_ANY_COLUMNS = GraphReading(events=EventColumns(by_default=True))
 
 
-def _read(source: Any, reading: GraphReading, client: Any, nodes: pl.Series | None) -> Any:
+def _read(source: Any, reading: GraphReading, client: Any) -> Any:
     format, asked = reading.text.format, reading.asked_of_events
     how = reading.text, reading.ends, reading.rules
     if asked and reading.edge_attributes is False:
@@ -56,15 +63,30 @@ def _read(source: Any, reading: GraphReading, client: Any, nodes: pl.Series | No
         if reading.events.fitted is not None
         else replace(reading.events, by_default=by_default)
     )
+
+    def with_columns(network: Any, nodes: pl.Series) -> Graph | None:
+        frame, ends = edges_with_columns(network), replace(reading.ends, source="source", target="target")
+        return (
+            None
+            if frame is None
+            else read_events(frame, None, reading.text, ends, reading.rules, wanted, nodes=nodes)
+        )
+
     if client is not None:
         if not asked and (not by_default or are_plain(files_of(source), format, *how)):
             return read_in_parts(client, source, Request(format, *how))[0]
         reader = EventReader(wanted, several=len(files_of(source)) > 1)
         edges: Any = read_events_in_parts(client, source, Request(format, *how, reader))
+    elif (asked or by_default) and is_path(source) and not is_edge_table(source, format):
+        edges = read_graph_file(source, format, *how, with_columns)
+    elif is_graph_object(source):
+        edges = graph_of_object(source, reading.rules.directed, with_columns if asked or by_default else None)
     elif asked or by_default:
-        edges = read_events(source, format, *how, wanted, or_plain=by_default, nodes=nodes)
+        edges = read_events(source, format, *how, wanted, or_plain=by_default)
     else:
         return read_graph_file(source, format, *how) if is_path(source) else graph_of_frame(source, *how)
+    if asked and edges._events is None:
+        raise InputError(f"`{asked[0]}` needs edges with further columns, and these have none.")
     return edges if reading.as_of is None else edges.as_of(reading.as_of)
 
 
@@ -85,12 +107,10 @@ def open_graph(source: Any, reading: GraphReading, client: Any = None) -> Any:
             f"A cluster builds its graph from files, so that it can rebuild what a lost worker held; got a "
             f"{type_name(source)}. Pass a path or a pattern such as 'edges/*.parquet'."
         )
-    own, nodes = options_of(source), None
-    if is_geometric(source) and (frame := geometric_events(source)) is not None:
-        source, nodes = frame, graph_of_object(source, False).ids.series
+    own = options_of(source)
     if "weight" in own or "unweighted" in own:  # Either overrules both of a saved model's.
         own = {"weight": None, "unweighted": False} | own
-    graph = _read(source, overridden(reading, own), client, nodes)
+    graph = _read(source, overridden(reading, own), client)
     if isinstance(source, File):
         _note_graph(graph, source)
     return graph
@@ -108,18 +128,11 @@ def as_graph_anywhere(
         if directed and not value.directed:
             raise InputError("This graph was built undirected. Build it again with directed=True.")
         return value.undirected() if directed is False else value
-    is_table = is_edge_table(value, options_of(value).get("format")) or (
-        isinstance(value, list) and reading is not None and all(map(is_edge_table, value))
-    )
-    is_table |= (
-        reading is not None
-        and reading != GraphReading()
-        and is_geometric(value)
-        and geometric_events(value) is not None
-    )
-    if is_table or is_path(value) or client is not None or edge_frame(value := as_array(value)) is not None:
+    is_list = isinstance(value, list) and reading is not None and all(map(is_edge_table, value))
+    is_read = is_list or is_path(value) or is_frame(value) or is_graph_object(value) or client is not None
+    if is_read or edge_frame(value := as_array(value)) is not None:
         with read_by("read_graph"):
-            reading = reading if reading is not None and is_table else GraphReading()
+            reading = reading if reading is not None and is_read else GraphReading()
             return open_graph(
                 value, replace(reading, rules=replace(reading.rules, directed=bool(directed))), client
             )

@@ -57,6 +57,7 @@ class Inputs:
     date_order: str | None = None
     timeless: str | None = None  # the task, if it cannot keep to the past
     needs_labels: bool = True
+    must_predict: bool = False
     reading: GraphReading | None = None  # of a table of edges, if a saved model decides it
     tables: tuple[Any, ...] | None = None  # as in `Dataset`, once the inputs are open
 
@@ -264,8 +265,10 @@ def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = 
     _check_inputs(asked, learner)
     graph = as_graph_anywhere(asked.graph, asked.client, asked.reading or _reading_for(asked))
     schema = graph._events and graph._events.schema
+    own_format = options_of(asked.graph).get("time_format") or (schema and schema.options.get("time_format"))
     choices = replace(
         asked.choices,
+        time_format=own_format or (training and training.choices.get("time_format")) or None,
         finds_time=asked.choices.finds_time or bool(schema and (schema.clock or schema.time_doubt)),
         times_are_numbers=bool(schema and schema.clock and not schema.clock.dated),
     )

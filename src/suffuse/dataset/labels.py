@@ -16,7 +16,7 @@ from suffuse.graph.spelling import check_meeting, looks_of, mismatch, near_miss
 from suffuse.progress import note
 from suffuse.read.lookalikes import AS_THEY_ARE, LABELS, MANY_INTEGERS, check_layout
 from suffuse.read.nodes.label_table import LabelTable
-from suffuse.read.values.words import BLANKS
+from suffuse.read.values.words import BLANKS, truths
 
 _MANY_CLASSES = 20  # With fewer, numbers that are both classes and ids are no surprise.
 _NEARLY_ALL, _MANY_MARKS = 0.9, 0.1
@@ -78,6 +78,9 @@ class Labels:
         if isinstance(label, str) and self.classes.series.dtype == pl.Boolean:
             label = label.capitalize()
         code = int(self.classes.find_each([label])[0])
+        alike = (looks_of(self.classes.series) == looks_of(pl.Series([str(label)]))[0]).arg_true()
+        if code < 0 and str(label) not in spellings and len(alike) == 1:
+            return int(alike[0])
         if code < 0 and str(label) not in spellings:
             raise InputError(
                 f"There is no class {show(label)}. The classes are {show_some(self.classes.series, 20)}."
@@ -126,9 +129,9 @@ def _without_marks(table: LabelTable, ids: Ids) -> LabelTable:
     looks, shares = looks_of(classes.series), np.bincount(codes) / len(codes)
     is_mark = looks.is_in(BLANKS).to_numpy()
     lists_all = len(codes) >= _NEARLY_ALL * len(ids)
-    if lists_all:
-        is_mark = is_mark | ((looks == "-1").to_numpy() & (shares > 0.5) & (len(classes) > 2))
-    if shares[is_mark].sum() < max(_MANY_MARKS, 1.5 / len(codes)) or is_mark.all():
+    if lists_all and len(classes) > 2:  # as scikit-learn marks them
+        is_mark = is_mark | ((looks == "-1").to_numpy() & (shares > 0.5))
+    if shares[is_mark].sum() < max(_MANY_MARKS, 1.5 / len(codes)) or is_mark.all() or table.has_blanks:
         return table
     mark = show(classes.series[int((shares * is_mark).argmax())])
     if not lists_all:
@@ -145,7 +148,9 @@ def _spelt_alike(table: LabelTable) -> LabelTable:
     if labels.dtype != pl.String:
         return table
     counts = labels.value_counts().sort("count", "label", descending=[True, False])
-    counts = counts.with_columns(look=looks_of(counts["label"]))
+    looks = looks_of(counts["label"])
+    said = truths(looks)  # As 1 and True, where two programs wrote the file.
+    counts = counts.with_columns(look=looks if said.has_nulls() else said.cast(pl.String))
     is_alphabet = (counts["look"].unique().str.len_chars() == 1).sum() > _FEW_LETTERS
     if is_alphabet or not counts["look"].is_duplicated().any():
         return table

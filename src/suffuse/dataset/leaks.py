@@ -16,13 +16,13 @@ from suffuse.dataset.comparison import (
     LEAST_IN_GROUP,
     are_far_fewer,
     other_rows,
+    said_nearby,
     shares_differ,
 )
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows, rank_shares, run_starts
-from suffuse.engine.walk import mixed_densities
 from suffuse.errors import show_some, warn
 from suffuse.graph.events import EventBatch
 from suffuse.graph.numbering import encode
@@ -43,7 +43,7 @@ _STRONG, _FAINT = (
     0.5,
     0.1,
 )  # shares: of the answers' variance that a column explains, and of its agreement that is left
-_BINS, _MOST_WORDS, _STEPS = 20, 20, 4
+_BINS, _MOST_WORDS = 20, 20
 _LATER_SHARE = 0.02  # of the labelled nodes; fewer are slips
 _SAMPLED, _LEAST = 20_000, 10  # nodes: more change no verdict, and fewer show nothing
 _ERRORS = 4  # standard errors by which the shares of filled cells must differ
@@ -164,16 +164,7 @@ class _Sides:
 
     @cached_property
     def _nearby(self) -> Floats:
-        """What a short walk says at the known rows, without their own half, and then at the others."""
-        known, rows = self._all_known, np.append(self.known.rows, self.others)
-        halves = self._data.random().permutation(len(known)) % 2
-        own = np.append(halves[known.locate(self.known.rows)[1]], np.arange(len(self.others)) % 2)
-        found = np.zeros((len(rows), known.values.shape[1]))
-        for half in (0, 1):
-            seeds = known.take(halves != half).seeds()
-            densities = mixed_densities(self._data.walk, seeds, rows[own == half], np.ones((1, _STEPS, 1)))[0]
-            found[own == half] = known.loss().nearby(densities * known.diffusion_mass)
-        return found
+        return said_nearby(self._data, self._all_known, np.append(self.known.rows, self.others))
 
     def _disagrees_elsewhere(self, said: Floats) -> bool:
         """Tell whether what a column says agrees with the graph among the known rows, and far less among the others."""
@@ -231,7 +222,7 @@ class _Sides:
         if isinstance(self.known, Numbers):
             return codes
         answers = np.where(hits.max(axis=1) >= _PURE * hits.sum(axis=1), hits.argmax(axis=1), -1)
-        return np.cumsum(run_starts(answers) | (answers < 0))[codes]
+        return np.cumsum(run_starts(answers) | (answers < 0), dtype=np.int64)[codes]
 
     def words_leak(self, texts: pl.Series) -> bool:
         ours, theirs = texts[: len(self.known)], texts[len(self.known) :]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeGuard
 
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.dask.graph import PartitionedGraph
-from suffuse.engine.arrays import Floats, Ints, as_array
+from suffuse.engine.arrays import Floats, Ints, Mask, as_array
 from suffuse.errors import InputError, check_range, counted, read_by, show_some, warn
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
@@ -20,7 +21,7 @@ from suffuse.read.files import STDIO, PathLike, extension_of, files_of, listed
 from suffuse.read.nodes.attributes import AttributeTable
 from suffuse.read.nodes.examples import examples_of_table, read_examples
 from suffuse.read.roles.ids import pandas_index
-from suffuse.read.table import is_frame, table_of_frame
+from suffuse.read.table import NoRowsError, is_frame, table_of_frame
 from suffuse.read.values.parsers import yeses_among
 
 _LIST_EXTENSIONS = ("txt", "csv", "tsv", "parquet", "xlsx", "gmt")
@@ -140,15 +141,15 @@ def example_frame(examples: Any, ids: Ids, set_column: Column | None) -> pl.Data
 class Examples:
     names: Ids | None  # of the sets, if there are sets
     given: list[Ints]
-    linked: list[Ints]  # those that a walk can start from
+    linked: list[Ints]  # those that have an edge or attributes
 
 
-def match_examples(frame: pl.DataFrame, ids: Ids, degrees: Floats) -> Examples:
+def match_examples(frame: pl.DataFrame, ids: Ids, can_teach: Mask) -> Examples:
     if not len(nodes := frame["node"]):
         raise InputError("Give at least one example.")
     rows = ids.find(nodes)
     check_meeting(nodes.filter(rows < 0).drop_nulls(), ids.series, (rows >= 0).sum(), "The examples")
-    usable = (rows >= 0) & (degrees[rows] > 0)
+    usable = (rows >= 0) & can_teach[rows]
     if not usable.any():
         raise InputError(f"None of the examples is in an edge of the graph. They have {mismatch(nodes, ids)}")
     if len(missing := encode(nodes.filter(~usable & nodes.is_not_null().to_numpy()))[0]):
@@ -166,7 +167,7 @@ def match_examples(frame: pl.DataFrame, ids: Ids, degrees: Floats) -> Examples:
         names = Ids(names.series.filter(filled))
     groups = np.split(rows[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))[:-1])
     given = [np.unique(each[each >= 0]) for each, kept in zip(groups, filled, strict=True) if kept]
-    return Examples(names, given, [each[degrees[each] > 0] for each in given])
+    return Examples(names, given, [each[can_teach[each]] for each in given])
 
 
 def listed_nodes(nodes: Any, ids: Ids) -> pl.Series:
@@ -192,4 +193,8 @@ def seen_rows(seen: Any, ids: Ids) -> Ints:
     if not all(is_frame(each) or names_a_file(each, ids) for each in sources):
         sources = [seen]
     parts = [part for each in sources for part in (files_of(each) if names_a_file(each, ids) else [each])]
-    return np.concatenate([np.empty(0, np.int64), *(ids.find(listed_nodes(each, ids)) for each in parts)])
+    rows: list[Ints] = [np.empty(0, np.int64)]
+    for each in parts:
+        with suppress(NoRowsError):  # A day may have had no alert.
+            rows.append(ids.find(listed_nodes(each, ids)))
+    return np.concatenate(rows)

@@ -48,7 +48,7 @@ class RankingLoss(Loss):
 
 @dataclass(frozen=True, eq=False)
 class Positives(Target):
-    """The examples of one set, all of them in an edge."""
+    """The examples of one set."""
 
     @classmethod
     def at(cls, rows: Ints) -> Self:

@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numba
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils, event
@@ -42,7 +43,8 @@ class _ForgivingCache(FunctionCache):
 
 @cache
 def _checksum(path: str) -> int:
-    return zlib.crc32(Path(path).read_bytes()) if os.path.isfile(path) else 0
+    source = Path(path).read_bytes() if os.path.isfile(path) else b""
+    return zlib.crc32(source + numba.__version__.encode())
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -50,7 +52,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     Numba's cache ignores edits in other files, so a kernel calls only what its own file defines, and `prefetch`.
     """
-    # Numba writes its index before the code. Under a new name for each edit, a failed write cannot revive old code.
+    # Numba writes its index before the code. A new name for each edit or upgrade keeps a failed write from reviving
+    # old code.
     function.__qualname__ += f"_{_checksum(function.__code__.co_filename):08x}"
     compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):

@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from suffuse.engine.arrays import Floats
-from suffuse.errors import check_count, collecting_warnings, warn
+from suffuse.errors import SuffuseWarning, check_count, collecting_warnings, warn
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -100,7 +100,7 @@ def run_tasks(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list
             finally:
                 waiting.clear()  # After an error or Ctrl-C the other threads stop too.
 
-    def help_out() -> list[str]:
+    def help_out() -> list[SuffuseWarning]:
         _abandoned.set(abandoned)
         with collecting_warnings() as messages:
             drain()

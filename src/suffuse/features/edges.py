@@ -100,27 +100,36 @@ class EdgeFeature:
         )
 
     def readings(self, events: EventSource) -> list["EdgeFeature"]:
-        """The other ways in which a lone column of numbers, with no name that settles it, may enter the walk."""
-        name, counts = next(iter(self.numbers), None), events.event_counts
-        is_lone = len({*self.numbers, *self.levels}) == 1 and self.sign is None and name in counts.lows
-        is_weight = self.options["weight"] is not None or simplified(name or "") in WEIGHT_NAMES
-        if name is None or not is_lone or self.options["unweighted"] or is_weight:
-            return []
-        own = replace(self, lone_number=name, distance_unit=counts.lows[name])
-        found = [
-            replace(own, reading=each) for each in (NO_WEIGHT if events.schema.presumed else WEIGHT, DISTANCE)
-        ]
-        values = sorted(counts.values[name])
-        if (
-            len(self.relations) == 1
-            and len(values) <= MOST_RELATIONS
-            and all(each.is_integer() for each in values)
-        ):
-            codes = tuple(f"{each:.0f}" for each in values)
-            found.append(
-                replace(own, reading=CODES, relations=codes, weights=np.ones(len(codes)), in_full=False)
+        """List the other ways to walk: a column of few values as relations, and a lone number as another thing."""
+        counts, found = events.event_counts, []
+        for name in {**self.numbers, **self.levels} if len(self.relations) == 1 else ():
+            is_lone = len({*self.numbers, *self.levels}) == 1 and name in counts.lows
+            values = sorted(counts.values.get(name, ()))
+            codes = (
+                tuple(f"{each:.0f}" for each in values)
+                if is_lone and all(each.is_integer() for each in values)
+                else tuple(sorted(counts.levels.get(name, ())))
             )
-        return found
+            if 1 < len(codes) <= MOST_RELATIONS:
+                found.append(
+                    replace(
+                        self,
+                        lone_number=name,
+                        reading=CODES,
+                        relations=codes,
+                        weights=np.ones(len(codes)),
+                        in_full=False,
+                    )
+                )
+        name = next(iter(self.numbers), "")
+        is_lone = len({*self.numbers, *self.levels}) == 1 and self.sign is None and name in counts.lows
+        if self.options["weight"] is not None or self.options["unweighted"]:
+            return [each for each in found if each.lone_number not in self.numbers]
+        if not self.numbers or not is_lone:
+            return found
+        own = replace(self, lone_number=name, distance_unit=counts.lows[name])
+        weighs = events.schema.presumed or simplified(name) in WEIGHT_NAMES
+        return [replace(own, reading=NO_WEIGHT if weighs else WEIGHT), replace(own, reading=DISTANCE), *found]
 
     @property
     def fitted_kinds(self) -> dict[str, str]:
@@ -178,6 +187,8 @@ class EdgeFeature:
 
     def relation_of(self, batch: EventBatch) -> Ints:
         """A relation that is new goes with the pooled ones. If there are none it gets -1, and is left out."""
+        if self.reading == CODES and self.lone_number in batch.categories:
+            return batch.categories[self.lone_number].among(self.relations)
         if self.reading == CODES:
             is_code = batch.numbers[str(self.lone_number)][:, None] == np.array(self.relations, np.float32)
             return np.where(is_code.any(axis=1), is_code.argmax(axis=1), -1)
@@ -197,7 +208,7 @@ class EdgeFeature:
                 edges,
                 weights=np.maximum(sizes if self.reading == WEIGHT else np.exp(-(sizes**2)), _LEAST_TIE),
             )
-        elif self.reading != AS_READ:
+        elif self.reading != AS_READ and values is not None:
             edges = replace(edges, weights=None)
         return edges, self.relation_of(batch)
 
@@ -265,7 +276,7 @@ class EdgeFeature:
         assert data.events is not None
         events = data.events
         return data.remembered(
-            (self.relations, self.sign, self.reading),
+            (self.relations, self.sign, self.reading, self.lone_number),
             lambda: events.walks(self._to_walk, len(self.relations)),
         )
 

@@ -58,7 +58,7 @@ def _relative(walk: Operator, rows: Ints, totals: Floats, own: Floats, own_masse
     """Mixes by seedings by nodes. At the examples, the part that is their `own` is taken out."""
     mass = _masses(walk, rows).sum(axis=0)
     others = totals[:, :, rows] - own
-    totals *= (walk.volume / mass[:, None]).astype(totals.dtype)
+    totals *= (walk.volume / np.where(mass > 0, mass, np.inf)[:, None]).astype(totals.dtype)
     remaining = np.maximum(mass - own_masses, 1e-30).T
     totals[:, :, rows] = np.where(others > CANCELLATION * own, others, 0) * walk.volume / remaining
     return totals

@@ -52,7 +52,7 @@ def check_meeting(unmatched: pl.Series, ids: pl.Series, n_matched: int, origin: 
     """Refuse an input of which many ids are those of another, spelt otherwise."""
     if len(unmatched) >= _MANY_MISSES and (_may_have_twins(unmatched) or _may_have_twins(ids)):
         misses = _near_misses(unmatched, ids)
-        if len(misses) >= max(_MANY_MISSES, _MISSED_SHARE * n_matched):
+        if len(misses) >= max(_MANY_MISSES, _MISSED_SHARE * max(n_matched, len(unmatched))):
             raise InputError(
                 f"{origin}: {len(misses):,} ids differ from others only in {_HOW}, as "
                 f"{show(unmatched[misses['index'][0]])} does from {show(ids[misses['index_right'][0]])}. "

@@ -1,7 +1,7 @@
 """A weight for each relation, and a reading for a lone column of numbers, by how held-out nodes then fare."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, rank_shares
 from suffuse.engine.series import PageRank, truncated_weights
 from suffuse.engine.threads import serial_blas
-from suffuse.features.edges import AS_READ, CODES, DISTANCE, LEAST_WEIGHT, WEIGHT, EdgeFeature
+from suffuse.features.edges import AS_READ, CODES, LEAST_WEIGHT, NO_WEIGHT, EdgeFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.stack.plan import ENOUGH_HELD_OUT, walk_is_large
@@ -90,7 +90,7 @@ def _with_weights(trial: _RelationTrial, feature: EdgeFeature, large: bool) -> E
     return replace(feature, weights=feature.weights / feature.weights.max())
 
 
-def _says_nothing(data: Dataset, column: str) -> bool:
+def _says_nothing(data: Dataset, column: str, levels: tuple[str, ...]) -> bool:
     """Whether many edges join known nodes, and their values show nothing of how alike the two ends are."""
     if not isinstance(data.events, Events):
         return False
@@ -103,13 +103,21 @@ def _says_nothing(data: Dataset, column: str) -> bool:
         first, second = (
             1.0 * target.values[places[ends[own]]] for ends in (batch.edges.sources, batch.edges.targets)
         )
-        if column in batch.numbers:
-            values.append(np.nan_to_num(batch.numbers[column][own]))
+        if column in batch.numbers or column in batch.categories:
+            values.append(
+                np.nan_to_num(batch.numbers[column][own])
+                if column in batch.numbers
+                else batch.categories[column].among(levels)[own]
+            )
             gaps.append(np.abs(first - second).sum(axis=1))
     if sum(map(len, values)) < _ENOUGH_EDGES:
         return False
-    ranks, unlike = rank_shares(each := np.concatenate(values), np.sort(each)), np.concatenate(gaps)
-    return bool(abs(significance((ranks - 0.5) * (unlike - unlike.mean()))) < _CLEAR_GAIN)
+    found, unlike = np.concatenate(values), np.concatenate(gaps)
+    traits = found == np.arange(len(levels))[:, None] if levels else rank_shares(found, np.sort(found))[None]
+    return bool(
+        np.abs(significance((traits - traits.mean(axis=1, keepdims=True)) * (unlike - unlike.mean()))).max()
+        < _CLEAR_GAIN
+    )
 
 
 def with_edge_feature(data: Dataset) -> tuple[Dataset, EdgeFeature | None]:
@@ -118,8 +126,14 @@ def with_edge_feature(data: Dataset) -> tuple[Dataset, EdgeFeature | None]:
         return data, None
     feature = EdgeFeature.fit(data.events, data.left_out_of_edges)
     readings, judged = feature.readings(data.events), data.contrast
-    if readings and _says_nothing(data.with_target(judged), str(readings[0].lone_number)):
-        readings = [each for each in readings if each.reading not in (WEIGHT, DISTANCE)]
+    says_nothing = cache(partial(_says_nothing, data.with_target(judged)))
+    readings = [
+        each
+        for each in readings
+        if each.reading == NO_WEIGHT
+        or (each.reading == CODES and each.lone_number in each.numbers)
+        or not says_nothing(each.lone_number, each.relations if each.reading == CODES else ())
+    ]
     if (readings or len(feature.relations) > 1) and judged.can_hold_out.sum() >= _LEAST_KNOWN:
         trial, large = _RelationTrial(data.with_target(judged)), walk_is_large(data.walk)
         feature = _with_weights(trial, feature, large)

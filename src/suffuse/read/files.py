@@ -50,6 +50,7 @@ class FileOptions(TypedDict, total=False):
     time: Column | None
     relation: Column | None
     date_order: str | None
+    time_format: str | None
     as_of: Any
     node_column: Column | None
     label_column: Column | None

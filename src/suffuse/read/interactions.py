@@ -113,7 +113,7 @@ def interactions_of_table(table: Table, wanted: InteractionColumns) -> Interacti
     codes: tuple[list[Ints], list[Ints]] = ([], [])
     for batch in table.read([column for column in columns if column is not None]):
         for position, what in enumerate(("user", "item")):
-            codes[position].append(encoders[position].encode(series_of(table.require(batch, position, what))))
+            codes[position].append(encoders[position].encode(table.ids(batch, position, what)))
         if rating is not None and wanted.min_rating is None:
             parts.append(_as_ratings(table, batch))
         elif rating is not None:

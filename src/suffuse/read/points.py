@@ -147,7 +147,7 @@ def points_of_table(table: Table, wanted: PointColumns, index: pl.Series | None 
     blocks, names, labels = [], [], []
     for batch in table.read(features + [column for column in (id, label) if column is not None]):
         blocks.append(_numbers(table, batch, features))
-        names += [] if id is None else [series_of(table.require(batch, len(features), "id"))]
+        names += [] if id is None else [table.ids(batch, len(features), "id")]
         labels += [] if label is None else [series_of(batch.columns[-1])]
     if not blocks:
         raise InputError(f"{table.origin} holds no points.")

@@ -30,6 +30,10 @@ FRAME = "The frame"
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame | PandasFrame
 
 
+class NoRowsError(InputError):
+    """A caller that can do with none catches it."""
+
+
 @dataclass(frozen=True)
 class Batch:
     lines: pl.Series
@@ -54,6 +58,7 @@ class Table:
     unit: str = "line"
     decimal: str | None = None
     date_order: str | None = None  # for dates that could be read in several
+    time_format: str | None = None  # for those that are not read by themselves
     notes: list[str] = field(default_factory=list)
     header_in_doubt: bool = False
     favours_decimal_comma: bool = False
@@ -69,7 +74,7 @@ class Table:
     def read_all(self) -> Batch:
         batches = list(self.read(range(self.width)))
         if not self.width or not sum(len(batch.lines) for batch in batches):
-            raise InputError(f"{self.origin} holds no rows.")
+            raise NoRowsError(f"{self.origin} holds no rows.")
         parts = zip(*(batch.columns for batch in batches), strict=True)
         columns = [join_series(each) if len(each) > 1 else each[0] for each in parts]
         return Batch(pl.concat([batch.lines for batch in batches]), columns)
@@ -78,9 +83,10 @@ class Table:
         """The first cells of a column, as text."""
         return pl.Series([row[column] or None for row in self.sample if len(row) > column], dtype=pl.String)
 
-    def held(self) -> "Table":
-        """Give a copy that holds its rows, and so can be read again."""
+    def held(self, kept: Callable[[list[pl.Series]], pl.Series] | None = None) -> "Table":
+        """Give a copy that holds its rows, or those that are `kept`, and so can be read again."""
         whole = self.read_all()
+        whole = whole if kept is None else whole.filter(kept(whole.columns))
         return replace(
             self, read=lambda columns: iter([Batch(whole.lines, [whole.columns[at] for at in columns])])
         )
@@ -118,6 +124,16 @@ class Table:
     def place(self, batch: Batch, index: int) -> str:
         return f"{self.origin}, {self.unit} {batch.lines[index]}"
 
+    def ids(self, batch: Batch, position: int, what: str) -> pl.Series:
+        """A column of the batch in which every cell is an id."""
+        cells = self.require(batch, position, what)
+        if cells.dtype == pl.Float32 and (cells.abs() > 2**24).any():
+            raise InputError(
+                f"{self.origin}: the {what} ids are 32-bit floats, which round different ids to one. "
+                "Export them as integers."
+            )
+        return series_of(cells)
+
     def require(self, batch: Batch, position: int, what: str, advice: str = "") -> pl.Series:
         """A column of the batch in which no cell may be blank."""
         values = batch.columns[position]
@@ -149,6 +165,8 @@ def _pandas_column(column: Any) -> pl.Series:
     if kind == "M":
         moments = pl.Series(column.to_numpy("datetime64[us]"))
         return moments.dt.replace_time_zone("UTC") if getattr(column.dtype, "tz", None) else moments
+    if kind == "m":
+        return pl.Series(column.to_numpy("timedelta64[us]"))
     if isinstance(column.dtype, np.dtype) and kind in "iufb":
         return pl.Series(column.to_numpy(), nan_to_null=True)
     cells = column.astype(object).where(column.notna(), None).tolist()
@@ -172,9 +190,21 @@ def seconds_of(moments: pl.Series) -> Floats:
     )
 
 
-def _sampled_times(moments: pl.Series) -> pl.Series:
-    seconds = pl.Series(moments.name, seconds_of(moments), nan_to_null=True)
-    return (seconds * 1e6).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+def ordinary_cells(cells: pl.Series) -> pl.Series:
+    """Give a column in a type that Python can hold every cell of. A time that it cannot, such as infinity, is a gap."""
+    if hasattr(cells.dtype, "ext_storage"):
+        cells = cells.ext.storage()
+    if cells.dtype not in (pl.Date, pl.Datetime):
+        return cells
+    counts, is_held = cells.to_physical(), np.abs(seconds_of(cells) - 1e11) < 1.5e11
+    zone = getattr(cells.dtype, "time_zone", None)
+    if zone and zone[0] in "+-":  # Polars reads such a zone, and then fails on it.
+        cells = counts.cast(pl.Datetime(getattr(cells.dtype, "time_unit", "us"), "UTC"))
+    return (
+        cells
+        if is_held.sum() == cells.count()
+        else pl.select(pl.when(pl.Series(is_held)).then(cells)).to_series().alias(cells.name)
+    )
 
 
 def table_of_frame(frame: Any, origin: str = FRAME) -> Table:
@@ -188,7 +218,7 @@ def table_of_frame(frame: Any, origin: str = FRAME) -> Table:
 
     def column(index: int) -> pl.Series:
         return (
-            frame.to_series(index)
+            ordinary_cells(frame.to_series(index))
             if isinstance(frame, pl.DataFrame)
             else _pandas_column(frame.iloc[:, index])
         )
@@ -197,9 +227,11 @@ def table_of_frame(frame: Any, origin: str = FRAME) -> Table:
         yield Batch(pl.int_range(1, len(frame) + 1, eager=True), [column(index) for index in columns])
 
     head = frame.head(100)
-    if isinstance(head, pl.DataFrame):  # Python cannot hold every timestamp.
-        head = head.with_columns(_sampled_times(each) for each in head if each.dtype == pl.Datetime)
-    rows = head.rows() if isinstance(head, pl.DataFrame) else head.itertuples(index=False)
+    rows = (
+        pl.DataFrame(list(map(ordinary_cells, head))).rows()
+        if isinstance(head, pl.DataFrame)
+        else head.itertuples(index=False)
+    )
     sample = [["" if cell is None else str(cell) for cell in row] for row in rows]
     return Table(
         origin, None if unnamed else names, len(names), read, sample, unit="row", default_names=names

@@ -59,6 +59,7 @@ class TableOptions(TypedDict, total=False):
 
 class EdgeFileOptions(TableOptions, total=False):
     date_order: str | None
+    time_format: str | None
 
 
 class GraphFileOptions(TableOptions, total=False):
@@ -283,6 +284,7 @@ def read_edges(
     encoding: str | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
+    time_format: str | None = None,
     sheet: str | int | None = None,
     id_attribute: str | None = None,
     bipartite: bool | None = None,
@@ -309,6 +311,7 @@ def read_edges(
         encoding: The text encoding; by default, UTF-8.
         decimal: The decimal mark, "." or ",".
         date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/2024 where no other date of the job shows it.
+        time_format: A `strftime` pattern, for the times of the job that are not read by themselves.
         sheet: A workbook's sheet, by name or by number from 1.
         id_attribute: It applies only to graph files, which are refused here.
         bipartite: Each id gets its column's name before it, as in user:1.
@@ -335,6 +338,7 @@ def read_edges(
             header=header,
             encoding=encoding,
             decimal=decimal,
+            time_format=time_format,
             sheet=sheet,
             id_attribute=id_attribute,
         ),

@@ -17,6 +17,7 @@ from suffuse.progress import note
 from suffuse.read.columns import Column, unused_name
 from suffuse.read.formats.cells import is_cells, open_cells, with_obs
 from suffuse.read.nodes.attributes import AttributeTable
+from suffuse.read.roles.chooser import own_output_columns
 from suffuse.read.roles.ids import check_overlap
 from suffuse.read.table import is_pandas_frame
 from suffuse.write.tables import spelled
@@ -96,11 +97,14 @@ def joined(
     places[own_rows] = np.arange(len(own_rows))
     rows = places[rows]
     taken = pl.Series(np.maximum(rows, 0)).set(pl.Series(rows < 0), None)
+    earlier = [source.table.name_of(at) for at in own_output_columns(source.table)]
+    if earlier:  # An earlier job's answers give way to these.
+        own = own.drop(columns=earlier) if is_pandas_frame(own) else own.drop(earlier)
     added = {unused_name(each.name, own.columns): each.gather(taken) for each in predictions.drop("node")}
     if renamed := [name for name in added if name not in predictions.columns]:
         note(f"The table has columns so named already, so the new ones are {show_some(renamed)}.")
     if is_cells(frame):
-        return with_obs(frame, added)
+        return with_obs(frame, added, earlier)
     if is_pandas_frame(own):
         return own.assign(**{name: _for_pandas(values) for name, values in added.items()})
     return own.with_columns(values.alias(name) for name, values in added.items())

@@ -4,8 +4,8 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,6 +37,7 @@ _GRAPH_EXTENSIONS = (
 )
 _EXTENSIONS = {
     "table": TABLE_EXTENSIONS,
+    "joined": TABLE_EXTENSIONS,
     "classification": (*TABLE_EXTENSIONS, *ANNOTATED_EXTENSIONS),
     "graph": (*TABLE_EXTENSIONS, *_GRAPH_EXTENSIONS),
     "neighbour graph": (*TABLE_EXTENSIONS, "suffuse"),
@@ -73,8 +74,11 @@ def check_writable(path: PathLike) -> None:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[IO[bytes]]:
-    """A stream, compressed by its extension, whose bytes take the place of `path` only if the block succeeds."""
+def replacing(path: PathLike, companion: Callable[[], None] = lambda: None) -> Iterator[IO[bytes]]:
+    """A stream, compressed by its extension, whose bytes take the place of `path` only if the block succeeds.
+
+    A `companion` replaces a file that belongs with it. That runs once these bytes are safe, so both change or neither.
+    """
     check_writable(path)
     direct = _is_stream(Path(path))
     target = Path(path) if direct else Path(path).resolve()
@@ -85,6 +89,7 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
             if is_compressed(path):
                 stream = stack.enter_context(compressing(stream, last_extension(path)))
             yield stream
+        companion()
         if not direct:
             if target.exists():
                 shutil.copymode(target, temporary)
@@ -136,6 +141,19 @@ def replacing_folder(path: PathLike) -> Iterator[Path]:
         shutil.rmtree(new, ignore_errors=True)
 
 
+def _is_among(path: PathLike, inputs: Iterable[PathLike | None]) -> bool:
+    """Go by the file itself, since a link or a redirected stdin has another name."""
+
+    def is_same(other: PathLike | None) -> bool:
+        with suppress(OSError):
+            return os.path.isfile(path) and os.path.samestat(
+                os.stat(path), os.stat(0 if str(other) == STDIO else str(other))
+            )
+        return False
+
+    return any(is_same(each) or Path(str(each)).resolve() == Path(path).resolve() for each in inputs)
+
+
 def check_output(
     path: PathLike | None, kind: str = "table", inputs: Iterable[PathLike | None] = (), rows: int = 0
 ) -> None:
@@ -143,7 +161,7 @@ def check_output(
 
     Args:
         path: The file. None and "-" stand for stdout.
-        kind: "table", "classification", "graph", "neighbour graph", "embedding", "model", "plot", "report" or
+        kind: "table", "joined", "classification", "graph", "neighbour graph", "embedding", "model", "plot", "report" or
             "review"; or "parts", for the folder that a cluster writes.
         inputs: Files that it must not take the place of.
         rows: How many rows it will have, if that is known.
@@ -156,14 +174,19 @@ def check_output(
     allowed = _EXTENSIONS.get(kind, ())
     if path is None or (str(path) == STDIO and "csv" in allowed):
         return
-    files = [Path(file).resolve() for each in inputs if each for file in files_of(each)]
-    if any(Path(path).resolve() in (file, *file.parents) for file in files):
+    inputs = [file for each in inputs if each for file in files_of(each)]
+    files = [Path(each).resolve() for each in inputs if each]
+    if any(Path(path).resolve() in file.parents for file in files) or _is_among(path, inputs):
         verb = "holds" if os.path.isdir(path) else "is"
         raise InputError(f"Cannot write {path}: it {verb} an input of this job. Choose another name.")
     if kind == "parts":
         return check_parts_folder(path)
     extension = extension_of(path)
-    if extension == "h5ad" and "csv" in allowed and any(extension_of(each) == "h5ad" for each in files):
+    if (
+        last_extension(path) == "h5ad"
+        and kind in ("classification", "joined")
+        and any(extension_of(each) == "h5ad" for each in files)
+    ):
         allowed = (extension,)
     if extension not in allowed and not ("csv" in allowed and extension in ("", "txt")):
         raise InputError(f"Cannot write {path}: its extension must be one of .{', .'.join(allowed)}.")

@@ -1,6 +1,7 @@
 """Writing a graph in another format, perhaps with results as node attributes."""
 
 import io
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -107,8 +108,10 @@ def _write_matrix(graph: Graph, format: str, stream: IO[bytes]) -> None:
     stream.write(buffer.getbuffer())
 
 
-def _write_key(names: pl.Series, first: int, path: PathLike) -> None:
+def _write_key(names: pl.Series, format: str, path: PathLike) -> None:
     """The ids that a format has only numbers for. Readers look for this file."""
+    if (first := FIRST_NUMBERS.get(format)) is None:
+        return
     numbers = pl.int_range(first, first + len(names), eager=True)
     if (names == numbers.cast(pl.String)).all():
         key_of(path).unlink(missing_ok=True)
@@ -147,11 +150,10 @@ def write_graph_file(graph: Graph, path: PathLike, attributes: pl.DataFrame | No
         )
     if format in FIRST_NUMBERS:
         _check_spelling(names, "text", path)
-        _write_key(names, FIRST_NUMBERS[format], path)
     if format in TABLE_FORMATS:
         write_table(_edge_table(graph), path)
         return
-    with replacing(path) as stream:
+    with replacing(path, partial(_write_key, names, format, path)) as stream:
         if format == "suffuse":
             write_store(graph, stream)
         elif format in NAMES:

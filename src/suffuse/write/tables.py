@@ -2,12 +2,9 @@
 
 import io
 import json
-import shutil
 import sys
 from collections.abc import Callable
 from datetime import date, datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import polars as pl
@@ -16,7 +13,7 @@ from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError, import_extra, show
 from suffuse.progress import note
 from suffuse.read.files import STDIO, PathLike, extension_of
-from suffuse.read.formats.cells import AnnData, open_cells
+from suffuse.read.formats.cells import AnnData, obs_frame, open_cells
 from suffuse.read.formats.delimited import FORMULA
 from suffuse.read.nodes.attributes import AttributeTable
 from suffuse.read.table import table_of_frame
@@ -70,8 +67,8 @@ def _write_text(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
     if (formula := _first_match(frame, FORMULA)) is not None:
         note(f"Text that a spreadsheet would run, such as {show(formula)}, has an apostrophe before it")
         frame = _with_text(frame, lambda text: text.str.replace(FORMULA, "'$0"))
-    # Unquoted, a leading # or % could be taken for a comment.
-    style: Any = "necessary" if _first_match(frame, r"^[#%\x{feff}]") is None else "non_numeric"
+    # Unquoted, a leading # or % could be taken for a comment, and what follows a semicolon for a formula.
+    style: Any = "necessary" if _first_match(frame, r"^[#%\x{feff}]|[;\t] *[=@+-]") is None else "non_numeric"
     size = _CELLS_AT_ONCE // frame.width
     for start in range(0, max(len(frame), 1), size):
         part = frame.slice(start, size)
@@ -142,10 +139,15 @@ def _write_parquet(frame: pl.DataFrame, stream: IO[bytes]) -> None:
 def _write_cells(cells: Any, path: PathLike) -> None:
     if isinstance(cells, pl.DataFrame):
         raise InputError(f"Cannot write {path}: only a job on an AnnData gives one.")
-    with replacing(path) as stream, TemporaryDirectory() as folder:  # anndata writes only to a named file.
-        cells.write_h5ad(own := Path(folder, "cells.h5ad"))
-        with own.open("rb") as written:
-            shutil.copyfileobj(written, stream)
+    import h5py
+
+    cells.strings_to_categoricals()
+    if cells.obs.index.name in cells.obs.columns:  # The format has one name space for both.
+        cells.obs.index.name = None
+    with h5py.File(content := io.BytesIO(), "w") as file:  # HDF5 crashes the process when a disk fills.
+        import_extra("anndata.io", "cells").write_elem(file, "/", cells)
+    with replacing(path) as stream:
+        stream.write(content.getbuffer())
 
 
 def _escape_controls(frame: pl.DataFrame) -> pl.DataFrame:
@@ -169,7 +171,7 @@ def write_table(frame: pl.DataFrame | AnnData, path: PathLike | None = None) -> 
         _write_cells(frame, path)
         return
     if not isinstance(frame, pl.DataFrame):
-        frame = AttributeTable.of(table_of_frame(open_cells(frame).obs.reset_index())).to_frame()
+        frame = AttributeTable.of(table_of_frame(obs_frame(open_cells(frame)))).to_frame()
     frame = frame if extension == "xlsx" else spelled(frame)
     frame = frame if extension == "parquet" else _flattened(frame)
     if path is None or str(path) == STDIO:

@@ -32,6 +32,7 @@ from suffuse.read.formats.layout import TextOptions
 from suffuse.read.roles.ends import WEIGHT_NAMES, EdgeColumns, choose_edge_columns, presumed_weights
 from suffuse.read.roles.headers import edge_kind
 from suffuse.read.table import FRAME, Batch, Table, is_frame, table_of_frame
+from suffuse.read.values.cells import as_text
 from suffuse.read.values.dates import ORDERS
 from suffuse.read.values.kinds import (
     ColumnReader,
@@ -97,6 +98,14 @@ def _is_serial(numbers: pl.Series) -> bool:
 def _kind_of(table: Table, batch: Batch, position: int, asked: bool) -> str | None:
     """How a column is used, or why it is not; None if these cells are all gaps."""
     name, parser = table.name_of(position), guess_parser(table, batch, position)
+    if parser == "text" and not asked:
+        refuse_unread_numbers(
+            table,
+            position,
+            parser,
+            as_text(batch.columns[position]),
+            "name the columns to use with `columns`",
+        )
     if parser not in USED_KINDS:
         return parser and f"left out ({'a date that is not the time' if parser == 'date' else parser})"
     with collecting_warnings():  # They come again when the whole column is read.
@@ -135,6 +144,7 @@ class EventReader:
     _time_doubt: str | None = None
     _presumed: str | None = None
     _decimal: str | None = None
+    _time_format: str | None = None
     _names: dict[str, str] = field(default_factory=dict)  # the first spelling of each
     signed: bool = True  # The weights may be negative.
 
@@ -246,7 +256,7 @@ class EventReader:
         """A column that only seems to hold times is no fault, until they are needed."""
         times = read_times(self._table, position, whole.columns[position].head(1000), whole.lines.head(1000))
         if times.clock is not None and times.clock.fault and not np.isfinite(times.first).any():
-            self._time_doubt = f"{times.clock.fault} Write the times so, or name another column with `time`."
+            self._time_doubt = f"{times.clock.fault} Or name another column with `time`."
             return False
         return True
 
@@ -324,6 +334,7 @@ class EventReader:
         for reader in self._readers.values():
             reader.report()
         self._whole, self._times, self._decimal = Batch(pl.Series(), []), None, self._table.decimal
+        self._time_format = self._table.time_format
 
     def renumber(self, rows: Ints) -> None:
         for at, batch in enumerate(
@@ -348,6 +359,7 @@ class EventReader:
         options = {
             "time": wanted.time,
             "relation": wanted.relation,
+            "time_format": self._time_format,
             "by_default": wanted.by_default,
             **reading_options(ends, rules, self._decimal),
         }
@@ -369,7 +381,9 @@ def _opened(
     frame = part if is_frame(part) else edge_frame(as_array(part))
     if frame is None:
         raise InputError(f"Edges must be a path, a frame, or a list of these; got a {type_name(part)}.")
-    return nullcontext(replace(table_of_frame(frame), decimal=options.decimal))
+    return nullcontext(
+        replace(table_of_frame(frame), decimal=options.decimal, time_format=options.time_format)
+    )
 
 
 def are_plain(

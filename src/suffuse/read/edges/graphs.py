@@ -1,5 +1,6 @@
 """Reading a graph from any supported format."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from suffuse.engine.adjacency import Adjacency
 from suffuse.errors import InputError, check_choice, show, show_some
 from suffuse.graph.edges import EdgeRules
 from suffuse.graph.graph import Graph
-from suffuse.graph.ids import Ids
+from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.matrices import adjacency_from_matrix, is_complete, refuse_distances
 from suffuse.graph.numbering import encode
 from suffuse.read.columns import Column
@@ -37,6 +38,9 @@ _LISTS = {
 _GRIDS = {"adjlist": "adjacency lists", "matrix": "a matrix as a table"}
 FORMATS = (*TABLE_FORMATS, *ATTRIBUTE_FORMATS, "mtx", "npz", *_LISTS, *_GRIDS, "suffuse")
 FIRST_NUMBERS = {"npz": 0, "mat": 0, "mtx": 1, "metis": 1}  # of the formats that number their nodes
+WithColumns = Callable[
+    [Any, pl.Series], Graph | None
+]  # reads a network with its nodes, if its edges have columns
 _OTHER_EXTENSIONS = {"net": "pajek", "graph": "metis", "pq": "parquet", "xml": "graphml"}
 
 
@@ -139,10 +143,16 @@ def _read_listing(
 
 
 def _read_network(
-    path: PathLike, format: str, options: TextOptions, weight: Column | None, rules: EdgeRules
+    path: PathLike,
+    format: str,
+    options: TextOptions,
+    weight: Column | None,
+    rules: EdgeRules,
+    with_columns: WithColumns | None,
 ) -> Graph:
     network = networks.load_network(path, format, options)
-    graph = read_network(network, None if weight is None else str(weight), rules, origin_of(path))
+    graph = with_columns and with_columns(network, series_of(list(network)))
+    graph = graph or read_network(network, None if weight is None else str(weight), rules, origin_of(path))
     if others := networks.id_attributes(network):
         graph.ids.advice = (
             f" To take the graph's ids from an attribute, read it with `id_attribute={show(others[0])}`."
@@ -165,7 +175,12 @@ def _with_key(graph: Graph, key: Path) -> Graph:
 
 
 def read_graph_file(
-    path: PathLike, format: str | None, options: TextOptions, columns: EdgeColumns, rules: EdgeRules
+    path: PathLike,
+    format: str | None,
+    options: TextOptions,
+    columns: EdgeColumns,
+    rules: EdgeRules,
+    with_columns: WithColumns | None = None,
 ) -> Graph:
     (paths, format), origin = parts_of(path, format), origin_of(path)
     _check_options(format, options, columns, origin)
@@ -177,7 +192,7 @@ def read_graph_file(
     elif format in _LISTS or format in _GRIDS:
         graph = _read_listing(paths[0], format, options, bool(columns.bipartite), rules)
     elif format in networks.NAMES:
-        graph = _read_network(paths[0], format, options, columns.weight, rules)
+        graph = _read_network(paths[0], format, options, columns.weight, rules, with_columns)
     else:
         graph = _read_matrix(paths[0], format, rules)
     if format in FIRST_NUMBERS and key_of(path).is_file():

@@ -1,5 +1,6 @@
 """Arrays of edges, and other libraries' graphs, which are known by their shape so that none is imported."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Protocol
@@ -15,11 +16,13 @@ from suffuse.graph.edges import EdgeRules, adjacency_from_rows
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, series_of
 from suffuse.graph.numbering import encode
+from suffuse.read.columns import simplified
 from suffuse.read.edges.tables import read_edge_tables, warn_of_signs
 from suffuse.read.formats.layout import TextOptions
 from suffuse.read.lookalikes import SIGN_NAMES
-from suffuse.read.roles.ends import EdgeColumns
+from suffuse.read.roles.ends import WEIGHT_NAMES, EdgeColumns
 from suffuse.read.table import table_of_frame
+from suffuse.read.values.cells import from_objects
 from suffuse.read.values.numbers import parse_numbers
 
 
@@ -58,10 +61,18 @@ def _adjacency(n_nodes: int, ends: Array, weights: Any, rules: EdgeRules, origin
     return adjacency_from_rows(n_nodes, sources, targets, weights, rules)
 
 
+def _names_in(graph: Any) -> Any:
+    """igraph keeps the ids of a NetworkX graph under a name of its own."""
+    return next(
+        (graph.vs[each] for each in ("name", "_nx_name") if each in graph.vs.attributes()),
+        range(graph.vcount()),
+    )
+
+
 def read_igraph(graph: Any, directed: bool) -> tuple[Ids, Adjacency]:
     """Ids come from the attribute `name`, and weights from `weight`."""
     origin = "The igraph graph"
-    names = series_of(graph.vs["name"] if "name" in graph.vs.attributes() else range(graph.vcount()))
+    names = series_of(_names_in(graph))
     if names.has_nulls() or len((encoded := encode(names))[0]) < len(names):
         raise InputError(f"{origin} needs a name of its own on each vertex, or no names at all.")
     ids, rows = encoded
@@ -167,42 +178,79 @@ def graph_of_frame(frame: Any, text: TextOptions, columns: EdgeColumns, rules: E
     return read_edge_tables([nullcontext(table)], table.origin, columns, rules)
 
 
-def graph_of_object(value: Any, directed: bool) -> Graph:
+def is_graph_object(value: Any) -> bool:
+    return is_networkx(value) or is_igraph(value) or is_geometric(value)
+
+
+def graph_of_object(
+    value: Any, directed: bool, with_columns: Callable[[Any, pl.Series], Graph | None] | None = None
+) -> Graph:
     """Where the object has an order of its own, a matrix of attributes follows that."""
-    names = None
     if hasattr(value, "edge_types") and hasattr(value, "to_homogeneous"):
         raise InputError("A HeteroData cannot be read as it is. Pass its to_homogeneous().")
     if is_networkx(value):
-        graph = Graph.from_networkx(value, directed=directed)
-        names = list(value.nodes)
-    elif is_igraph(value):
-        graph = Graph(*read_igraph(value, directed), directed=directed)
-        names = value.vs["name"] if "name" in value.vs.attributes() else None
-    elif is_geometric(value):
-        graph = Graph(*read_geometric(value, directed), directed=directed)
+        names = series_of(list(value.nodes))
+        graph = (with_columns and with_columns(value, names)) or Graph.from_networkx(value, directed=directed)
+    elif is_graph_object(value):
+        graph = Graph(
+            *(read_igraph if is_igraph(value) else read_geometric)(value, directed), directed=directed
+        )
+        names = series_of(_names_in(value)) if is_igraph(value) else graph.ids.series
+        graph = (with_columns and with_columns(value, names)) or graph
     elif hasattr(value, "dtype") and hasattr(value, "ndim"):
-        graph = Graph.from_scipy(value, directed=directed)
+        return Graph.from_scipy(value, directed=directed)
     else:
         raise InputError(
             f"A graph must be a Graph, a path, a matrix, a frame or an array of edges, or a graph of NetworkX, "
             f"igraph or PyTorch Geometric; got a {type_name(value)}."
         )
-    if names is not None:
-        graph._given_order = graph.ids.find(series_of(names))
+    graph._given_order = None if is_geometric(value) else graph.ids.find(names)
     return graph
 
 
-def geometric_events(data: Any) -> pl.DataFrame | None:
-    """The edges with their times and their attributes, if they have either."""
-    times, attributes = (
-        as_array(next((each for name in names if (each := getattr(data, name, None)) is not None), None))
-        for names in (("t", "edge_time", "time"), ("edge_attr", "msg"))
-    )
-    sources, targets = np.asarray(as_array(data.edge_index))
-    columns = {"time": times} if times is not None and len(times) == len(sources) else {}
-    if attributes is not None:
-        parts = np.asarray(attributes, np.float64).reshape(len(sources), -1).T
-        columns |= {f"edge_attr_{at}": each for at, each in enumerate(parts)}
-    if columns and getattr(data, "edge_weight", None) is not None:
-        columns["weight"] = as_array(data.edge_weight)
-    return pl.DataFrame({"source": sources, "target": targets, **columns}) if columns else None
+def _geometric_columns(data: Any, count: int) -> dict[str, Any]:
+    usual = {
+        "t": "time",
+        "edge_time": "time",
+        "edge_weight": "weight",
+        "edge_type": "relation",
+        "msg": "edge_attr",
+    }
+    columns: dict[str, Any] = {}
+    for name in ("edge_attr", "time", "weight", *usual):
+        values = np.asarray(as_array(getattr(data, name, None)))
+        if values.shape[:1] == (count,) and (name := usual.get(name, name)) == "edge_attr":
+            columns |= {f"{name}_{at}": each for at, each in enumerate(1.0 * values.reshape(count, -1).T)}
+        elif values.shape[:1] == (count,) and values.size == count:
+            columns[name] = values.ravel()
+    return columns
+
+
+def edges_with_columns(graph: Any) -> pl.DataFrame | None:
+    """Give the edges of another library's graph as a table, if they have more than weights."""
+    if is_geometric(graph):
+        sources, targets = np.asarray(as_array(graph.edge_index))
+        columns = _geometric_columns(graph, len(sources))
+    elif is_igraph(graph):
+        names, columns = list(_names_in(graph)), {name: graph.es[name] for name in graph.es.attributes()}
+        sources, targets = ([names[each[end]] for each in graph.get_edgelist()] for end in (0, 1))
+    else:
+        edges, defaults = list(graph.edges(data=True)), graph.graph.get("edge_default", {})
+        sources, targets = ([each[end] for each in edges] for end in (0, 1))
+        keys = dict.fromkeys(key for *_, own in edges for key in own if key not in ("source", "target"))
+        columns = {str(key): [own.get(key, defaults.get(key)) for *_, own in edges] for key in keys}
+    weights = [name for name in columns if simplified(name) in WEIGHT_NAMES]
+    if len(columns) == len(weights):
+        return None
+    columns |= {
+        name: [1 if each is None else each for each in columns[name]]
+        for name in weights
+        if isinstance(columns[name], list)
+    }
+    cells = {
+        name: pl.Series(each)
+        if isinstance(each, np.ndarray)
+        else from_objects(pl.Series(each, dtype=pl.Object))
+        for name, each in columns.items()
+    }
+    return pl.DataFrame({"source": series_of(sources), "target": series_of(targets), **cells})

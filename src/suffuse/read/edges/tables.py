@@ -26,8 +26,9 @@ from suffuse.read.columns import (
 from suffuse.read.files import listed
 from suffuse.read.lookalikes import SIGN_NAMES
 from suffuse.read.roles.ends import EdgeColumns, choose_edge_columns, ends_of, kinds_of, with_both_ends
-from suffuse.read.table import Batch, Table, warn_of_header
+from suffuse.read.table import Batch, Table, is_number, warn_of_header
 from suffuse.read.values.numbers import required_numbers
+from suffuse.read.values.words import BLANKS
 
 _GLANCED = 20_000  # rows
 _LEAST_OF_A_KIND = 10
@@ -109,6 +110,7 @@ def _refuse_two_kinds(table: Table, columns: list[int], sides: Sides) -> None:
     """Kinds that are each counted from 0 have the fewer ids among the more."""
     fewer, more = sorted(sides.marks.sum(axis=1))
     is_nested = _LEAST_OF_A_KIND <= fewer < 0.8 * more and sides.marks.all(axis=0).sum() > 0.8 * fewer
+    is_nested &= all(map(is_number, table.sampled(columns[0]).drop_nulls()))  # Names do not meet by accident.
     if sides.overlap and (
         is_nested or are_two_kinds(*map(table.name_of, columns[:2])) or _is_marked_bipartite(table)
     ):
@@ -313,6 +315,22 @@ def _check_ids(ids: Ids, origin: str) -> None:
     warn_of_twins(series, origin)
 
 
+def _refuse_blank_hub(ids: Ids, degrees: Ints, origin: str) -> None:
+    """A word such as NA may be an id. With far more neighbours than most, it stands for a missing end."""
+    words = [
+        spell(word)
+        for word in BLANKS
+        if ids.series.dtype == pl.String
+        for spell in (str, str.upper, str.title)
+    ]
+    for word, row in zip(words, ids.find_each(words), strict=True):
+        if row >= 0 and degrees[row] > _LEAST_OF_A_KIND + 2 * np.median(degrees):
+            raise InputError(
+                f"{origin}: {show(word)} would be a hub of {degrees[row]:,} edges, but looks like a missing end. "
+                "Blank those cells; or if it is a node, give it another id."
+            )
+
+
 def read_edge_tables(
     tables: Iterable[AbstractContextManager[Table]],
     origin: str,
@@ -341,6 +359,7 @@ def read_edge_tables(
 
     warn_of_headers(readings, ids, are_alone)
     _check_ids(ids, origin)
+    _refuse_blank_hub(ids, np.diff(adjacency.indptr), origin)
     graph = Graph(ids, adjacency, directed=rules.directed, notes=notes_of(readings))
     graph._read_with = reading_options(wanted, rules, readings[0].decimal)
     if not sides.overlap and nodes is None:

@@ -16,6 +16,7 @@ from suffuse.graph.neighbours import find_neighbours, link_neighbours, local_wid
 from suffuse.graph.numbering import encode
 from suffuse.graph.points import space_of
 from suffuse.progress import note
+from suffuse.read.columns import unused_name
 from suffuse.read.files import check_readable, extension_of, is_path, parsing
 
 _GRAPH, _COMPONENTS, _NEIGHBOURS = "connectivities", "X_pca", 15  # as in scanpy
@@ -62,14 +63,33 @@ def open_cells(source: Any) -> Any:
         return import_extra("anndata", "cells").read_h5ad(os.fspath(source))
 
 
+def _neighbours_of(cells: Any) -> Mapping[str, Any]:
+    """What scanpy recorded of the graph: under its usual key, or else under the only other one."""
+    found = {
+        key: each for key, each in cells.uns.items() if isinstance(each, Mapping) and f"{_GRAPH}_key" in each
+    }
+    return found.get("neighbors") or next(iter(found.values()), {})
+
+
+def _representation(cells: Any) -> str | None:
+    """Name the one that the neighbours were built on; or else the usual one, or the only one that is no picture."""
+    wide = [name for name in cells.obsm if cells.obsm[name].shape[1] > 3]
+    wanted = (
+        _neighbours_of(cells).get("params", {}).get("use_rep"),
+        _COMPONENTS,
+        *(wide if len(wide) == 1 else ()),
+    )
+    return next((name for name in wanted if name in list(cells.obsm)), None)
+
+
 def components_of(cells: Any) -> Floats | None:
-    return np.asarray(cells.obsm[_COMPONENTS]) if _COMPONENTS in cells.obsm else None
+    return None if (name := _representation(cells)) is None else np.asarray(cells.obsm[name])
 
 
 def graph_of_cells(cells: Any) -> Graph:
     """Its nodes are in the order of the cells."""
-    if _GRAPH in cells.obsp:
-        adjacency, source = Graph.from_scipy(cells.obsp[_GRAPH]).adjacency, f"obsp[{_GRAPH!r}]"
+    if (key := _neighbours_of(cells).get(f"{_GRAPH}_key", _GRAPH)) in cells.obsp:
+        adjacency, source = Graph.from_scipy(cells.obsp[key]).adjacency, f"obsp[{key!r}]"
     elif (components := components_of(cells)) is not None:
         space = space_of(
             components,
@@ -80,7 +100,7 @@ def graph_of_cells(cells: Any) -> Graph:
         )
         found = find_neighbours(space, min(_NEIGHBOURS, len(space) - 1), "auto", np.random.default_rng(0))
         adjacency = link_neighbours(found, local_widths(found.distances))
-        source = f"the {_NEIGHBOURS} nearest cells in obsm[{_COMPONENTS!r}]"
+        source = f"the {_NEIGHBOURS} nearest cells in obsm[{_representation(cells)!r}]"
     else:
         raise InputError(
             f"The AnnData has neither obsp[{_GRAPH!r}] nor obsm[{_COMPONENTS!r}]. Run scanpy.pp.pca on it, and perhaps "
@@ -99,11 +119,23 @@ def obs_column(cells: Any, name: Any) -> Any:
     return cells.obs[name].dropna()
 
 
-def with_obs(cells: Any, columns: Mapping[str, pl.Series]) -> Any:
-    """A copy with these further columns. A file can hold text with gaps only as categories."""
+def obs_frame(cells: Any) -> Any:
+    """Give the cells' table with their names as a first column, which may have a column's name."""
+    return cells.obs.reset_index(names=unused_name(cells.obs.index.name or "index", cells.obs.columns))
+
+
+def with_obs(cells: Any, columns: Mapping[str, pl.Series], dropped: list[str]) -> Any:
+    """A copy with these further columns, and without the `dropped`.
+
+    A file can hold text with gaps only as categories.
+    """
     import pandas as pd
 
-    cells = cells.copy()
+    cells = cells.to_memory() if cells.isbacked else cells.copy()
+    cells.obs = cells.obs.drop(columns=dropped)
     for name, values in columns.items():
-        cells.obs[name] = values.to_numpy() if values.dtype.is_float() else pd.Categorical(values.to_list())
+        # A slash would make a group in the file.
+        cells.obs[name.replace("/", "_")] = (
+            values.to_numpy() if values.dtype.is_float() else pd.Categorical(values.to_list())
+        )
     return cells

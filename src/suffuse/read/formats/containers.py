@@ -35,7 +35,7 @@ from suffuse.read.formats.layout import (
     split_rows,
 )
 from suffuse.read.formats.sheets import sheet_text
-from suffuse.read.table import Batch, Table, table_of_frame
+from suffuse.read.table import Batch, Table, ordinary_cells, table_of_frame
 
 _PARQUET_ROWS = 2**20  # Fewer pay Polars' overhead more often; more take memory.
 _SAMPLED_LINES = 1000  # enough to tell the separator
@@ -80,18 +80,37 @@ def parquet_table(path: PathLike, share: tuple[int, int] = (0, 1)) -> Table:
             glob=False,
             hive_partitioning=False,
         )
-        head = frame.head(100).collect()
+        count, faults = frame.select(pl.len()).collect().item(), dict[int, str]()
+
+        def cells(columns: Sequence[int], start: int, length: int) -> list[pl.Series]:
+            """A column that Polars cannot read is blank, and stops only a job that requires it."""
+            try:
+                with parsing(path, "Parquet"):
+                    return frame.select(pl.nth(columns)).slice(start, length).collect().get_columns()
+            except InputError as error:
+                if len(columns) > 1:
+                    return [cells([at], start, length)[0] for at in columns]
+                faults[columns[0]] = str(error)
+                return [pl.Series(names[columns[0]], [None] * min(length, count - start), pl.String)]
+
+        names = frame.collect_schema().names()
+        head = pl.DataFrame(cells(range(len(names)), 0, 100))
+        if len(faults) == len(names) > 0:
+            raise InputError(faults[0])
         uuids = {column.name for column in head.select(pl.col(pl.Binary)) if _holds_uuids(column)}
         table = table_of_frame(_readable(head, uuids), origin)
-        count = frame.select(pl.len()).collect().item()
 
     def read(columns: Sequence[int]) -> Iterator[Batch]:
         first, stop = (count * (share[0] + end) // share[1] for end in (0, 1))
         for start in range(first, stop, _PARQUET_ROWS):
-            with parsing(path, "Parquet"):
-                part = frame.select(pl.nth(columns)).slice(start, min(_PARQUET_ROWS, stop - start)).collect()
-                part = _readable(part, uuids)
-            yield Batch(pl.int_range(start + 1, start + 1 + len(part), eager=True), part.get_columns())
+            part = _readable(pl.DataFrame(cells(columns, start, min(_PARQUET_ROWS, stop - start))), uuids)
+            if lost := [
+                at for at in columns if at in faults and head[:, at].count()
+            ]:  # Its first rows were sound.
+                raise InputError(faults[lost[0]])
+            yield Batch(
+                pl.int_range(start + 1, start + 1 + len(part), eager=True), list(map(ordinary_cells, part))
+            )
 
     return replace(table, read=read, notes=["Parquet"])
 
@@ -108,6 +127,13 @@ def container_of(path: PathLike, options: TextOptions, format: str | None = None
 def open_table(
     path: PathLike, options: TextOptions, kind: TableKind, format: str | None = None
 ) -> Iterator[Table]:
+    with _opened(path, options, kind, format) as table:
+        table.time_format = options.time_format
+        yield table
+
+
+@contextmanager
+def _opened(path: PathLike, options: TextOptions, kind: TableKind, format: str | None) -> Iterator[Table]:
     container = container_of(path, options, format)
     origin = origin_of(path)
     constants = getattr(path, "constants", {})

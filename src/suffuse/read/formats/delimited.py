@@ -37,7 +37,7 @@ _SAMPLE_CHARACTERS = 2**22  # cuts the sample short where lines are very long
 _SAMPLE_LINES = 2**20  # and where they are blank
 _COLONS = "::"  # as in MovieLens; it is read as a tab
 # What a spreadsheet would run, behind any apostrophes. A plain signed number or @name runs nothing.
-FORMULA = r"^'*[\t\r ]*(=|@.*[^\w.]|[+-].*[^\d\s.,%eE\p{Sc}+-]|[+-].*[\d.,%\s][+-].)"
+FORMULA = r"^'*[\t\r ]*(=|@.*[^\w.]|[+-].*[^\d\s.,%eE\p{Sc}+-]|[+-][eE]|[+-].*[\d.,%\s][+-].)"
 _LINE = "line"
 _DICTIONARY = r"^[ \t]*(\S+)[ \t]+(\S+)[ \t]+(\{.*\})[ \t\r]*$"
 

@@ -49,6 +49,7 @@ class TextOptions:
     header: bool | None = None
     encoding: str | None = None
     decimal: str | None = None
+    time_format: str | None = None
     sheet: str | int | None = None  # of a workbook
     id_attribute: str | None = None  # of the nodes of a graph file
 

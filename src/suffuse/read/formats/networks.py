@@ -13,6 +13,7 @@ from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError, show, show_some
 from suffuse.read.files import PathLike, content_of, open_text, origin_of, parsing
 from suffuse.read.formats.layout import TextOptions
+from suffuse.read.values.cells import list_in
 
 _GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
 _GEXF = "{http://www.gexf.net/1.2draft}"  # the one that every NetworkX reads
@@ -143,15 +144,6 @@ def plain_gexf(data: bytes, origin: str) -> tuple[bytes, list[str]]:
     return tostring(root), lists
 
 
-def gexf_list(text: str) -> list[str]:
-    """`[x, "y, z"]` in version 1.3; before it, `x|y`, with a pipe, a semicolon or a comma."""
-    if (text := text.strip()).startswith("[") and text.endswith("]"):
-        items = re.findall(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))""", text[1:-1])
-        return ["".join(item).strip() for item in items if "".join(item).strip()]
-    mark = next((mark for mark in "|;" if mark in text), ",")
-    return [item.strip() for item in text.split(mark) if item.strip()]
-
-
 def _read_gml(text: str) -> Any:
     import networkx as nx
 
@@ -182,6 +174,11 @@ def _read_json(text: str, origin: str) -> Any:
         raise InputError(
             f"{origin} is JSON, but no node-link graph: it needs 'nodes', and 'edges' or 'links'."
         )
+    names = [each.get("id", each.get("name", at)) for at, each in enumerate(data["nodes"])]
+    ends = {edge[end] for edge in data[key] for end in ("source", "target")}
+    if not ends <= set(names) and ends <= set(range(len(names))):  # As in D3, the links give positions.
+        data[key] = [edge | {end: names[edge[end]] for end in ("source", "target")} for edge in data[key]]
+    data["nodes"] = [each | {"id": name} for each, name in zip(data["nodes"], names, strict=True)]
     network = nx.node_link_graph(data | {"multigraph": True, "graph": {}}, edges=key)
     if data["nodes"] and len(network) != len(data["nodes"]):
         raise InputError(
@@ -200,7 +197,7 @@ def _read_xml(data: bytes, format: str, origin: str) -> Any:
     titled_label = OWN_LABEL.encode() in data
     for attributes in network.nodes.values():
         attributes.update(network.graph.get("node_default", {}) | attributes)
-        attributes.update({name: gexf_list(attributes[name]) for name in lists if name in attributes})
+        attributes.update({name: list_in(attributes[name]) for name in lists if name in attributes})
         if OWN_LABEL in attributes:
             attributes["label"] = attributes.pop(OWN_LABEL)
         elif titled_label:

@@ -41,6 +41,20 @@ def _filled_rows(sheet: Any) -> Iterator[tuple[int, dict[int, Any]]]:
             yield filled[0].row, {cell.column: cell.value for cell in filled}
 
 
+def _with_merged_cells(
+    openpyxl: Any, data: bytes, sheet: Any, rows: dict[int, dict[int, Any]]
+) -> list[tuple[int, dict[int, Any]]]:
+    """A cell that is merged down a column gives each row its value. One across a row is a title."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        ranges = re.findall(rb'mergeCell ref="([A-Z0-9:]+)"', archive.read(sheet._worksheet_path))
+    for column, top, _, bottom in (openpyxl.utils.range_boundaries(each.decode()) for each in ranges):
+        for row in (
+            range(top + 1, min(bottom, max(rows, default=0)) + 1) if column in rows.get(top, ()) else ()
+        ):
+            rows.get(row, {})[column] = rows[top][column]
+    return list(rows.items())
+
+
 def _refuse_uncomputed(openpyxl: Any, data: bytes, sheet: Any, origin: str) -> None:
     """A program that writes a formula leaves its result blank, or writes 0 and asks for all to be computed."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -104,7 +118,7 @@ def sheet_text(path: PathLike, wanted: str | int | None) -> tuple[str, str, list
             io.BytesIO(data := content_of(path, _GROWTH)), read_only=True, data_only=True
         )
         sheet, others = _choose(book.worksheets, wanted, origin)
-        rows = list(_filled_rows(sheet))
+        rows = _with_merged_cells(openpyxl, data, sheet, dict(_filled_rows(sheet)))
         _refuse_uncomputed(openpyxl, data, sheet, origin)
     if others:
         warn(

@@ -12,7 +12,15 @@ from suffuse.engine.arrays import Ints, Mask, is_geometric
 from suffuse.errors import InputError, check_choice, collecting_warnings, counted, show, show_some
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.numbering import encode
-from suffuse.read.columns import Column, Position, is_saved_index, matching, simplified, unused_name
+from suffuse.read.columns import (
+    Column,
+    Position,
+    end_pairs,
+    is_saved_index,
+    matching,
+    simplified,
+    unused_name,
+)
 from suffuse.read.edges.graphs import TABLE_FORMATS, format_of
 from suffuse.read.files import PathLike, content_of, extension_of, files_of, is_path, origin_of, parsing
 from suffuse.read.formats import networks
@@ -29,6 +37,7 @@ from suffuse.read.values.kinds import KINDS, Parsed, parse_column
 _LABEL_NAMES = ("label", "labels")
 
 Readings = Mapping[str, tuple[str, str]]  # by column: the kind and the parser that a model was fitted with
+_FEW_CONFLICTS = 0.01  # of the rows
 MATRIX_EXTENSIONS = ("npy", "npz")
 
 
@@ -114,17 +123,23 @@ class Matched:
     note: str  # on where the ids stood
 
 
-def _refuse_conflicts(source: AttributeTable, nodes: pl.Series, firsts: Ints, columns: list[Parsed]) -> None:
-    """`firsts` holds, for each row, the first with the same id."""
-    repeats = np.flatnonzero(firsts != np.arange(len(firsts)))
-    for column in columns:
-        differs = column.values.gather(repeats).ne_missing(column.values.gather(firsts[repeats]))
-        if differs.any():
-            row, table = int(repeats[differs.arg_true()[0]]), source.table
-            raise InputError(
-                f"{table.place(source.cells, row)}: node {show(nodes[row])} has another value in column "
-                f"{show(column.name)} at {table.unit} {source.cells.lines[int(firsts[row])]}. Give each node one row."
-            )
+def _conflicts(source: AttributeTable, nodes: pl.Series, firsts: Ints, columns: list[Parsed]) -> Mask:
+    """Mark the rows of nodes whose rows disagree, and refuse many. `firsts` holds each row's first with its id."""
+    differs = np.any(
+        [each.values.ne_missing(each.values.gather(firsts)) for each in columns] or [firsts < 0], axis=0
+    )
+    if differs.sum() > _FEW_CONFLICTS * len(firsts):
+        row, table = int(differs.argmax()), source.table
+        name = next(
+            each.name
+            for each in columns
+            if each.values[[row]].ne_missing(each.values[[int(firsts[row])]]).any()
+        )
+        raise InputError(
+            f"{table.place(source.cells, row)}: node {show(nodes[row])} has another value in column "
+            f"{show(name)} at {table.unit} {source.cells.lines[int(firsts[row])]}. Give each node one row."
+        )
+    return np.isin(firsts, firsts[differs])
 
 
 def _as_fitted(source: AttributeTable, position: int, name: str, kind: str, parser: str) -> Parsed:
@@ -204,6 +219,8 @@ def match_rows(
     position, nodes = source.nodes(ids, reserved)
     if nodes.has_nulls():
         filled = pl.Series(np.any([each.is_not_null() for each in source.cells.columns], axis=0))
+        if end_pairs(source.table.header or ()):  # It lists the edges too, as APOC's export does.
+            filled = nodes.is_not_null()
         source, nodes = _filtered(source, filled), nodes.filter(filled)
         source.table.require(Batch(source.cells.lines, [nodes]), 0, "node")
     rows = ids.find(nodes)
@@ -224,9 +241,17 @@ def match_rows(
     if len(described) < len(rows):
         with collecting_warnings():  # They come again below, where repeats no longer sway the columns' kinds.
             columns = parse_columns(source, position, reserved, fitted, taken)
-        _refuse_conflicts(source, nodes, firsts[repeats], [each for each in columns if each.kind != "ignore"])
-        kept = firsts[repeats] == np.arange(len(rows))
+        doubtful = _conflicts(
+            source, nodes, firsts[repeats], [each for each in columns if each.kind != "ignore"]
+        )
+        if count := len(np.unique(rows[doubtful])):
+            remark += (
+                f"; the rows of {counted(count, 'node')} disagree, and were set aside: "
+                f"{show_some(nodes.filter(doubtful).unique(maintain_order=True))}"
+            )
+        kept = (firsts[repeats] == np.arange(len(rows))) & ~doubtful
         source, rows = _filtered(source, pl.Series(kept)), rows[kept]
+        described = np.sort(rows)
     order = np.full(len(ids) + len(further), np.nan)
     order[rows] = np.arange(len(rows))
     places = pl.Series(order, nan_to_null=True).cast(pl.UInt32)

@@ -21,7 +21,7 @@ from suffuse.read.nodes.labels import read_gene_sets
 from suffuse.read.roles.chooser import Roles
 from suffuse.read.roles.headers import THINGS, attribute_kind
 from suffuse.read.roles.ids import with_kinds
-from suffuse.read.table import Batch, Table
+from suffuse.read.table import Batch, NoRowsError, Table
 from suffuse.read.values.kinds import guess_parser
 from suffuse.read.values.numbers import required_numbers
 from suffuse.read.values.parsers import yeses_among
@@ -192,5 +192,5 @@ def read_examples(
     """As `examples_of_table`."""
     frame = _read(path, ids, overridden(TextOptions(), options_of(path)), set_column, ids_only)
     if frame.is_empty():
-        raise InputError(f"{origin_of(path)} lists no node.")
+        raise NoRowsError(f"{origin_of(path)} lists no node.")
     return frame

@@ -15,10 +15,11 @@ from suffuse.graph.numbering import encode
 from suffuse.read.columns import LABEL_NAMES, NODE_NAMES, Column, Position, named
 from suffuse.read.files import listed
 from suffuse.read.formats.layout import Row, named_header
-from suffuse.read.roles.chooser import Roles
+from suffuse.read.roles.chooser import Roles, status_column
 from suffuse.read.roles.headers import attribute_kind
+from suffuse.read.roles.ids import check_same_start
 from suffuse.read.table import Batch, Table, table_of_frame
-from suffuse.read.values.cells import as_text, tidied, where
+from suffuse.read.values.cells import as_text, list_in, tidied, where
 from suffuse.read.values.kinds import ColumnReader
 from suffuse.read.values.times import Clock, read_times, time_columns, time_of_day_column, with_time_of_day
 from suffuse.read.values.words import truths
@@ -65,6 +66,7 @@ class LabelTable:
     is_literal: bool = False  # The user named its format, so each label is a class as it stands.
     lists_several: bool = False  # A node's several labels were listed together, so they are no conflict.
 
+    has_blanks: bool = False  # Blank cells mark the nodes without a label, so no word does.
     checked: pl.Series | None = None  # the nodes of a random check, also those that were left blank
 
     def joined(self, others: Sequence["LabelTable"]) -> "LabelTable":
@@ -124,6 +126,7 @@ class LabelChoices:
     label_time: Column | None = None  # False ignores any dates
     finds_time: bool = False  # The edges have times, so a column of dates is the labels' time.
     times_are_numbers: bool = False
+    time_format: str | None = None
     usual_time: str | None = None  # the column that a model's labels had their times in
     numbers: bool = False  # The labels are values to regress on.
     is_check: bool = False  # The nodes were drawn at random.
@@ -166,7 +169,7 @@ class LabelChoices:
         if (marks := self.marks) and not self.numbers:
             classes, codes = encode(frame["label"])
             found = classes.find_each(marks)
-            if found.min() < 0:
+            if found.min() < 0 and marks[found.argmin()] != "":
                 warn(f"{table.origin} has no label {show(marks[found.argmin()])} for `unlabelled` to drop.")
             frame = frame.filter(~np.isin(codes, found))
         if frame.is_empty():
@@ -206,6 +209,13 @@ def _choose_columns(
         if len(set(roles.free) - set(unlikely)) >= 2 - len(roles.columns("node_column", option)):
             roles.set_aside(unlikely)
     roles.give("node_column", next(iter(roles.free), None))
+    is_vague = (
+        choices.label_column is None
+        and roles[option] is not None
+        and roles[option] == named(table.header, ("category", "group", "community"))
+    )
+    if is_vague and any(1 < table.sampled(at).n_unique() < len(table.sample) / 4 for at in roles.free):
+        raise roles.tie("several columns could hold the labels", option)
     formats = (
         " If the cells of a row are all labels, pass `label_format='lists'`; if each column is a class, with 0 or "
         "1 in its cells, `label_format='indicators'`."
@@ -219,7 +229,7 @@ def _choose_columns(
 
 
 def _are_names(labels: pl.Series) -> bool:
-    if labels.dtype != pl.String or len(labels) < _LEAST_NAMES or labels.n_unique() < 0.9 * len(labels):
+    if labels.dtype != pl.String or len(labels) < _LEAST_NAMES or 3 * labels.n_unique() < len(labels):
         return False
     return 2 * labels.cast(pl.Float64, strict=False).count() < len(labels)
 
@@ -227,6 +237,8 @@ def _are_names(labels: pl.Series) -> bool:
 def _one_a_row(batch: Batch) -> Batch:
     """A cell that holds a list of labels gives a row for each."""
     node, label, *others = series_of(batch.columns[0]), series_of(batch.columns[1]), *batch.columns[2:]
+    if label.dtype == pl.String and 2 * label.str.contains(r"^[\[{].*[\]}]$").sum() > label.count():
+        label = pl.Series([each and list_in(each) for each in label], dtype=pl.Object)
     if label.dtype != pl.Object or not any(isinstance(each, _LISTS) for each in label):
         return Batch(batch.lines, [node, label, *others])
     pairs = [
@@ -322,7 +334,12 @@ def labels_of_table(
 ) -> LabelTable:
     """Rows with a blank label are left out."""
     choices, batches, lists_several = choices or LabelChoices(), [], False
-    marks_at, checks = _check_column(table), []
+    marks_at, checks, has_blanks = _check_column(table), [], False
+    table.time_format = table.time_format or choices.time_format
+    if (
+        status := status_column(table)
+    ) is not None and choices.label_column is None:  # The others are guesses.
+        table = table.held(lambda cells: cells[status] == "given")
     if marks_at is not None:  # The node's own columns may stand beside those that `suggest` wrote.
         table = table.held()
         own = named(table.header, ["label"])
@@ -356,6 +373,9 @@ def labels_of_table(
             label.is_not_null() if label.dtype != pl.String else label.str.strip_chars().fill_null("") != ""
         )
         table.require(kept := batch.filter(given), 0, "node")
+        has_blanks |= not given.all()
+        if ids is not None:
+            check_same_start(table.origin, batch.columns[0], ids)
         batches += [kept] if len(kept.lines) else []
     nodes, labels = ([each.columns[at] for each in batches] for at in (0, 1))
     if checks and not sum(map(len, labels)):
@@ -367,7 +387,7 @@ def labels_of_table(
     frame = pl.DataFrame({"node": join_series(nodes), "label": join_series(labels)})
     if choices.label_column is None and table.width > 2 and _are_names(frame["label"]):
         raise InputError(
-            f"{table.origin}: {table.describe(columns[1])} has another value for each node, so it holds names and no "
+            f"{table.origin}: {table.describe(columns[1])} has another value for most nodes, so it holds names and no "
             f"classes. Choose the labels with `label_column`, from columns {show_some(table.header or (), 20)}."
         )
     column = table.name_of(columns[1]) if table.header else Position(columns[1])
@@ -377,6 +397,7 @@ def labels_of_table(
         column,
         dates=_dates(table, columns[2], batches, choices) if columns[2:] else None,
         lists_several=lists_several,
+        has_blanks=has_blanks,
         checked=join_series(checks) if checks else None,
     )
 
@@ -410,7 +431,8 @@ def labels_of_indicators(
     if position is None and index is not None:
         nodes = index
     else:
-        nodes = series_of(table.require(cells, position := position or 0, "node"))
+        position = position or 0
+        nodes = table.ids(cells, position, "node")
     pairs = []
     for at, name in ((at, name) for at, name in enumerate(table.header) if at != position and name):
         words = as_text(tidied(cells.columns[at]))

@@ -180,14 +180,14 @@ def _of_network(network: Any, name: Column) -> LabelTable:
     return _of_mapping(found, name)
 
 
-def _of_tensor(values: Any, ids: Ids) -> LabelTable:
+def _of_tensor(values: Any, ids: Ids, numbers: bool) -> LabelTable:
     """As PyTorch Geometric's `y`: a value for each node, with a negative class or NaN for none."""
     if values.size != len(ids):
         raise InputError(
             f"A tensor of labels needs one value for each of the {len(ids):,} nodes; its shape is {values.shape}."
         )
     values = values.ravel()
-    rows = np.flatnonzero(~np.isnan(values) if values.dtype.kind == "f" else values >= 0)
+    rows = np.flatnonzero(~np.isnan(values) if values.dtype.kind == "f" or numbers else values >= 0)
     return labels_of_table(
         table_of_frame(pl.DataFrame({"node": ids.take(rows), "label": values[rows]}), "The tensor of labels")
     )
@@ -200,7 +200,7 @@ def _in_memory(labels: Any, ids: Ids, choices: LabelChoices) -> LabelTable:
     if isinstance(labels, Points) and labels.labels is not None:
         return retyped(LabelTable(labels.labels.drop_nulls(), labels.origin, choices.label_column), choices)
     if is_tensor(labels):
-        return retyped(_of_tensor(as_array(labels), ids), choices)
+        return retyped(_of_tensor(as_array(labels), ids, choices.numbers), choices)
     if is_networkx(labels):
         return retyped(
             _of_network(labels, "label" if choices.label_column is None else choices.label_column), choices

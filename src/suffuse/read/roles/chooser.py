@@ -8,6 +8,7 @@ import polars as pl
 from suffuse.errors import InputError, show_some
 from suffuse.graph.ids import Ids
 from suffuse.read.columns import Column, is_saved_index, named
+from suffuse.read.roles.doubts import settled_column
 from suffuse.read.roles.ids import id_column, likeness_to_ids
 from suffuse.read.table import Table
 
@@ -78,6 +79,7 @@ class Roles:
         self, option: str, ids: Ids, cells_of: Callable[[int], pl.Series], index: pl.Series | None = None
     ) -> None:
         """Take the column that holds the graph's ids. The role stays open if the `index` of a pandas frame does."""
+        self.give(option, settled_column(self.table, option))
         if option not in self._chosen and self.free:
             self.give(option, id_column(self.table, self.free, cells_of, index, ids))
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError
-from suffuse.graph.ids import join_series, series_of
+from suffuse.graph.ids import join_series
 from suffuse.read.columns import (
     Column,
     end_pairs,
@@ -18,6 +18,8 @@ from suffuse.read.columns import (
 )
 from suffuse.read.lookalikes import EDGE_TABLE, check_layout
 from suffuse.read.roles.chooser import Roles
+from suffuse.read.roles.doubts import doubt, settled_column
+from suffuse.read.roles.ids import cannot_be_ids
 from suffuse.read.table import Batch, Table
 from suffuse.read.values.dates import DATE_LIKE
 from suffuse.read.values.numbers import sampled_numbers
@@ -54,6 +56,16 @@ def _choose_ends(roles: Roles) -> None:
         roles.give("source", ends[0])
         roles.give("target", ends[-1])
     roles.by_cells("source", "target")
+    # An end that has only a few values may be a category, as when `source` names a database.
+    for option, end in zip(("source", "target"), roles.columns("source", "target"), strict=False):
+        if end not in given and 4 * (count := table.sampled(end).n_unique()) < len(table.sample):
+            for rival in (
+                at
+                for at in roles.free
+                if table.sampled(at).n_unique() > 2 * count
+                and not cannot_be_ids(table.name_of(at), table.sampled(at))
+            ):
+                doubt(table, option, rival)
 
 
 def presumed_weights(table: Table, ends: Collection[int]) -> Floats | None:
@@ -87,6 +99,8 @@ def choose_edge_columns(
     Where the other columns are read too, `events` holds those that have a use already, and a weight must be named.
     """
     roles = Roles(table, source=wanted.source, target=wanted.target, weight=wanted.weight)
+    for end in ("source", "target"):
+        roles.give(end, settled_column(table, end))
     roles.by_name("weight", WEIGHT_NAMES)
     roles.set_aside(events or ())
     if (count := len({*roles.free, *roles.columns("source", "target")})) < 2:
@@ -122,7 +136,7 @@ def with_both_ends(table: Table, batch: Batch) -> Batch:
 def ends_of(table: Table, batch: Batch, columns: Sequence[int], wanted: EdgeColumns) -> list[pl.Series]:
     """The ids in a batch's first two columns, which are the table's `columns`."""
     sides = ["source", "target"]
-    ends = [series_of(table.require(batch, position, side)) for position, side in enumerate(sides)]
+    ends = [table.ids(batch, position, side) for position, side in enumerate(sides)]
     if not wanted.bipartite:
         return ends
     sides = kinds_of(table, columns)

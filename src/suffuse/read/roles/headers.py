@@ -1,5 +1,6 @@
 """Telling a header from a first row of data, for each kind of table."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from suffuse.read.columns import (
@@ -28,6 +29,9 @@ THINGS = {
 _RELATION_NAMES = ("relation", "relationid", "relationship", "predicate", "rel")
 
 
+_CHARACTERS, _LEAST_ROWS = (r"\d", "[a-z]", "[A-Z]", "_"), 20
+
+
 def _all_words(row: Cells) -> bool:
     return not any(map(is_number, row))
 
@@ -41,14 +45,20 @@ def words_over_numbers(first: Cells, body: list[Cells]) -> bool:
     )
 
 
-def _words_over_codes(first: Cells, body: list[Cells]) -> bool:
-    """As `user,device` over `u1,d7`: every id has a digit, and neither name has."""
+def _is_unlike_its_columns(first: Cells, body: list[Cells]) -> bool:
+    """As `user,device` over `u1,d7`: each name has a kind of character that no id has, or lacks one that all have."""
 
-    def has_digit(cell: str) -> bool:
-        return any(map(str.isdigit, cell))
+    def is_unlike(at: int) -> bool:
+        own, *others = (
+            {kind for kind in _CHARACTERS if re.search(kind, row[at])}
+            for row in (first, *body)
+            if row[at:] and row[at]
+        )
+        is_enough = len(others) >= _LEAST_ROWS
+        lacks = set.intersection(*others) - own if others else set()
+        return bool(lacks & {r"\d"} or (is_enough and (lacks or own - set.union(*others))))
 
-    ids = [cell for row in body for cell in row[:2] if cell]
-    return bool(ids) and all(map(has_digit, ids)) and not any(map(has_digit, first[:2]))
+    return len(first) > 1 and all(first[:2]) and is_unlike(0) and is_unlike(1)
 
 
 def _is_saved_index(first: Cells, body: list[Cells]) -> bool:
@@ -68,7 +78,7 @@ def _is_edge_header(first: Cells, body: list[Cells]) -> bool:
         return _is_saved_index(first, body)
     if words_over_numbers(first, body) or named(first, WEIGHT_NAMES) is not None:
         return True
-    if _words_over_codes(first, body):
+    if _is_unlike_its_columns(first, body):
         return True
     stems = {word for cell in first[:2] for word in words_of(cell)} & THINGS
     alike = any(stems & set(words_of(end)) for end in ends)
@@ -161,7 +171,12 @@ def interaction_kind(*wanted: Column | None) -> TableKind:
         if any(row[:1] == first[:1] or row[1:2] == first[1:2] for row in body):
             return False
         knows_a_name = _all_words(first) and named(first, USER_NAMES + ITEM_NAMES) is not None
-        return knows_a_name or words_over_numbers(first, body) or _is_saved_index(first, body)
+        return (
+            knows_a_name
+            or _is_unlike_its_columns(first, body)
+            or words_over_numbers(first, body)
+            or _is_saved_index(first, body)
+        )
 
     return TableKind(names_columns, is_header)
 

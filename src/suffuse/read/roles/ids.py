@@ -22,6 +22,7 @@ from suffuse.read.columns import (
     simplified,
     words_of,
 )
+from suffuse.read.roles.doubts import doubt
 from suffuse.read.table import Batch, Table, is_number, is_pandas_frame
 from suffuse.read.values.dates import DATE_LIKE
 
@@ -97,6 +98,8 @@ def id_column(
     likely = [at for at in likely if at not in saved]
     if any(map(share, named)):
         best = max(named, key=share)
+        for rival in (at for at in (*likely, *saved) if at != best and share(at) >= _NEARLY * share(best)):
+            doubt(table, "node_column", rival)
         if best is None or names[best] != "id" or not counts_rows(cells_of(best)):
             return best
         rivals = [at for at in likely if names_an_id(header[at])]  # A plain id may only number the rows.
@@ -122,6 +125,18 @@ def check_overlap(origin: str, nodes: pl.Series, rows: np.ndarray, ids: Ids) -> 
         raise InputError(
             f"{origin} has no id in common with the graph. It has {mismatch(nodes, ids)} "
             "If its ids are in another column, name that with `node_column`."
+        )
+    check_same_start(origin, nodes, ids)
+
+
+def check_same_start(origin: str, nodes: pl.Series, ids: Ids) -> None:
+    """Refuse a table that counts the graph's nodes from 1 where the graph counts from 0, or the reverse."""
+    if len(nodes) != len(ids) or len(ids) < _LEAST_TO_RIVAL or pl.Object in (nodes.dtype, ids.series.dtype):
+        return
+    ours, theirs = (each.cast(pl.Int64, strict=False).sort() for each in (nodes, ids.series))
+    if {ours[0], theirs[0]} == {0, 1} and (ours - theirs).n_unique() == 1:
+        raise InputError(
+            f"{origin} counts the nodes from {ours[0]}, and the graph from {theirs[0]}. Number them alike."
         )
 
 
@@ -170,7 +185,7 @@ AMOUNT_WORDS = ("amount", "value", "price", "rating", "count", "quantity", "dura
 _MOST_COMPARED, _FEW_VALUES = 32, 8  # columns; and the values of a column that is rather a category
 
 
-def _cannot_be_ids(name: str, cells: pl.Series) -> bool:
+def cannot_be_ids(name: str, cells: pl.Series) -> bool:
     is_named = simplified(name) in EDGE_ID_NAMES or (names_a_reference(name) and not names_an_id(name))
     is_named |= bool(set(TIME_WORDS + AMOUNT_WORDS) & set(words_of(name))) and not names_an_id(name)
     return is_named or 2 * cells.str.contains(rf"{DATE_LIKE}|^-?\d*[.,]\d*[1-9]\d*$").sum() > len(cells)
@@ -190,7 +205,7 @@ def likeness_to_ids(table: Table, free: list[int], count: int) -> dict[int, tupl
         if not table.header:
             is_counter = counts and sum(is_text.values()) >= count
             return not cells[at].str.contains(DATE_LIKE).any(), not is_counter, meets and is_text[at]
-        is_possible = not (is_saved_index(name) or _cannot_be_ids(name, cells[at]))
+        is_possible = not (is_saved_index(name) or cannot_be_ids(name, cells[at]))
         is_varied = cells[at].n_unique() > min(_FEW_VALUES, len(cells[at]) / 4)
         return is_possible, names_a_thing(name), not counts, is_varied, meets, is_text[at]
 

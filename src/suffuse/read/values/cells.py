@@ -1,5 +1,6 @@
 """Cells of any type, in the plain forms that the parsers take."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -20,7 +21,7 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
-def _from_objects(cells: pl.Series) -> pl.Series:
+def from_objects(cells: pl.Series) -> pl.Series:
     """Python objects in the Polars type that holds them all, or else as text."""
     items = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
     with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
@@ -32,7 +33,7 @@ def _from_objects(cells: pl.Series) -> pl.Series:
 
 def tidied(cells: pl.Series) -> pl.Series:
     """With text in one form and case, and with null for a gap however it was written."""
-    cells = _from_objects(cells) if cells.dtype == pl.Object else cells
+    cells = from_objects(cells) if cells.dtype == pl.Object else cells
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells.fill_nan(None) if cells.dtype.is_float() else cells
     text = cells.cast(pl.String).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
@@ -41,3 +42,12 @@ def tidied(cells: pl.Series) -> pl.Series:
 
 def nothing(cells: pl.Series) -> pl.Series:
     return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
+
+
+def list_in(text: str) -> list[str]:
+    """Split `[x, "y, z"]` or `{x,y}`; or `x|y`, with a pipe, a semicolon or a comma."""
+    if (text := text.strip())[:1] + text[-1:] in ("[]", "{}"):
+        items = re.findall(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))""", text[1:-1])
+        return ["".join(item).strip() for item in items if "".join(item).strip()]
+    mark = next((mark for mark in "|;" if mark in text), ",")
+    return [item.strip() for item in text.split(mark) if item.strip()]

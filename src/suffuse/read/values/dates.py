@@ -3,6 +3,7 @@
 Where a spelling leaves the order of day, month and year open, a column has a reading for each order that fits it.
 """
 
+import re
 from collections.abc import Iterable
 from enum import Flag, auto
 from functools import reduce
@@ -13,9 +14,10 @@ import numpy as np
 import polars as pl
 
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.errors import InputError
+from suffuse.errors import InputError, show
 from suffuse.read.table import SECONDS_A_DAY, YEAR_1000, seconds_of
 
+GIVE_THE_FORMAT = "Give its pattern, as in `time_format='%d.%m.%Y %H:%M %Z'`."
 ORDERS = ("dmy", "mdy", "ymd")
 # Separators have become single spaces. These spellings can be read in only one way.
 _DAYS = ("%Y %m %d", "%Y%m%d", "%d %B %Y", "%d %B %y", "%d%B%Y", "%d%B%y", "%B %d %Y", "%Y %B %d")
@@ -100,7 +102,7 @@ def _likeliest(readings: dict[str, Floats], counts: Ints) -> dict[str, Floats]:
 
 
 def _read_text(cells: pl.Series) -> Dates:
-    text = cells.str.strip_chars().str.to_uppercase()
+    text = cells.str.normalize("NFKC").str.strip_chars().str.to_uppercase()
     parts = text.str.extract_groups(r"^(.*?)(?:(?:,? +|T|:)(\d\d?:\d\d.*|\d{6}(?:[Z+.-].*)?))?$")
     days, clocks = parts.struct.unnest()
     days = days.fill_null("")
@@ -123,6 +125,25 @@ def _read_text(cells: pl.Series) -> Dates:
     marks = {Traits.ZONE: zoned, Traits.NO_ZONE: ~zoned, Traits.NO_TIME_OF_DAY: is_bare}
     return Dates(
         readings, reduce(or_, (trait for trait, rows in marks.items() if (rows & is_read).any()), Traits.NONE)
+    )
+
+
+def by_format(cells: pl.Series, format: str | None) -> pl.Series:
+    """Read text by the user's pattern, if that fits most of it."""
+    if format is None or cells.dtype != pl.String:
+        return cells
+    try:
+        typed = cells.str.strip_chars().str.to_datetime(format, strict=False, time_unit="us")
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"`time_format` {show(format)} is no pattern of a date: {str(error).splitlines()[0]}"
+        ) from error
+    return (
+        cells
+        if 2 * typed.count() <= cells.count()
+        else typed
+        if re.search("%[HIkRTs]", format)
+        else typed.dt.date()
     )
 
 

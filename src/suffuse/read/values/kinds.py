@@ -13,6 +13,7 @@ from suffuse.graph.spelling import UNSPACED_SCRIPTS
 from suffuse.read.columns import names_a_reference
 from suffuse.read.table import Batch, Table
 from suffuse.read.values.cells import as_text, tidied
+from suffuse.read.values.dates import DATE_LIKE, GIVE_THE_FORMAT, by_format
 from suffuse.read.values.parsers import Parsers
 
 KINDS = ("number", "date", "boolean", "category", "text", "vector", "ignore")
@@ -22,6 +23,7 @@ _SAMPLED = 2000  # cells; enough to choose a kind
 _MOST_NAMED = 20  # columns of a kind, in a summary
 # Up to so many distinct integers may be codes; and so may more, if they are scattered and each is on several rows.
 _FEW_INTEGERS, _MOST_CODES, _ROWS_A_CODE = 60, 500, 5
+_LONGEST_TIME = 48  # characters, with the name of a zone
 _PROSE_WORDS = 2.5  # in the mean cell; a name has fewer
 
 
@@ -157,10 +159,20 @@ def guessed_kind(parser: str, values: pl.Series) -> tuple[str, str]:
 
 
 def refuse_unread_numbers(table: Table, position: int, parser: str, values: pl.Series, advice: str) -> None:
-    """Numbers in a spelling that no rule reads would pass for ids or for a category, and say nothing."""
+    """Numbers or dates in a spelling that no rule reads would pass for ids or for a category, and say nothing."""
     if parser not in ("category", "text") or 2 * values.n_unique() < values.count():
         return
     cells = values.drop_nulls().head(_SAMPLED)
+    is_time = (
+        cells.str.contains(DATE_LIKE)
+        & cells.str.contains(r"\d:\d\d")
+        & (cells.str.len_chars() < _LONGEST_TIME)
+    )
+    if 2 * is_time.sum() > len(cells) > _LEAST_FITTING:
+        raise InputError(
+            f"{table.origin}: {table.describe(position)} holds times such as {show(cells[0])}. "
+            f"{GIVE_THE_FORMAT} Or {advice}."
+        )
     amounts = cells.filter(cells.str.contains(r"^[^\w]{0,3}\d[\d,]*([.,]\d+ ?[^\d\s]{0,8}| [^\d\s]{1,3})$"))
     if 2 * len(amounts) > len(cells) > _LEAST_FITTING:
         odd = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).first()
@@ -174,7 +186,8 @@ def parse_column(
     table: Table, batch: Batch, position: int, kind: str | None, *, keep: bool = False
 ) -> Parsed:
     """By the `kind` that the user gave, or else by a guess. With `keep`, a constant column is not left out."""
-    name, cells = table.name_of(position), batch.columns[position]
+    name, cells = table.name_of(position), by_format(batch.columns[position], table.time_format)
+    batch = Batch(batch.lines, [*batch.columns[:position], cells])
     asked, parser = kind is not None, kind or guess_parser(table, batch, position)
     if parser is None or parser == "ignore":
         return Parsed(name, "ignore", cells, "ignore", "empty" if parser is None else "as asked")

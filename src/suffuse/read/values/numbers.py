@@ -6,21 +6,20 @@ import polars as pl
 
 from suffuse.engine.arrays import Floats
 from suffuse.errors import InputError, show
-from suffuse.read.table import Batch, Table, seconds_of
+from suffuse.read.table import SECONDS_A_DAY, Batch, Table, seconds_of
 from suffuse.read.values.cells import nothing, tidied, where
-from suffuse.read.values.dates import TIME_OF_DAY
 
 _NUMBER = r"^[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|\d{1,3}(,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+(,\d+)?|inf(inity)?)$"
+_DURATION = r"^(?:(-?\d+) days?,? \+?)?(\d{1,3}):(\d\d)(?::(\d\d(?:\.\d+)?))?$"
 _CODES = "usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|inr|brl|mxn|zar|sgd|hkd|krw|rub|try|aed|kr|zł|rs"
 _CURRENCY = rf"(?:\b(?:us|ca?|au?|nz|hk|r)\$|\p{{Sc}}|^(?:{_CODES})\.?|(?:{_CODES})$)"
 _DOLLARS = r"^[(+-]?[$£¥₹]"  # Those who write these first mark thousands by commas.
 
 
 def _durations(cells: pl.Series) -> pl.Series:
-    """In seconds, from hours and minutes, and perhaps seconds."""
-    parts = where(cells.str.contains(TIME_OF_DAY), cells).str.split_exact(":", 2).struct.unnest()
-    hours, minutes, seconds = parts.cast(pl.Float64)
-    return 3600 * hours + 60 * minutes + seconds.fill_null(0)
+    """In seconds."""
+    days, hours, minutes, seconds = cells.str.extract_groups(_DURATION).struct.unnest().cast(pl.Float64)
+    return SECONDS_A_DAY * days.fill_null(0) + 3600 * hours + 60 * minutes + seconds.fill_null(0)
 
 
 def _bare_amounts(cells: pl.Series) -> pl.Series:
@@ -84,7 +83,7 @@ def _spelled_numbers(table: Table, cells: pl.Series, lines: pl.Series) -> pl.Ser
         return pl.Series(seconds_of(cells), nan_to_null=True)
     if cells.dtype != pl.String:
         return nothing(cells)
-    if 2 * cells.str.contains(TIME_OF_DAY).sum() > cells.count():
+    if 2 * cells.str.contains(_DURATION).sum() > cells.count():
         return _durations(cells)
     text = _bare_amounts(cells)
     spaced = text.str.contains(r"^[+-]?\d{1,3}([ '\u2019]\d{3})+([.,]\d+)?$")

@@ -14,7 +14,16 @@ from suffuse.graph.ids import plain
 from suffuse.read.columns import TIME_WORDS, names_an_id, words_of
 from suffuse.read.table import SECONDS_A_DAY, Batch, Table, seconds_of, table_of_frame
 from suffuse.read.values.cells import as_text, tidied, where
-from suffuse.read.values.dates import DATE_LIKE, ORDERS, TIME_OF_DAY, Traits, order_refusal, read_dates
+from suffuse.read.values.dates import (
+    DATE_LIKE,
+    GIVE_THE_FORMAT,
+    ORDERS,
+    TIME_OF_DAY,
+    Traits,
+    by_format,
+    order_refusal,
+    read_dates,
+)
 from suffuse.read.values.numbers import parse_numbers
 
 _SAMPLED = 200  # cells; enough to tell dates from numbers
@@ -128,7 +137,7 @@ class Clock(NamedTuple):
 
     def spelled(self, moment: float) -> str:
         if self.dated:
-            return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%d %H:%M:%S").removesuffix(" 00:00:00")
+            return str(np.datetime64(int(moment // 1), "s")).replace("T", " ").removesuffix(" 00:00:00")
         return f"{moment:.15g}"
 
 
@@ -169,7 +178,7 @@ def read_times(
     table: Table, position: int, cells: pl.Series, lines: pl.Series, *, as_numbers: bool = False
 ) -> Times:
     """Numbers such as 20240104 are dates, unless they are wanted `as_numbers`."""
-    cells = _plain_cells(cells)
+    cells = by_format(_plain_cells(cells), table.time_format)
 
     def example(row: int) -> str:
         return f"{show(str(as_text(cells[[row]])[0]))} ({table.place(Batch(lines, []), row)})"
@@ -210,7 +219,10 @@ def read_times(
         if len(unread):
             kind = "a date that can be read, such as 2024-12-31" if clock.dated else "a date or a number"
             clock = clock._replace(
-                fault=f"{table.place(Batch(lines, []), int(unread[0]))}: {show(cells[int(unread[0])])} is not {kind}."
+                fault=(
+                    f"{table.place(Batch(lines, []), int(unread[0]))}: {show(cells[int(unread[0])])} is not "
+                    f"{kind}. {GIVE_THE_FORMAT}"
+                )
             )
     if not is_read.any() and clock.fault is None:
         return Times(readings, None)
@@ -247,7 +259,10 @@ def _likeness_to_a_time(name: str | None, cells: pl.Series) -> int:
 def time_columns(table: Table, columns: Mapping[int, pl.Series]) -> list[int]:
     """Of these columns, the likeliest to hold the times: none, one, or several that tie."""
     scores = {
-        at: _likeness_to_a_time(table.header[at] if table.header else None, cells)
+        at: _likeness_to_a_time(
+            table.header[at] if table.header else None,
+            by_format(cells.head(_SAMPLED), table.time_format) if table.time_format else cells,
+        )
         for at, cells in columns.items()
     }
     return [at for at, score in scores.items() if score == max(scores.values()) > 0]
@@ -277,7 +292,7 @@ def moment_of(value: Any, clock: Clock, option: str) -> tuple[float, Clock]:
     """From a date, a timestamp, a number, or text that spells one. Also the `clock`, with its order settled."""
     value = value.astype("datetime64[us]").item() if isinstance(value, np.datetime64) else plain(value)
     if isinstance(value, datetime):
-        value = datetime.fromtimestamp(value.replace(tzinfo=value.tzinfo or UTC).timestamp(), UTC)
+        value = value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
     table = table_of_frame(pl.DataFrame({"time": pl.Series([value], strict=False)}), "the option")
     cells = table.read_all()
     readings, own = read_times(table, 0, cells.columns[0], cells.lines, as_numbers=not clock.dated)

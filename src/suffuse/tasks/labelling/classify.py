@@ -175,6 +175,7 @@ def classify(
         attributes,
         choices,
         checked=checked,
+        must_predict=True,
         only=only,
         client=client,
         seed=seed,

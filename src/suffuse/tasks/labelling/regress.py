@@ -234,6 +234,7 @@ def regress(
         attributes,
         choices,
         checked=checked,
+        must_predict=True,
         only=only,
         client=client,
         seed=seed,
