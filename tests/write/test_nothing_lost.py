@@ -1,13 +1,18 @@
 """Input that was once dropped or changed without a word, and tables that came back damaged."""
 
+import csv
 import json
 import lzma
+import subprocess
+import sys
 import threading
 import warnings
 from datetime import date, timedelta
 
+import anndata
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -188,4 +193,72 @@ def test_limits_of_nested_control_groups_are_seen(tmp_path, write):
     files = limit_files(tmp_path, write("cgroup", "4:cpu,memory:/slurm/job\n0::/slice/step\n"))
     assert {tmp_path / "slice" / "memory.max", tmp_path / "memory/slurm/job/memory.limit_in_bytes"} <= set(
         files
+    )
+
+
+def suffuse_process(*arguments, **options):
+    command = [sys.executable, "-m", "suffuse", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def with_files_of(size):
+    """Stand for a disk that fills, by a limit on the size of a file."""
+    resource = pytest.importorskip("resource")
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+@pytest.mark.slow
+def test_a_graph_and_its_key_are_replaced_together(run, write, tmp_path):
+    run("convert", write("old.csv", "x,y\ny,z\n"), tmp_path / "g.mtx")
+    before = {path: path.read_bytes() for path in tmp_path.glob("g.*")}
+    edges = write("e.csv", "".join(f"n{a},n{b}\n" for a in range(80) for b in range(a)))
+    done = suffuse_process("convert", edges, tmp_path / "g.mtx", preexec_fn=with_files_of(4000))
+    assert done.returncode == 2
+    assert len(before) == 2
+    assert {path: path.read_bytes() for path in tmp_path.glob("g.*")} == before
+
+
+@pytest.mark.slow
+def test_a_full_disk_under_cells(tmp_path):
+    obs = pd.DataFrame({"kind": ["a", "b"] * 10 + [None] * 180}, index=[f"c{at}" for at in range(200)])
+    points = np.random.default_rng(0).normal(size=(200, 30)) + 9 * (np.arange(200) % 2)[:, None]
+    anndata.AnnData(obs=obs, obsm={"X_pca": points}).write_h5ad(path := tmp_path / "c.h5ad")
+    job = ("classify", path, "--label-column", "kind", "--quick", "-o", tmp_path / "out.h5ad")
+    done = suffuse_process(*job, preexec_fn=with_files_of(20_000))
+    assert (done.returncode, sorted(tmp_path.iterdir())) == (2, [path])
+    for command, name in (("suggest", "out.h5ad"), ("classify", "out.h5ad.gz")):
+        assert (
+            "extension"
+            in suffuse_process(command, path, "--label-column", "kind", "-o", tmp_path / name).stderr
+        )
+
+
+@pytest.mark.slow
+def test_an_input_behind_stdin_is_not_replaced(job):
+    with open(job[0]) as stream:
+        done = suffuse_process("classify", "-", job[1], "-o", job[0], stdin=stream)
+    assert (done.returncode, job[0].read_text()) == (2, TRIANGLES_CSV)
+
+
+def test_an_earlier_output_gives_only_its_given_rows(run, job, tmp_path):
+    run("classify", *job, "-o", tmp_path / "labels-out.csv")
+    (tmp_path / "labels.csv").write_text(ENDS_CSV)
+    for labels in ("labels*.csv", "labels-out.csv"):
+        done = run("classify", job[0], tmp_path / labels)
+        assert done.status == 2 or sum(row["status"] == "given" for row in done.rows) == len(ENDS)
+
+
+@pytest.mark.parametrize("name", ["+E1", "a;=1+1;", "-A1+1"])
+@pytest.mark.parametrize("separator", ",;")
+def test_what_a_spreadsheet_would_run_is_guarded(tmp_path, name, separator):
+    suffuse.write_table(pl.DataFrame({"node": [name], "label": [name]}), tmp_path / "t.csv")
+    cells = list(csv.reader((tmp_path / "t.csv").read_text().splitlines(), delimiter=separator))[1]
+    assert not any(cell.startswith(tuple("=+-")) for cell in cells)
+
+
+def test_an_empty_list_may_be_passed_as_seen(run, job, tmp_path):
+    header = run("review", *job, "--class", next(iter(ENDS.values()))).out.splitlines()[0]
+    (tmp_path / "seen.csv").write_text(header + "\n")
+    assert (
+        run("review", *job, "--class", next(iter(ENDS.values())), "--seen", tmp_path / "seen.csv").status == 0
     )

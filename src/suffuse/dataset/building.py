@@ -24,6 +24,7 @@ from suffuse.dataset.training import TrainingSet
 from suffuse.engine.arrays import Ints
 from suffuse.errors import InputError, counted, show, show_some, warn
 from suffuse.graph.graph import Graph
+from suffuse.graph.ids import plain
 from suffuse.graph.numbering import encode
 from suffuse.graph.spelling import check_meeting, mismatch
 from suffuse.progress import reporter
@@ -200,11 +201,11 @@ def _require_something_to_predict(data: Dataset) -> None:
         mark = (
             labels.classes.series[int(values[counts.argmax()])]
             if labels.values is None
-            else f"{values[counts.argmax()]:g}"
+            else plain(values[counts.argmax()])
         )
         raise InputError(
             f"Every node has a label, so there is nothing to predict. If {show(mark)} marks those that are not known, "
-            f"pass `unlabelled={show(mark)}`. If all are known, pass `unlabelled=['']`."
+            f"pass `unlabelled={show(mark)}`. If all are known, pass `unlabelled=''`."
         )
 
 
@@ -221,7 +222,7 @@ def build_dataset(
     else:
         with reading_with(training.choices.get("readings", ())):
             data = build(asked)
-    if asked.must_predict and asked.choices.label_format is None and not asked.choices.unlabelled:
+    if asked.must_predict and asked.choices.label_format is None and not asked.choices.marks:
         _require_something_to_predict(data)
     reporter.get().before_fit(data)
     return data

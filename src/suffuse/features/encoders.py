@@ -16,7 +16,8 @@ from suffuse.graph.spelling import UNSPACED_SCRIPTS
 from suffuse.read.node_table import MATRIX, MatrixKind, matrix_reading
 from suffuse.read.values.kinds import Parsed
 
-_KNOTS = 129  # of a number's ranks, spread evenly over four standard deviations on either side
+# Of a number's ranks, spread evenly over four standard deviations on either side.
+_KNOT_SHARES = np.array([NormalDist().cdf(each) for each in np.linspace(-4, 4, 129)])
 _LEAST_COUNT, _MOST_VALUES = 3, 2000  # Rarer values of a category, and further ones, are pooled.
 _MOST_WORDS = 50_000  # bounds the decomposition's memory
 _VECTOR_WEIGHT = 16.0  # A text or a vector counts as at most this many columns of numbers.
@@ -114,9 +115,7 @@ class Ranks(Encoder):
         ordered = np.sort(
             np.nan_to_num(values.drop_nulls().cast(pl.Float64).to_numpy(), posinf=1e300, neginf=-1e300)
         )
-        knots = np.unique(
-            ordered[(np.vectorize(normal.cdf)(np.linspace(-4, 4, _KNOTS)) * len(ordered)).astype(int)]
-        )
+        knots = np.unique(ordered[(_KNOT_SHARES * len(ordered)).astype(int)])
         scores = np.vectorize(normal.inv_cdf)(rank_shares(knots, ordered))
         if options.magnitudes:
             low, high = np.quantile(ordered, [_TAIL, 1 - _TAIL], method="nearest") / (

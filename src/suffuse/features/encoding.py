@@ -1,6 +1,7 @@
 """From a table about the nodes to one short vector for each."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -88,7 +89,12 @@ class Encoding:
         """The linear step, from each encoder's features to vectors that are not yet centred."""
         pairs = list(zip(parts, self.axes, strict=True))
         kept = [each.toarray() if sp.issparse(each) else each for each, axes in pairs if axes is None]
-        projected = [each.astype(np.float32, copy=False) @ axes for each, axes in pairs if axes is not None]
+        projected = []
+        for is_sparse, join in ((False, np.hstack), (True, partial(sp.hstack, format="csr"))):
+            # One product for all, since each would otherwise take as much memory as the result.
+            if group := [pair for pair in pairs if pair[1] is not None and sp.issparse(pair[0]) == is_sparse]:
+                features, axes = zip(*group, strict=True)
+                projected.append(join(features, dtype=np.float32) @ np.vstack(axes))
         return np.hstack([*kept, sum(projected)] if projected else kept, dtype=np.float32) * self.scale
 
     def vectors(self, table: NodeTable) -> Floats:

@@ -353,6 +353,8 @@ class EventReader:
                 f"Column {show(wanted.time)} holds no dates or numbers, so it cannot be the `time`."
             )
         if clock is not None and clock.fault:
+            if not any(np.isfinite(each.times).any() for each in self.batches if each.times is not None):
+                raise InputError(clock.fault)
             warn(f"{clock.fault} Its edge counts as one with no time.")
         if clock is not None and wanted.date_order in clock.orders:
             clock = clock._replace(orders=(wanted.date_order,))
