@@ -101,7 +101,7 @@ def with_attributes():
 
 def few_labels():
     rules = {
-        "student": patch.object(plan, "_LABELS_TO_TEACH", 0),
+        "student": patch.object(plan, "FEW_LABELS", 0),
         "judging the student": patch.object(student, "_DECISIVE", np.inf),
     }
     names = sorted({name for name, _ in real_jobs.ATTRIBUTED})

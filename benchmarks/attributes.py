@@ -59,7 +59,7 @@ def few_labels():
     def figures(data, amount):
         runs = []
         for shown, hidden in (data.split(amount, trial) for trial in TRIALS):
-            with patch.object(plan, "_LABELS_TO_TEACH", 0):
+            with patch.object(plan, "FEW_LABELS", 0):
                 without = data.score(data.classify(shown).probabilities, hidden)
             result = data.classify(shown)
             own = data.score(result.probabilities, hidden)

@@ -14,6 +14,7 @@ from suffuse.cli.main import main
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "False")
+os.environ["SUFFUSE_TEXT_MODEL"] = "none"  # Only a test that asks for `meaning` needs the model.
 gc.set_threshold(200_000)  # as in the command: Numba leaves many objects for the collector to visit
 
 settings.register_profile(
@@ -76,3 +77,21 @@ def shared():
 def client():
     with suffuse.connect(workers=2, threads=1) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def vector_cache(tmp_path_factory):
+    from suffuse.features.text.model import DEFAULT_MODEL, TextModel
+
+    try:
+        TextModel.open(DEFAULT_MODEL)
+    except suffuse.InputError as error:
+        pytest.skip(f"the sentence encoder is not at hand: {error}")
+    return tmp_path_factory.mktemp("vectors")
+
+
+@pytest.fixture
+def meaning(vector_cache, monkeypatch):
+    """Let jobs use the default sentence encoder."""
+    monkeypatch.delenv("SUFFUSE_TEXT_MODEL")
+    monkeypatch.setenv("SUFFUSE_CACHE", str(vector_cache))

@@ -25,7 +25,9 @@ def demo(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.stem)
-def test_examples_run(page, demo, tmp_path, capfd):
+def test_examples_run(page, demo, tmp_path, capfd, request):
+    if "--documents" in page.read_text("utf-8"):
+        request.getfixturevalue("meaning")
     run_page(page, demo, tmp_path)
 
 
@@ -34,7 +36,10 @@ def test_links_and_flags_exist(page):
     text = page.read_text("utf-8")
     for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
         assert (target := page.parent / path).exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+        headings = (
+            re.sub(r"[^\w\s#]", "", target.read_text("utf-8").lower().replace("-", " ")) if anchor else ""
+        )
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in headings
     flags = re.compile(r"(?<![\w-])--[a-z][a-z0-9-]*")
     assert set(flags.findall(text)) <= {
         "--help",

@@ -14,6 +14,7 @@ from .read.interactions import Interactions as Interactions
 from .read.interactions import read_interactions as read_interactions
 from .read.nodes.attributes import AttributeTable as AttributeTable
 from .read.points import Points as Points
+from .tasks.documents import example_documents as example_documents
 from .tasks.examples import example as example
 from .tasks.examples import example_payments as example_payments
 from .tasks.files import info as info

@@ -49,3 +49,13 @@ class Resources(TypedDict, total=False):
 
 
 SeenLike: TypeAlias = OnlyLike | Sequence[PathLike | Frame] | None
+
+
+class TextEncoder(Protocol):
+    """Anything that turns a list of texts into a row of numbers for each, as a SentenceTransformer does."""
+
+    def encode(self, texts: Any, /) -> Any: ...
+
+
+TextModelLike: TypeAlias = PathLike | TextEncoder | None
+ClassesLike: TypeAlias = PathLike | Frame | Mapping[Any, str] | Iterable[Hashable] | None

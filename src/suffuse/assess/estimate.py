@@ -405,7 +405,7 @@ def _statement(prediction: Prediction, trial: Trial) -> Statement:
 
 def estimate_classes(prediction: Prediction) -> Estimate | None:
     held, labels = prediction.tested[0], prediction.given.labels
-    if len(labels.classes) < 2 or not held.scores.any():
+    if len(labels.classes) < 2 or not labels.n_labelled or not held.scores.any():
         return None
     alone = held.graph_alone
     alone = alone if alone is None or prediction.factors is None else alone * prediction.factors

@@ -98,15 +98,21 @@ class _Contest:
                 self.log_odds.of_attributes(np.array([self.row]), changes)[0],
                 key=lambda each: -abs(each.size),
             )
-            named = (signed(ATTRIBUTES, each.size, words) for each in effects if (words := each.words()))
+            named = ((each.size, words) for each in effects if (words := each.words()))
             listed = list(islice(named, _NAMED_COLUMNS))
             whole = sum(
                 self._totals(each, inputs) - self._totals(each, self.log_odds.typical)
                 for each in self.stack.sources
                 if each.reads_attributes
             ) + np.zeros(self.data.target.n_walked)
-            rest = float(whole[winner] - whole[rival]) - _lead_of(listed, winner)
-            parts += [*listed, signed(ATTRIBUTES, rest, _FURTHER_ATTRIBUTES)]
+            # Inputs that say the same each seem to add little, so what is left goes to those that point its way.
+            rest = float(whole[winner] - whole[rival]) - sum(size for size, _ in listed)
+            along = sum(each.size for each in effects if each.size * rest > 0) or np.inf
+            sizes = [size * (1 + (size * rest > 0) * rest / along) for size, _ in listed]
+            parts += [signed(ATTRIBUTES, size, words) for size, (_, words) in zip(sizes, listed, strict=True)]
+            parts.append(
+                signed(ATTRIBUTES, float(whole[winner] - whole[rival]) - sum(sizes), _FURTHER_ATTRIBUTES)
+            )
         return [*parts, signed(BASELINE, lead - _lead_of(parts, winner))]
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import scipy.sparse as sp
 
 from suffuse.assess.ordinary import Ordinary
@@ -21,7 +22,7 @@ _SAMPLED = 4096  # nodes; they show what is ordinary
 _MOST_TRIED = (
     24  # inputs, and words of a text, at a node and again round it: those furthest from the ordinary
 )
-_WORDS_NAMED = 3
+_WORDS_NAMED, _A_NEIGHBOURS = 3, "a neighbour's"
 
 # from changed rows of the features, and the position of the node that each is of
 Logits = Callable[[Rows, Ints], Floats]
@@ -99,16 +100,29 @@ class Counterfactuals:
             groups.setdefault((trial.input.terms_of, trial.is_own, np.sign(sizes[at])), []).append(at)
         for (encoder, is_own, _), own in groups.items():
             assert encoder is not None
-            leading = sorted(own, key=lambda at: -abs(sizes[at]))[:_WORDS_NAMED]
+            ranked = sorted(own, key=lambda at: -abs(sizes[at]))[:_WORDS_NAMED]
+            leading = [at for at in ranked if abs(sizes[at]) >= abs(sizes[ranked[0]]) / _WORDS_NAMED]
             phrase = encoder.phrase([trials[at].features[0] - trials[at].input.features[0] for at in leading])
             yield Effect(
                 float(sizes[own].sum()), partial(str, f"{'' if is_own else 'among its neighbours, '}{phrase}")
             )
 
-    def _words_for(self, trial: _Trial, table: NodeTable, own: slice) -> str | None:
-        if trial.is_own:
-            return self._ordinary.own_words(trial.input, table.take(slice(own.start, own.start + 1)))
-        return self._ordinary.neighbours_words(trial.input, table.take(slice(own.start + 1, own.stop)))
+    def _words_for(
+        self, trial: _Trial, table: NodeTable, own: slice, gain: Callable[[Floats], Floats]
+    ) -> str | None:
+        """`gain` gives the log odds, signed as the trial's effect is, with some departures in the place of its own."""
+        rows = table.take(slice(own.start, own.start + 1) if trial.is_own else slice(own.start + 1, own.stop))
+        if (encoder := trial.input.quoted_by) is None:
+            return (self._ordinary.own_words if trial.is_own else self._ordinary.neighbours_words)(
+                trial.input, rows
+            )
+        if not (passages := encoder.passages(rows.columns[encoder.column].values)):
+            return None
+        others = (
+            trial.amounts - encoder.features(pl.Series(passages))[:, trial.features - trial.input.features[0]]
+        )
+        best = gain(self._moves([trial._replace(amounts=each) for each in others])).argmax()
+        return f"{'its' if trial.is_own else _A_NEIGHBOURS} {encoder.column} says “{passages[best]}”"
 
     def effects(self, nodes: Ints, rows: Rows, logits: Logits) -> list[list[Effect]]:
         """For each of a few nodes, whose `rows` of the features are given."""
@@ -134,12 +148,20 @@ class Counterfactuals:
         if not trials:
             return [[] for _ in nodes]
         places = np.array(owners)
-        moves = self._moves(trials)
-        changed = {name: each[owners] for name, each in rows.items()}
-        for name in responses[0].keys() & changed.keys():
-            factors = [responses[at][name][not each.is_own] for at, each in zip(owners, trials, strict=True)]
-            changed[name] -= np.array(factors, np.float32)[:, None] * moves
-        sizes = logits(rows, np.arange(len(nodes)))[places] - logits(changed, places)
+
+        def moved(tried: Ints, moves: Floats) -> Floats:
+            changed = {name: each[places[tried]] for name, each in rows.items()}
+            for name in responses[0].keys() & changed.keys():
+                factors = [responses[owners[at]][name][not trials[at].is_own] for at in tried]
+                changed[name] -= np.array(factors, np.float32)[:, None] * moves
+            return logits(changed, places[tried])
+
+        def gain(at: int, moves: Floats) -> Floats:
+            return np.sign(sizes[at]) * moved(np.full(len(moves), at), moves)
+
+        sizes = logits(rows, np.arange(len(nodes)))[places] - moved(
+            np.arange(len(trials)), self._moves(trials)
+        )
         effects = []
         for at, (start, stop) in enumerate(pairwise(starts)):
             own_trials = np.flatnonzero(places == at)
@@ -150,7 +172,10 @@ class Counterfactuals:
             effects.append(
                 [
                     Effect(
-                        float(sizes[each]), partial(self._words_for, trials[each], table, slice(start, stop))
+                        float(sizes[each]),
+                        partial(
+                            self._words_for, trials[each], table, slice(start, stop), partial(gain, int(each))
+                        ),
                     )
                     for each in plain
                 ]

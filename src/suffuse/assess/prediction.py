@@ -21,6 +21,7 @@ from suffuse.engine.memory import release
 from suffuse.engine.search import hop_distances
 from suffuse.engine.walk import gather_rows
 from suffuse.errors import InputError
+from suffuse.features.attributes import fit_encoding
 from suffuse.features.edges import EdgeFeature
 from suffuse.graph.places import Places, origins_of
 from suffuse.learn.folds import Folds, HeldOut
@@ -30,6 +31,7 @@ from suffuse.learn.model import Learnt
 from suffuse.learn.relations import with_edge_feature
 from suffuse.learn.settings import Settings
 from suffuse.learn.stack.plan import Plan
+from suffuse.learn.stack.self_taught import check_named_classes
 from suffuse.learn.stack.sources import Stack
 from suffuse.learn.stack.stacking import rows_as_of, snapshot_moments
 from suffuse.learn.trust.audit import suspect_rows
@@ -75,6 +77,8 @@ class Prediction:
             require_values(len(given.usable().target), settings.coverage)
             given = on_best_scale(given)
         data = given.usable()
+        if given.labels.descriptions:
+            check_named_classes(data, settings.reads_attributes)
         method = settings.method(given.target)
         tuned_on = None
         if settings.drop_suspects and len(data.target):
@@ -121,6 +125,11 @@ class Prediction:
         confidence, held_out = self.calibrated
         training = TrainingSet.of(self.given, np.setdiff1d(self.usable.target.rows, self.walked.target.rows))
         training = replace(training, moved=tuple(moved_columns(self.fit.stack, self.data.nodes)))
+        if self.fit.stack is not None and any(each.stands_alone for each in self.fit.stack.sources):
+            reads_meaning = not isinstance(self.data.target, Numbers) and bool(
+                fit_encoding(self.data).sentences
+            )
+            training = replace(training, choices=training.choices | {"reads_meaning": reads_meaning})
         held = replace(held_out.target, rows=self.given.target.locate(held_out.target.rows)[1])
         learnt = self.method, self.fit.step_weights, self.fit.stack, self.edges, confidence
         return Learnt(*learnt, replace(held_out, target=held), self.data.seed, training)
@@ -207,7 +216,13 @@ class Prediction:
 
     @property
     def familiar(self) -> Familiar:
-        return self.survey.familiar if self.check is None else Familiar()
+        if self.check is not None:
+            return Familiar()
+        stack = self.fit.stack
+        is_partly_named = stack is not None and stack.by_name is not None and self.states_confidence
+        return replace(
+            self.survey.familiar, unlabelled=self.labelled.class_sizes == 0 if is_partly_named else None
+        )
 
     @property
     def standing(self) -> Any:
@@ -233,7 +248,8 @@ class Prediction:
     @property
     def states_confidence(self) -> bool:
         """Whether confidences or ranges hold anywhere."""
-        return bool(self.calibrated.held_out.scores.any()) and not self.bias.lie_together
+        is_measured = len(self.given.target) > 0 and bool(self.calibrated.held_out.scores.any())
+        return is_measured and not self.bias.lie_together
 
     @cached_property
     def confidence(self) -> Any:
@@ -307,7 +323,9 @@ class Prediction:
         # Without a search of the graph, a row that the walk missed borrows from any label.
         walk, known = self.data.walk, self.given.target.rows
         reachable = np.isin(walk.components_of(rows), walk.components_of(known))
-        return np.where(nonzero_rows(self.scores_at(rows)), rows, np.where(reachable, known[0], -1))
+        return np.where(
+            nonzero_rows(self.scores_at(rows)), rows, np.where(reachable, known[0] if len(known) else -1, -1)
+        )
 
     def places(self, rows: Ints) -> Places:
         origins = self._origins_at(rows)
@@ -339,7 +357,8 @@ class Prediction:
     @property
     def commonness(self) -> Floats:
         """The share of nodes that has each class."""
-        return self.calibrated.confidence.true_shares(self.labelled.class_sizes / len(self.labelled))
+        sizes = self.labelled.class_sizes + (not len(self.labelled))
+        return self.calibrated.confidence.true_shares(sizes / (len(self.labelled) or len(sizes)))
 
     def _scores_from(self, others: Dataset, rows: Ints) -> Floats:
         if (stack := self.fit.stack) is None:

@@ -66,9 +66,7 @@ class StackLogOdds:
         }
 
     def _logits(self, inputs: Rows, situation: Ints) -> Floats:
-        totals = sum(self.stack.totals(each, inputs, situation) for each in self.stack.sources) + np.zeros(
-            (len(situation), 1)
-        )
+        totals = self.stack.sum_of_sources(inputs, situation) + np.zeros((len(situation), 1))
         if totals.shape[1] == 1:
             return totals[:, 0]
         rivals = np.delete(totals, self.code, axis=1) if self.rival < 0 else totals[:, [self.rival]]

@@ -143,7 +143,7 @@ def evaluate(
     suffuse.check_output(output, "table", [edges, labels, *job.paths])
     inputs: dict[str, Any] = job.inputs(edges, labels) | {"label_time": False if no_label_time else None}
     if signature:
-        del inputs["attributes"]
+        del inputs["attributes"], inputs["text_model"]
         table = suffuse.signature(**inputs, steps=max(grid.get("steps", [20])), **split)
     else:
         table = suffuse.evaluate(**inputs, **fitting, **grid, **split)

@@ -1,4 +1,5 @@
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -6,25 +7,55 @@ from typer import Option
 
 import suffuse
 from suffuse.cli import options
+from suffuse.cli.terminal import say
 from suffuse.errors import InputError
 
 _WANTED, _EXAMPLES, _LISTED = 7, 10, 100  # the digit to find, from so many examples, in so long a list
-_REVIEWED = 5
+_REVIEWED, _NEXT_WEEK = 5, 40
 
 
 def _leave(tables: dict[str, Any], folder: Path) -> dict[str, str]:
     """Write the tables, and give their paths. Only the demo's own files are ever replaced."""
-    paths = {name: folder / f"{name}.csv" for name in tables}
+    paths = {
+        name: folder / f"{name}.{'txt' if isinstance(each, str) else 'csv'}" for name, each in tables.items()
+    }
+    texts = {name: each if isinstance(each, str) else each.write_csv() for name, each in tables.items()}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, path in paths.items():
-            if path.exists() and path.read_bytes() != tables[name].write_csv().encode():
+            if path.exists() and path.read_bytes() != texts[name].encode():
                 raise InputError(f"{path} is not this demo's own file, so it stays. Choose another --folder.")
+        for name, path in paths.items():
+            path.write_bytes(texts[name].encode())
     except OSError as error:
         raise InputError(f"Cannot use {folder}: {error.strerror}. Choose another with --folder.") from error
-    for name, path in paths.items():
-        options.write(tables[name], str(path))
+    say(f"Wrote {', '.join(path.name for path in paths.values())} to {folder}")
     return {name: str(path) for name, path in paths.items()}
+
+
+def _say_with_commands(lines: Iterable[str], *commands: list[str]) -> None:
+    print(*lines, "Try it yourself:", *(f"  {shlex.join(['suffuse', *each])}" for each in commands), sep="\n")
+
+
+def _documents(folder: Path, seed: int) -> None:
+    """It only writes files, since a job would first download the sentence encoder."""
+    links, documents, topics = suffuse.example_documents(seed)
+    earlier = documents[:-_NEXT_WEEK]
+    tables = {
+        "links": links.filter(links["source"].is_in(earlier["id"].to_list())),
+        "docs": earlier,
+        "links-next-week": links,
+        "docs-next-week": documents,
+        "topics": "".join(f"{each}\n" for each in topics["label"].unique().sort()),
+        "true-topics": topics,
+    }
+    paths = _leave(tables, folder)
+    given = [paths["links"], "--attributes", paths["docs"]]
+    _say_with_commands(
+        [f"{len(earlier)} generated notes that link to each other, and the names of their six topics."],
+        ["classify", *given, "--classes", paths["topics"], "-o", str(folder / "tagged.csv")],
+        ["find", *given, "--query", "crop rotation", "--top", "20"],
+    )
 
 
 def _payments(folder: Path, seed: int, threads: int | None) -> None:
@@ -51,16 +82,17 @@ def _payments(folder: Path, seed: int, threads: int | None) -> None:
         f"{len(tables['payments']):,} generated payments, and {len(cases):,} closed cases.",
         f"On the newest cases, predicted from earlier ones, the AUC is {result.estimate.auc:.2f}. Look first at:",
         *(f"  {node}, {chance:.0%}: {reason}" for node, chance, reason in listed),
-        "Try it yourself:",
-        *(f"  {shlex.join(['suffuse', *command])}" for command in commands),
     )
-    print("\n".join(lines))
+    _say_with_commands(lines, *commands)
 
 
 def demo(
     *,
     payments: Annotated[
         bool, Option("--payments", help="Find fraud in a table of dated payments instead.")
+    ] = False,
+    documents: Annotated[
+        bool, Option("--documents", help="Leave linked notes to tag by topic instead.")
     ] = False,
     folder: Annotated[Path, Option(help="Where to leave the files.")] = Path("suffuse-demo"),
     seed: options.Seed = 0,
@@ -74,8 +106,11 @@ def demo(
     import polars as pl
     from sklearn.datasets import load_digits
 
+    if documents:
+        _documents(folder, seed)
     if payments:
         _payments(folder, seed, threads)
+    if documents or payments:
         return
     graph, labels, attributes = suffuse.example(seed)
     digits = load_digits().target
@@ -108,7 +143,5 @@ def demo(
         f"by the graph alone, {accuracy(None)}.",
         f"find: from {len(examples)} examples of a {_WANTED}, {hits} of the first {_LISTED} are too.",
         f"suggest: label next the nodes {', '.join(map(str, batch))}.",
-        "Try it yourself:",
-        *(f"  {shlex.join(['suffuse', *command])}" for command in commands),
     )
-    print("\n".join(lines))
+    _say_with_commands(lines, *commands)

@@ -12,12 +12,15 @@ from suffuse.errors import InputError, counted
 
 
 def find(
-    edges: options.Edges,
+    edges: options.AnyEdges = None,
     examples: Annotated[
         str | None,
         Argument(metavar="EXAMPLES", help="An id on each line, or a table of nodes and their sets."),
     ] = None,
     *,
+    query: Annotated[
+        str | None, Option(metavar="TEXT", help="A phrase that says what to find in the texts.")
+    ] = None,
     output: options.Output = None,
     top: Annotated[int | None, Option(min=1, help="Write only this many nodes, for each set.")] = None,
     reasons: Annotated[
@@ -52,9 +55,9 @@ def find(
         inputs = tables.examples(edges, examples, example_flags)
         inputs |= {"label_time": False if no_label_time else None, "only": options.as_path(only)}
         if model.load is None:
-            result = suffuse.find(**inputs, quick=quick)
+            result = suffuse.find(**inputs, query=query, quick=quick)
         else:
-            saved = model.loaded("find", quick=quick, seed=inputs.pop("seed"))
+            saved = model.loaded("find", query=query, quick=quick, seed=inputs.pop("seed"))
             result = saved.predict(
                 labels=inputs.pop("examples"), label_column=inputs.pop("set_column"), **inputs
             )
@@ -75,7 +78,7 @@ def find(
 
 
 def suggest(
-    edges: options.Edges,
+    edges: options.AnyEdges = None,
     labels: Annotated[
         str | None,
         Argument(metavar="LABELS", help="The labels so far, if any: a table, or a pattern for several."),
@@ -86,6 +89,7 @@ def suggest(
         int | None,
         Option(min=1, metavar="N", help="Draw this many nodes at random instead, to measure a job."),
     ] = None,
+    classes: options.Classes = None,
     value_column: Annotated[
         str | None, Option(metavar="COLUMN", help="A column of known numbers, to pick for regress.")
     ] = None,
@@ -104,7 +108,7 @@ def suggest(
 
     Example: suffuse suggest edges.csv 'labels*.csv' --top 20 -o round2.csv
     """
-    suffuse.check_output(output, "table", [edges, labels, only, *job.paths])
+    suffuse.check_output(output, "table", [edges, labels, only, classes, *job.paths])
     scale.refuse(join=join, points=job.network.points)
     with suffuse.connect(**vars(scale), threads=job.network.threads) as client:
         found = suffuse.suggest(
@@ -112,6 +116,7 @@ def suggest(
             **time_flags.times,
             top=top,
             check=check,
+            classes=classes and suffuse.File(classes),
             value_column=value_column,
             only=options.as_path(only),
             quick=quick,

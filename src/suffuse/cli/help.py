@@ -31,7 +31,7 @@ _TOPICS = {
     "Reading LABELS": "more_labels node_column label_attribute label_format label_split unlabelled "
     "label_sheet label_delimiter label_header label_decimal label_encoding",
     "Reading EXAMPLES": "example_sheet example_delimiter example_encoding",
-    "Reading --attributes": "attribute_column attribute_kind attribute_node_column attribute_delimiter "
+    "Reading --attributes": "text_model attribute_column attribute_kind attribute_node_column attribute_delimiter "
     "attribute_header attribute_encoding attribute_decimal attribute_sheet",
     "Feature vectors": "points k weighting width metric standardize search densify keep id_column ignore",
     "Scale": "threads memory scheduler workers",

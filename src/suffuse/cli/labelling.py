@@ -45,16 +45,23 @@ class FitFlags(options.ModelFlags, options.TimeFlags):
 
 @dataclass(frozen=True, kw_only=True)
 class ClassFlags(FitFlags):
+    classes: options.Classes = None
     base_rate: options.BaseRates = None
     method_flags: options.MethodFlags
 
-    def classify(self, job: JobFlags, edges: str, labels: str | None, only: str | None, **others: Any) -> Any:
+    def paths(self, *named: str | None) -> list[str | None]:
+        return super().paths(*named, self.classes)
+
+    def classify(
+        self, job: JobFlags, edges: str | None, labels: str | None, only: str | None, **others: Any
+    ) -> Any:
         inputs = job.inputs(edges, labels) | others
         rates = options.base_rates_of(self.base_rate)
         return self.run(
             "classify",
             inputs | {"only": options.as_path(only)},
             base_rates=rates,
+            classes=self.classes and suffuse.File(self.classes),
             **vars(self.method_flags),
         )
 
@@ -75,7 +82,7 @@ def _write_report(result: Any, path: str | None) -> None:
 
 
 def classify(
-    edges: options.Edges,
+    edges: options.AnyEdges = None,
     labels: options.LabelPath = None,
     *,
     output: options.Output = None,
@@ -139,7 +146,7 @@ def _regress(*, labels: Any, label_column: str | None = None, **others: Any) -> 
 
 
 def regress(
-    edges: options.Edges,
+    edges: options.AnyEdges = None,
     values: Annotated[
         str | None, Argument(metavar="VALUES", help="A table of nodes and their known values.")
     ] = None,
@@ -181,7 +188,7 @@ def regress(
 
 
 def review(
-    edges: options.Edges,
+    edges: options.AnyEdges = None,
     labels: options.LabelPath = None,
     *,
     label: Annotated[
@@ -258,7 +265,7 @@ def _say_effects(table: "pl.DataFrame", *, weighed: bool) -> None:
 
 
 def explain(
-    edges: options.Edges,
+    edges: options.AnyEdges = None,
     labels: options.LabelPath = None,
     *,
     node: Annotated[

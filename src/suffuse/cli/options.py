@@ -20,6 +20,16 @@ def choice(choices: str, help: str) -> Any:
 
 
 Edges = Annotated[str, Argument(metavar="EDGES", help="An edge list or other graph file; - for stdin.")]
+AnyEdges = Annotated[
+    str | None,
+    Argument(
+        metavar="EDGES", help="An edge list or other graph file. With none, --attributes rows are linked."
+    ),
+]
+Classes = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Class names, one a line or with descriptions. Texts then need no labels."),
+]
 LabelPath = Annotated[str | None, Argument(metavar="LABELS", help="A table of nodes and their labels.")]
 Output = Annotated[
     str | None,

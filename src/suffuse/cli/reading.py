@@ -1,6 +1,6 @@
 """Flags that say how to read each input. They become the options of a `File`, which the job then reads."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any
 
 from typer import Option
@@ -300,20 +300,28 @@ class TableFlags:
     attribute_flags: AttributeFlags
     event_flags: EventFlags
     network: NetworkFlags
+    text_model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The sentence encoder: a name, a folder or none.  [default: Xenova/all-MiniLM-L6-v2]",
+        ),
+    ] = field(default=None, kw_only=True)
 
     @property
     def attributes(self) -> list[str]:
         return self.attribute_flags.attributes or []
 
-    def inputs_of(self, edges: str, label_column: str | None = None) -> dict[str, Any]:
+    def inputs_of(self, edges: str | None, label_column: str | None = None) -> dict[str, Any]:
         return {
             "attributes": self.attribute_flags.files,
-            "graph": self.network.graph(edges, label_column, **self.event_flags.options)[0],
+            "graph": edges and self.network.graph(edges, label_column, **self.event_flags.options)[0],
+            "text_model": self.text_model,
             "seed": self.network.seed,
             "threads": self.network.threads,
         }
 
-    def examples(self, edges: str, examples: str | None, flags: ExampleFlags) -> dict[str, Any]:
+    def examples(self, edges: str | None, examples: str | None, flags: ExampleFlags) -> dict[str, Any]:
         """The arguments of `find`."""
         file = examples and suffuse.File(examples, **_file_options(flags, "example_", "set_column"))
         return self.inputs_of(edges) | {"examples": file, "set_column": flags.set_column}
@@ -328,7 +336,7 @@ class JobFlags(TableFlags):
         """Of the inputs that flags name, so that no output takes their place."""
         return [*self.attributes, *(self.label_flags.more_labels or ())]
 
-    def inputs(self, edges: str, labels: str | None) -> dict[str, Any]:
+    def inputs(self, edges: str | None, labels: str | None) -> dict[str, Any]:
         """The arguments that `classify` and its kin share."""
         own = self.label_flags
         known: Any = suffuse.File(labels, **_file_options(own, "label_", "more_labels", *_CHOICES))
@@ -337,7 +345,7 @@ class JobFlags(TableFlags):
         choices = {name: getattr(own, name) for name in _CHOICES if getattr(own, name)}
         return self.inputs_of(edges, None if labels else own.label_column) | choices | {"labels": known}
 
-    def values(self, edges: str, values: str | None, column: str | None) -> dict[str, Any]:
+    def values(self, edges: str | None, values: str | None, column: str | None) -> dict[str, Any]:
         """For numbers, --value-column stands where --label-column does."""
         own = self.label_flags
         if own.label_format or own.label_split or (column and own.label_column):

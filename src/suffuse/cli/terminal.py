@@ -31,6 +31,7 @@ _FLAGS = {
     "users": "user",
     "base_rates": "base_rate",
     "columns": "edge_column",
+    "kinds": "attribute_kind",
 }
 # A second input has flags of its own. They go by the function that reads it.
 _FLAGS_BY_READER: dict[str | None, dict[str, str]] = {

@@ -11,9 +11,13 @@ import polars as pl
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.nodes import match_in_parts, read_in_pieces
 from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.labels import NO_IDS
+from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import as_array, is_geometric
 from suffuse.errors import InputError, check_choice, counted, read_by, show, show_some, type_name, warn
 from suffuse.graph.graph import Graph
+from suffuse.graph.ids import Ids
+from suffuse.graph.numbering import encode
 from suffuse.graph.spelling import check_meeting, near_miss
 from suffuse.progress import note
 from suffuse.read.columns import Column
@@ -113,6 +117,19 @@ def open_attributes(attributes: Any, graph: Any) -> list[Any]:
             if not any(isinstance(each, AttributeTable) and each._has(name) for each in opened):
                 raise InputError(f"None of the `attributes` tables has a column {show(name)}.")
     return opened
+
+
+def graph_of_rows(source: Any, reserved: Sequence[Column]) -> tuple[Graph, list[Any]]:
+    """Give a node in no edge for each row of a table or a matrix; and that source, with its ids chosen."""
+    if source is None:
+        raise InputError("Give the edges; or `attributes`, whose rows are then linked to their nearest.")
+    if isinstance(source, AttributeTable):
+        ids = encode((source := source.with_own_ids(reserved)).nodes(NO_IDS)[1].drop_nulls())[0]
+    else:
+        ids = Ids.counting(_matrix_in(source)[0].shape[0])
+    if not len(ids):
+        raise InputError("The `attributes` have no rows.")
+    return Graph(ids, Adjacency(np.zeros(len(ids) + 1, np.int64), np.empty(0, np.int32), None)), [source]
 
 
 def check_order_of_nodes(graph: Graph, *, is_given: bool) -> None:

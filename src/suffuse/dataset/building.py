@@ -16,7 +16,7 @@ from suffuse.dataset.comparison import LEAST_COMPARED
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.inputs import Inputs, Learner, open_inputs
 from suffuse.dataset.judging import best_reading
-from suffuse.dataset.labels import match_labels, match_values
+from suffuse.dataset.labels import NO_LABELS, match_labels, match_values
 from suffuse.dataset.leaks import without_leaks
 from suffuse.dataset.nodes import example_frame, listed_nodes, match_examples
 from suffuse.dataset.target import Target
@@ -117,22 +117,24 @@ def _with_dated_nodes(data: Dataset, nodes: pl.Series, due: pl.Series | None) ->
 
 
 def _with_labels(
-    data: Dataset, table: LabelTable, numbers: bool, learner: Learner, training: TrainingSet | None
+    data: Dataset, table: LabelTable | None, inputs: Inputs, learner: Learner, training: TrainingSet | None
 ) -> Dataset:
     graph = data.graph
     target: Target
-    if numbers:
+    if table and inputs.choices.numbers:
         labels = match_values(table, graph).with_check(table.checked, graph.ids)
         target = labels.as_numbers(graph, getattr(training and training.target, "scale", None))
     else:
-        labels = match_labels(table, graph).with_check(table.checked, graph.ids)
+        labels = match_labels(table, graph).with_check(table.checked, graph.ids) if table else NO_LABELS
+        if inputs.classes is not None:
+            labels = labels.with_classes(inputs.classes)
         if training is not None:
             labels = labels.among(training.classes, multi_label=not training.target.exclusive)
         learner.check_size(
             graph.n_nodes if isinstance(graph, Graph) else 0, labels.n_labelled, len(labels.classes)
         )
         target = labels.as_classes()
-    clock = table.dates and table.dates.clock
+    clock = table.dates.clock if table and table.dates else None
     return replace(data, labels=labels, target=target.take(target.rows < graph.n_nodes), clock=clock)
 
 
@@ -157,7 +159,9 @@ def _dataset_of(
         and inputs.choices.label_time is not False
     ):
         refuse_dates("find", "With labels of both kinds, classify can. ")
-    data = replace(Dataset.of_graph(inputs.graph, inputs.seed), tables=inputs.tables or ())
+    data = replace(
+        Dataset.of_graph(inputs.graph, inputs.seed), tables=inputs.tables or (), text_model=inputs.text_model
+    )
     if (
         data.events is not None
         and not training
@@ -169,6 +173,7 @@ def _dataset_of(
         "date_order": inputs.date_order,
         "time_format": inputs.choices.time_format,
         "only": inputs.only is not None,
+        "links_rows": inputs.links_rows,
     }
     data = replace(data, choices=choices)
     reserved = _reserved_columns(inputs, table)
@@ -184,10 +189,10 @@ def _dataset_of(
     if examples is not None:
         can_teach = (data.operator.degrees > 0) | (False if data.nodes is None else data.nodes.described)
         data = replace(data, examples=match_examples(examples, data.graph.ids, can_teach))
-    if table is not None:
-        if table.dates is not None:
-            data = _with_dated_nodes(data, table.frame["node"], due)
-        data = _with_labels(data, table, inputs.choices.numbers, learner, training)
+    if table is not None and table.dates is not None:
+        data = _with_dated_nodes(data, table.frame["node"], due)
+    if table is not None or inputs.classes is not None or (training is not None and examples is None):
+        data = _with_labels(data, table, inputs, learner, training)
     return _with_wanted(data, training) if inputs.only is None else data
 
 

@@ -44,6 +44,7 @@ class Dataset:
     events: EventSource | None = None  # until they become columns of `nodes` and weights of the walk
     history: Past | None = None  # from then on, if they have times
     wanted: Ints | None = None  # the nodes that matter, if not all; rising
+    text_model: Any = None  # as the user asked for it
     # What depends on no label. Copies with other labels share it, so that folds do not work it out again.
     cache: dict[Hashable, Any] = field(default_factory=dict)
 

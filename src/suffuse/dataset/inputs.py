@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.nodes import further_nodes
-from suffuse.dataset.attributes import as_table, check_order_of_nodes, open_attributes
+from suffuse.dataset.attributes import as_table, check_order_of_nodes, graph_of_rows, open_attributes
 from suffuse.dataset.clock import with_one_clock
 from suffuse.dataset.graphs import WITH_ANY_COLUMNS, GraphReading, as_graph_anywhere
 from suffuse.dataset.labels import tidied_labels
@@ -20,6 +20,7 @@ from suffuse.read.edges.graphs import ATTRIBUTE_FORMATS, format_of, is_edge_tabl
 from suffuse.read.files import STDIO, File, check_readable, is_path, listed, options_of
 from suffuse.read.formats.cells import components_of, graph_of_cells, is_cells, obs_column, open_cells
 from suffuse.read.nodes.attributes import AttributeTable, are_totals, is_matrix
+from suffuse.read.nodes.classes import read_classes
 from suffuse.read.nodes.label_table import ON_EDGES, LabelChoices, LabelTable, NoLabelsError
 from suffuse.read.nodes.labels import check_table, label_table
 from suffuse.write.tables import spelled
@@ -51,6 +52,8 @@ class Inputs:
     examples: Any = None
     set_column: Column | None = None
     only: Any = None
+    classes: Any = None
+    text_model: Any = None
     client: Any = None
     seed: int = 0
     static_edges: bool = False
@@ -58,6 +61,7 @@ class Inputs:
     timeless: str | None = None  # the task, if it cannot keep to the past
     needs_labels: bool = True
     must_predict: bool = False
+    links_rows: bool = False  # There were no edges, so the graph has none yet.
     reading: GraphReading | None = None  # of a table of edges, if a saved model decides it
     tables: tuple[Any, ...] | None = None  # as in `Dataset`, once the inputs are open
 
@@ -115,6 +119,7 @@ def _with_shared_options(asked: Inputs) -> Inputs:
         labels=known if isinstance(asked.labels, list) else completed(asked.labels, attributes),
         attributes=[completed(each, labels) for each in attributes],
         checked=completed(asked.checked, []),
+        classes=completed(asked.classes, []),
         examples=completed(asked.examples, []),
     )
 
@@ -131,11 +136,13 @@ def _check_inputs(inputs: Inputs, learner: Learner) -> None:
     check_count("seed", inputs.seed, least=0)
     if inputs.on_cluster:
         learner.check_for_cluster()
+        if inputs.graph is None:
+            raise InputError("A cluster needs edges. Give them, or run on one machine.")
         if any(map(is_matrix, listed(inputs.attributes))):
             raise InputError("On a cluster, `attributes` must be tables with a column of ids, and no matrix.")
         if inputs.choices.time_column is not None:
             raise InputError("`label_time` does not run on a cluster. Leave it out, or run on one machine.")
-    is_own = inputs.labels is inputs.graph or (
+    is_own = inputs.labels is inputs.graph is not None or (
         is_path(inputs.graph) and is_path(inputs.labels) and str(inputs.graph) == str(inputs.labels)
     )
     own = options_of(inputs.labels)
@@ -194,6 +201,7 @@ def _read_labels(inputs: Inputs, training: TrainingSet | None = None) -> LabelTa
         what = "values" if inputs.choices.numbers else "labels"
         raise InputError(
             f"Give `{what}`; or `{inputs.choices.column_option}`, if the `attributes` hold them."
+            + ("" if inputs.choices.numbers else " For texts, the names of the `classes` will do.")
         )
     try:
         return label_table(inputs.labels, inputs.graph.ids, inputs.choices)
@@ -263,7 +271,14 @@ def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = 
     if is_cells(asked.graph):
         return _of_cells(asked, learner, training)
     _check_inputs(asked, learner)
-    graph = as_graph_anywhere(asked.graph, asked.client, asked.reading or _reading_for(asked))
+    if asked.classes is not None:
+        asked = replace(asked, classes=read_classes(asked.classes), needs_labels=False)
+    opened = None if asked.graph is not None else open_attributes(asked.attributes, None)
+    if opened is None:
+        graph = as_graph_anywhere(asked.graph, asked.client, asked.reading or _reading_for(asked))
+    else:
+        graph, opened[:1] = graph_of_rows(opened[0] if opened else None, listed(asked.choices.label_column))
+        asked = replace(asked, links_rows=True)
     schema = graph._events and graph._events.schema
     own_format = options_of(asked.graph).get("time_format") or (schema and schema.options.get("time_format"))
     choices = replace(
@@ -275,7 +290,7 @@ def open_inputs(asked: Inputs, learner: Learner, training: TrainingSet | None = 
     asked = replace(asked, choices=choices)
     sources = listed(asked.attributes)
     label_sources = listed(asked.labels)
-    opened = open_attributes(sources, graph)
+    opened = opened or open_attributes(sources, graph)
     if any(map(is_matrix, opened)):
         check_order_of_nodes(graph, is_given=isinstance(asked.graph, Graph))
     if isinstance(graph, PartitionedGraph):

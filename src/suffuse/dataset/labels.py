@@ -39,12 +39,13 @@ class Labels:
     values: Floats | None = None  # of the rows, if they are numbers and there are no classes
     is_checked: Mask | None = None  # of the distinct rows
     blank_checks: int = 0
+    descriptions: tuple[str, ...] = ()  # of the classes, if the user named them; some may be empty
 
     def among(self, classes: pl.Series, *, multi_label: bool) -> "Labels":
         """With the classes of a saved model."""
         known = Ids(series_of(classes))
         codes = known.find(series_of(self.classes.series))
-        if codes.min() < 0:  # A file spells the model's Booleans and floats as text.
+        if codes.min(initial=0) < 0:  # A file spells the model's Booleans and floats as text.
             spellings = [str(each).lower() for each in classes]
             texts = [str(each).lower() for each in self.classes.series]
             typed = classes.dtype in (pl.Boolean, pl.Float64)
@@ -53,7 +54,7 @@ class Labels:
                 if typed
                 else codes
             )
-        if codes.min() < 0:
+        if codes.min(initial=0) < 0:
             raise InputError(
                 f"The model does not know the class {show_some(self.classes.series.filter(codes < 0))}. Its classes "
                 f"are {show_some(classes, 20)}. Correct the labels, or fit again."
@@ -63,6 +64,21 @@ class Labels:
                 "The model gives one label a node, and some of these nodes have several. Fit again."
             )
         return replace(self, codes=codes[self.codes], classes=Ids(classes), multi_label=multi_label)
+
+    def with_classes(self, named: pl.DataFrame) -> "Labels":
+        """Add the classes that the user named. Where a label spells one differently, the label's spelling stays."""
+        own, looks = self.classes.series, looks_of(named["label"])
+        further = named["label"].filter(~looks.is_in(looks_of(own).to_list()))
+        if len(own) and len(further) and own.dtype != further.dtype:
+            own, further = (pl.Series(map(str, each), dtype=pl.String) for each in (own, further))
+        classes, codes = encode(pl.concat([each for each in (own, further) if len(each)]))
+        described = dict(zip(looks, named["description"], strict=True))
+        if len(others := own.filter(~looks_of(own).is_in(looks.to_list()))):
+            note(f"The labels add to the named classes: {show_some(others)}")
+        descriptions = tuple(described.get(each, "") for each in looks_of(classes.series))
+        return replace(
+            self, classes=Ids(ordinary(classes.series)), codes=codes[self.codes], descriptions=descriptions
+        )
 
     def with_check(self, nodes: pl.Series | None, ids: Ids) -> "Labels":
         """Mark the rows of a check's nodes."""
@@ -119,8 +135,8 @@ class Labels:
         )
 
 
-_NO_IDS = Ids(pl.Series(dtype=pl.String))
-NO_LABELS = Labels(np.empty(0, np.int64), np.empty(0, np.int64), _NO_IDS, _NO_IDS, 0, False)
+NO_IDS = Ids(pl.Series(dtype=pl.String))
+NO_LABELS = Labels(np.empty(0, np.int64), np.empty(0, np.int64), NO_IDS, NO_IDS, 0, False)
 
 
 def _without_marks(table: LabelTable, ids: Ids) -> LabelTable:
@@ -294,5 +310,5 @@ def match_values(table: LabelTable, graph: Any) -> Labels:
         )
     times = _times_of(table, graph, isolated, distinct)
     return Labels(
-        distinct, np.full(len(distinct), -1), _NO_IDS, isolated, len(distinct), False, times, values[firsts]
+        distinct, np.full(len(distinct), -1), NO_IDS, isolated, len(distinct), False, times, values[firsts]
     )

@@ -198,3 +198,6 @@ def seen_rows(seen: Any, ids: Ids) -> Ints:
         with suppress(NoRowsError):  # A day may have had no alert.
             rows.append(ids.find(listed_nodes(each, ids)))
     return np.concatenate(rows)
+
+
+NO_EXAMPLES = Examples(None, [np.empty(0, np.int64)], [np.empty(0, np.int64)])

@@ -83,8 +83,8 @@ class TrainingSet:
         labels = replace(data.labels, rows=rows, codes=codes, classes=names, multi_label=True)
         return cls.of(replace(data, labels=labels, target=labels.as_classes()), rows[:0])
 
-    def own_labels(self, graph: Any) -> LabelTable:
-        """Without those that became known after the edges' cutoff."""
+    def own_labels(self, graph: Any) -> LabelTable | None:
+        """Without those that became known after the edges' cutoff. A model of texts can do with none."""
         known, target = self.known, self.target
         cutoff = None if graph._events is None else graph._events.schema.cutoff
         if target.times is not None and cutoff is not None:
@@ -93,6 +93,8 @@ class TrainingSet:
             if not len(target):
                 raise InputError("All of the model's labels are from after the `as_of`. Give earlier labels.")
         if (graph.ids.find(known) < 0).all():
+            if self.choices.get("reads_meaning"):
+                return None
             raise InputError(
                 f"None of the model's labelled nodes, such as {show_some(known, 3)}, is in this graph. "
                 "Give labels for some of its own nodes."
@@ -123,7 +125,9 @@ class TrainingSet:
 
     def with_own_labels(self, table: LabelTable, graph: Any) -> LabelTable:
         """Add the fit's labels for the nodes that today's `table` does not label."""
-        own = self.own_labels(graph).frame
+        if (saved := self.own_labels(graph)) is None:
+            return table
+        own = saved.frame
         is_new = encode(table.frame["node"])[0].find(own["node"]) < 0
         if table.checked is not None and len(
             again := own["node"].filter(encode(table.checked)[0].find(own["node"]) >= 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from suffuse.engine.operator import Operator
 from suffuse.engine.rows import NodeColumns, Rows
 from suffuse.engine.series import PageRank, chebyshev_terms
 from suffuse.engine.walk import AnyBlock, Walk, gather_rows
-from suffuse.errors import counted
+from suffuse.errors import InputError, counted, import_extra
 from suffuse.features.degrees import DEGREE
 from suffuse.features.feature import Feature
 
@@ -25,20 +26,20 @@ SMOOTHINGS = ("own vector", "first hop", "second hop", "near view", "far view")
 OWN, HOP, SECOND_HOP, NEAR, FAR = SMOOTHINGS
 DAMPINGS = {NEAR: 0.5, FAR: 0.9}
 _TOLERANCE = 0.02  # A regression is as good on a rough sum, and each further digit costs five steps.
-# A longer vector says more by its direction than by its length, so it is scaled to unit length.
-_LONG_VECTOR = 16
-_SOFTNESS = 0.1  # But a row under this share of the mean square stays short.
+_SOFTNESS = 0.1  # Long vectors get unit length, but a row under this share of the mean square stays short.
 
 
 def fit_encoding(data: Dataset) -> "Encoding":
     from suffuse.features.encoders import EncodingOptions
     from suffuse.features.encoding import Encoding
+    from suffuse.features.text.model import TextModel
 
     nodes = data.nodes
     assert nodes is not None
     # Over time the sizes of summaries drift, and a linear fit would follow them out of its range.
     magnitudes = isinstance(data.target, Numbers) and data.target.times is None
-    return data.remembered("encoding", lambda: Encoding.fit(nodes, data.seed, EncodingOptions(magnitudes)))
+    options = EncodingOptions(magnitudes, cache(partial(TextModel.open, data.text_model)))
+    return data.remembered("encoding", lambda: Encoding.fit(nodes, data.seed, options))
 
 
 def _inward(rows: Rows) -> Floats:
@@ -65,6 +66,8 @@ def _smoothed(data: Dataset, encoding: "Encoding", names: Sequence[str]) -> dict
         needed = (len(names) + 2 * bool(damped)) * walk.n_nodes * width * FLOAT32_BYTES
         job = f"Smoothing {counted(width, 'column')} of attributes over {counted(walk.n_nodes, 'node')}"
         require_memory(needed, job, "Pick fewer columns.")
+        for encoder in encoding.encoders:
+            encoder.prepare(data.nodes.columns[encoder.column].values)
     blocks = {OWN: data.nodes.encoded(walk, encoding.vectors, width)}
     blocks |= _pageranks(walk, NodeColumns(blocks[OWN], width), damped) if damped else {}
     for source, target in ((OWN, HOP), (HOP, SECOND_HOP)):
@@ -93,7 +96,7 @@ class AttributeFeature(Feature):
     def fit(cls, data: Dataset, names: tuple[str, ...] = SMOOTHINGS) -> "AttributeFeature":
         encoding = fit_encoding(data)
         # A node's past lies further from today's centre the earlier it is, so its length would only tell the time.
-        feature = cls(names, encoding, {}, encoding.width > _LONG_VECTOR and data.target.times is None)
+        feature = cls(names, encoding, {}, encoding.is_long and data.target.times is None)
         rows = gather_rows(data.walk, feature.columns(data), data.sampled_rows[::8])
         for name in names:
             feature.mean_squares[name] = (
@@ -116,3 +119,18 @@ class AttributeFeature(Feature):
                 squares = np.einsum("ij,ij->i", vectors, vectors)[:, None] + _SOFTNESS * squares
             found[name] = vectors * squares**-0.5
         return found
+
+
+def require_meaning(data: Dataset, option: str) -> None:
+    """Refuse an option that needs a sentence encoder, where the job has none."""
+    if data.nodes is None or all(each.kind != "text" for each in data.nodes.columns.values()):
+        raise InputError(
+            f"`{option}` needs a column of text among the `attributes`. If short texts were read as a category or left "
+            "out, give them the kind text with `kinds`."
+        )
+    if not fit_encoding(data).sentences:
+        from suffuse.features.text.network import LIBRARIES
+
+        for library in LIBRARIES:
+            import_extra(library, "text")
+        raise InputError(f"`{option}` needs a sentence encoder, so it cannot go with `text_model='none'`.")

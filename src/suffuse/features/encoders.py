@@ -1,7 +1,7 @@
 """From one typed column to features. An encoder holds what it learnt as arrays, and needs no library to apply it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, ClassVar, NamedTuple, Self
@@ -26,9 +26,9 @@ _TAIL, _MOST_DEVIATIONS = 0.005, 5.0  # A vector is scaled without its tails, an
 
 
 class EncodingOptions(NamedTuple):
-    magnitudes: (
-        bool  # A numeric target tends to rise with a column's size, where a class follows only its order.
-    )
+    # A numeric target tends to rise with a column's size, where a class follows only its order.
+    magnitudes: bool
+    text_model: Callable[[], Any]  # opens the job's sentence encoder, or gives None
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,9 @@ class Input:
     features: Ints  # positions among all the encoders' features
     part: int | None = None
     terms_of: "Encoder | None" = None  # Each of its features is a term, which is tried alone.
+    quoted_by: "Encoder | None" = (
+        None  # It counts as a whole, and a reason quotes the passage that says most.
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,13 @@ class Encoder(ABC):
     def names(self) -> list[str]:
         """What an explanation calls each feature."""
         return [self.column]
+
+    def prepare(self, values: Any) -> None:  # noqa: B027
+        """Do slow work for a whole column at once, before its features are asked for in runs of rows."""
+
+    def passages(self, values: Any) -> list[str]:
+        """The parts of some cells that a reason could quote."""
+        return []
 
     def check(self, values: Any) -> None:  # noqa: B027
         """Refuse a saved model's new values, if the parsers let them through and it could only misread them."""
@@ -373,13 +383,3 @@ class Vectors(Encoder):
         scaled = (np.where(np.isfinite(matrix), matrix, self.centre) - self.centre) * self.scale
         weight = np.sqrt(min(1, _VECTOR_WEIGHT / len(self.centre)))
         return (weight * scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)).astype(np.float32)
-
-
-ENCODERS: list[type[Encoder]] = [Categories, Ranks, Flag, Words, Terms, Vectors]
-
-
-def fit_encoders(column: Parsed, options: EncodingOptions) -> list[Encoder]:
-    """Fit the encoders of a column's values. Its gaps are encoded apart."""
-    if isinstance(column.values, pl.Series) and not column.values.count():
-        return []
-    return [encoder for kind in ENCODERS if (encoder := kind.fit(column, options)) is not None]

@@ -1,20 +1,47 @@
 """From a table about the nodes to one short vector for each."""
 
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import accumulate
+from functools import partial, reduce
+from itertools import accumulate, groupby
+from operator import matmul
 from typing import Any
 
 import numpy as np
+import polars as pl
 import scipy.linalg  # noqa: F401  Its BLAS must be loaded before `serial_blas` can limit it.
 import scipy.sparse as sp
 
 from suffuse.engine.arrays import Floats
 from suffuse.engine.threads import serial_blas, whitener
-from suffuse.features.encoders import Encoder, EncodingOptions, Gaps, fit_encoders
+from suffuse.features.encoders import (
+    Categories,
+    Encoder,
+    EncodingOptions,
+    Flag,
+    Gaps,
+    Ranks,
+    Terms,
+    Vectors,
+    Words,
+)
+from suffuse.features.text.sentences import Sentences
 from suffuse.read.node_table import MOST_DIMENSIONS, NodeTable
+from suffuse.read.values.kinds import Parsed
 
 SAMPLED_ROWS, _MOST_ENTRIES = 2**16, 1_500_000  # Encoders and axes learn no more from more.
+_LONG_VECTOR = 16
+_PHRASE_WORDS = 0.3  # The few words of a phrase would each count as much as a whole text.
+_DENSE_SPEED = 8  # So many entries of a dense product cost as much as one of a sparse one.
+
+
+ENCODERS: list[type[Encoder]] = [Categories, Ranks, Flag, Words, Sentences, Terms, Vectors]
+
+
+def _fit_encoders(column: Parsed, options: EncodingOptions) -> list[Encoder]:
+    """Fit the encoders of a column's values. Its gaps are encoded apart."""
+    if isinstance(column.values, pl.Series) and not column.values.count():
+        return []
+    return [encoder for kind in ENCODERS if (encoder := kind.fit(column, options)) is not None]
 
 
 def _gap_encoders(table: NodeTable, options: EncodingOptions) -> list[Encoder]:
@@ -28,14 +55,20 @@ def _gap_encoders(table: NodeTable, options: EncodingOptions) -> list[Encoder]:
 
 def _leading_axes(parts: list[Any], count: int, seed: int) -> Floats:
     """The leading right singular vectors, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
-    sparse = any(map(sp.issparse, parts))
-    features = sp.hstack([sp.csr_array(each) for each in parts], "csr") if sparse else np.hstack(parts)
-    features = features[:: 1 + features.size // _MOST_ENTRIES if sparse else 1].astype(np.float32)
-    axes = np.random.default_rng(seed).standard_normal((features.shape[1], count + 10), np.float32)
+    entries = sum(each.size if sp.issparse(each) else each.size // _DENSE_SPEED for each in parts)
+    blocks = [
+        (partial(sp.hstack, format="csr") if is_sparse else np.hstack)(
+            [each[:: 1 + entries // _MOST_ENTRIES] for each in run], dtype=np.float32
+        )
+        for is_sparse, run in groupby(parts, sp.issparse)
+    ]
+    ends = np.cumsum([each.shape[1] for each in blocks])
+    axes = np.random.default_rng(seed).standard_normal((ends[-1], count + 10), np.float32)
     with serial_blas():
         for _ in range(3):
-            rows = features @ axes
-            axes = features.T @ (rows @ whitener(rows.T @ rows.astype(np.float64), 1e-7).astype(np.float32))
+            rows = reduce(np.add, map(matmul, blocks, np.split(axes, ends[:-1])))
+            rows = rows @ whitener(rows.T @ rows.astype(np.float64), 1e-7).astype(np.float32)
+            axes = np.vstack([each.T @ rows for each in blocks])
         squares, rotation = np.linalg.eigh(axes.T @ axes.astype(np.float64))
         kept = np.flatnonzero(squares > 1e-7 * squares.max(initial=0))[::-1][:count]
         axes = axes @ (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
@@ -63,7 +96,7 @@ class Encoding:
     @classmethod
     def fit(cls, table: NodeTable, seed: int, options: EncodingOptions) -> "Encoding":
         sample = table.sample(SAMPLED_ROWS)
-        encoders = [each for column in sample.columns.values() for each in fit_encoders(column, options)]
+        encoders = [each for column in sample.columns.values() for each in _fit_encoders(column, options)]
         encoders = sorted([*encoders, *_gap_encoders(sample, options)], key=lambda each: len(each.names))
         encoders = encoders or [Gaps(next(iter(sample.columns)))]  # as for a text in which no word recurs
         parts = [each.features(sample.columns[each.column].values) for each in encoders]
@@ -81,6 +114,27 @@ class Encoding:
     @property
     def width(self) -> int:
         return len(self.centre)
+
+    @property
+    def sentences(self) -> list[Sentences]:
+        return [each for each in self.encoders if isinstance(each, Sentences)]
+
+    @property
+    def is_long(self) -> bool:
+        """A long vector says more by its direction than by its length."""
+        return self.width > _LONG_VECTOR
+
+    def of_phrases(self, phrases: list[str]) -> Floats:
+        """Give the directions of texts of no node, such as a query, as if each column of prose held them."""
+        texts, columns = pl.Series(phrases).str.to_lowercase(), {each.column for each in self.sentences}
+        return self.combined(
+            [
+                each.features(texts) * (1 if each in self.sentences else _PHRASE_WORDS)
+                if each.column in columns
+                else sp.csr_array((len(texts), len(moments) - 1))
+                for each, moments in zip(self.encoders, self.moments, strict=True)
+            ]
+        )
 
     def features(self, table: NodeTable) -> list[Any]:
         return [each.features(table.columns[each.column].values) for each in self.encoders]

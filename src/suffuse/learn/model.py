@@ -1,19 +1,24 @@
 """All that a fit learnt, as frozen arrays and no graph."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.training import TrainingSet
 from suffuse.engine.arrays import Floats
 from suffuse.errors import read_by
+from suffuse.features.attributes import AttributeFeature
 from suffuse.features.edges import EdgeFeature
+from suffuse.features.nearest import with_nearest_rows
 from suffuse.learn.folds import HeldOut
 from suffuse.learn.landings import mix_steps
 from suffuse.learn.methods.finder import Ranking
 from suffuse.learn.methods.method import Fit, Method
 from suffuse.learn.stack.sources import Stack
 from suffuse.read.files import PathLike
+
+if TYPE_CHECKING:
+    from suffuse.features.encoding import Encoding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,10 +48,16 @@ class Learnt:
 
         write_model(path, vars(self))
 
+    @property
+    def _encoding(self) -> "Encoding | None":
+        stack = self.rankings[0].stack if self.rankings else self.stack
+        features = (each for each in (stack.features if stack else ()) if isinstance(each, AttributeFeature))
+        return next((each.encoding for each in features), None)
+
     def _prepared(self, data: Dataset) -> Dataset:
         """With its events turned into the summaries and the walk that were fitted."""
         if self.edges is None or data.events is None:
-            return replace(data, events=None)
+            return with_nearest_rows(replace(data, events=None), self._encoding)
         with read_by("read_edges"):
             self.edges.check(data.events)
         return self.edges.applied(data)

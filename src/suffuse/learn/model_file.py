@@ -28,10 +28,11 @@ from suffuse.features.attributes import AttributeFeature
 from suffuse.features.degrees import DegreeFeature
 from suffuse.features.edges import EdgeFeature
 from suffuse.features.embeddings import EmbeddingFeature, JointFeature
-from suffuse.features.encoders import ENCODERS, Gaps
-from suffuse.features.encoding import Encoding
+from suffuse.features.encoders import Gaps
+from suffuse.features.encoding import ENCODERS, Encoding
 from suffuse.features.examples import ExampleWalks, LikenessFeature
 from suffuse.features.feature import Feature
+from suffuse.features.text.model import TextModel
 from suffuse.features.walks import WalkFeature
 from suffuse.graph.ids import ordinary, series_of
 from suffuse.learn.folds import HeldOut
@@ -40,7 +41,8 @@ from suffuse.learn.methods.auto import Auto, Numeric
 from suffuse.learn.methods.cuts import AndersenLang, Harmonic, Joachims, Zhou
 from suffuse.learn.methods.finder import Finder, Ranking
 from suffuse.learn.methods.fixed import HeatKernel, Ppr
-from suffuse.learn.stack.regressions import SOURCES, Regressed
+from suffuse.learn.stack.plan import SOURCES
+from suffuse.learn.stack.regressions import Regressed
 from suffuse.learn.stack.sources import Degrees, Predicted, Prior, Stack, Walked
 from suffuse.learn.trust.calibration import Ranges
 from suffuse.learn.trust.confidence import Calibration, OneClass, SeveralClasses
@@ -58,7 +60,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     ),
     "Learnt": (SimpleNamespace, "method step_weights stack edges confidence held_out seed rankings"),
     "Ranking": (Ranking, "stack held_out_ranks degree_ranks"),
-    "Finder": (Finder, "quick named_sets"),
+    "Finder": (Finder, "quick named_sets query"),
     "RankingLoss": (RankingLoss, ""),
     "ExampleWalks": (ExampleWalks, "names mixes"),
     "LikenessView": (LikenessFeature, "names dimensions"),
@@ -86,7 +88,7 @@ _PARTS: dict[str, tuple[type, str]] = {
     "Remoteness": (Remoteness, "intercept slope"),
     "Ranges": (Ranges, "coverage sizes least_size factor means discount"),
     "Means": (Means, "slope level highest"),
-    "Stack": (Stack, "views=features sources weights influence trust loss skipped"),
+    "Stack": (Stack, "views=features sources weights influence trust loss skipped by_name"),
     "Ridge": (Ridge, "coefficients intercept"),
     "KernelRidge": (KernelRidge, "landmarks sharpness coefficients intercept"),
     "Trees": (Trees, "columns limits values"),
@@ -100,6 +102,7 @@ _PARTS: dict[str, tuple[type, str]] = {
         "relations weights sign numbers levels dated in_full options unused directions time_columns "
         "is_summarised lone_number reading distance_unit latest",
     ),
+    "TextModel": (TextModel, "name checksum is_object"),
     "Encoding": (Encoding, "encoders axes moments centre scale"),
 }
 

@@ -10,6 +10,7 @@ from suffuse.engine.arrays import Floats, rank_shares
 from suffuse.engine.series import PageRank, truncated_weights
 from suffuse.engine.threads import serial_blas
 from suffuse.features.edges import AS_READ, CODES, LEAST_WEIGHT, NO_WEIGHT, EdgeFeature
+from suffuse.features.nearest import with_nearest_rows
 from suffuse.learn.folds import Folds
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.stack.plan import ENOUGH_HELD_OUT, walk_is_large
@@ -121,9 +122,9 @@ def _says_nothing(data: Dataset, column: str, levels: tuple[str, ...]) -> bool:
 
 
 def with_edge_feature(data: Dataset) -> tuple[Dataset, EdgeFeature | None]:
-    """With any events turned into summaries and a weighted walk."""
+    """With any events turned into summaries and a weighted walk; or with links, for a table that had none."""
     if data.events is None:
-        return data, None
+        return with_nearest_rows(data), None
     feature = EdgeFeature.fit(data.events, data.left_out_of_edges)
     readings, judged = feature.readings(data.events), data.contrast
     says_nothing = cache(partial(_says_nothing, data.with_target(judged)))

@@ -116,7 +116,7 @@ class Settings:
         """`n_nodes` counts the nodes whose scores this process holds."""
         tiled = self.kind.tiled
         advice = "" if tiled else f"These methods take less: {_names_of(lambda kind: kind.tiled)}."
-        if 2 * n_classes > n_labelled:
+        if 2 * n_classes > n_labelled > 0:
             # Tiles would get through such a job, but only after hours, and it is surely a mistake.
             tiled = False
             advice = "Does the label column hold ids? Choose it with `label_column`."

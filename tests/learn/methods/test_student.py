@@ -29,7 +29,7 @@ def test_it_gains_and_does_not_flatter(shared, monkeypatch):
     labels = nodes.drop_nulls().sample(fraction=1, shuffle=True, seed=0).group_by("label").head(10)
     found = []
     for most in (60, 0):
-        monkeypatch.setattr(plan, "_LABELS_TO_TEACH", most)
+        monkeypatch.setattr(plan, "FEW_LABELS", most)
         result = suffuse.classify((matrix + matrix.T).sign(), labels, attributes=folder / "attributes.npz")
         found.append(
             [(result.to_frame()["label"] == nodes["label"]).mean(), result.estimate.expected_accuracy]

@@ -8,8 +8,8 @@ import polars as pl
 from samples import first_labels, large_planted
 
 import suffuse
-from suffuse.features import encoders
-from suffuse.learn.stack import regressions
+from suffuse.features import encoders, encoding
+from suffuse.learn.stack import plan, regressions
 from suffuse.learn.stack.sources import Evidence
 
 N = 900
@@ -57,22 +57,22 @@ def learnt_and_saved(graph, truth, path, attributes=None):
 
 
 def test_an_encoder_from_outside_is_used_saved_and_quoted(tmp_path):
-    encoders.ENCODERS.append(Parity)
+    encoding.ENCODERS.append(Parity)
     try:
         serials = np.random.default_rng(0).integers(10**6, size=N)
         table = pl.DataFrame({"node": range(N), "takings": serials})
         result = learnt_and_saved(large_planted(N, 1)[0], serials % 2, tmp_path / "model.npz", table)
         assert result.review(1, 50)["reason_1"].str.starts_with("takings is").any()
     finally:
-        encoders.ENCODERS.remove(Parity)
+        encoding.ENCODERS.remove(Parity)
 
 
 def test_a_source_from_outside_is_weighed_saved_and_named(tmp_path):
-    regressions.SOURCES.append(OddDegree)
+    plan.SOURCES.append(OddDegree)
     try:
         graph = large_planted(N, 1)[0]
         result = learnt_and_saved(graph, graph.adjacency.degrees.astype(int) % 2, tmp_path / "model.npz")
         assert result.evidence["source"][0] == "odd degree"
         assert "odd degree" in result.explain(range(N - 9, N), by_source=True, top=None)["source"].to_list()
     finally:
-        regressions.SOURCES.remove(OddDegree)
+        plan.SOURCES.remove(OddDegree)

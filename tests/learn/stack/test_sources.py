@@ -9,7 +9,9 @@ from samples import first_labels, large_planted
 
 import suffuse
 from suffuse.learn.stack import plan, stacking, weighing
-from suffuse.learn.stack.regressions import SOURCES, Boosted, Kernel, TreesOnEverything
+from suffuse.learn.stack.plan import SOURCES
+from suffuse.learn.stack.regressions import Boosted, Kernel, TreesOnEverything
+from suffuse.learn.stack.self_taught import SelfTaught
 
 KERNEL, TREES = Kernel.title, Boosted.title
 pytestmark = pytest.mark.filterwarnings("ignore::suffuse.SuffuseWarning")
@@ -94,7 +96,7 @@ JOBS = {
 @pytest.mark.parametrize("source", JOBS)
 def test_a_source_is_in_the_default_and_gains_by_itself(monkeypatch, source):
     graph, truth, options = JOBS[source]()
-    monkeypatch.setattr("suffuse.learn.stack.plan._LABELS_TO_TEACH", 0)
+    monkeypatch.setattr("suffuse.learn.stack.plan.FEW_LABELS", 0)
     options["quick"] = source in (
         "step 2",
         "last steps",
@@ -108,7 +110,7 @@ def test_a_source_is_in_the_default_and_gains_by_itself(monkeypatch, source):
 
 
 def test_every_fitted_source_has_such_a_job():
-    assert {each.title for each in SOURCES if each is not TreesOnEverything} - {
+    assert {each.title for each in SOURCES if each not in (TreesOnEverything, SelfTaught)} - {
         "own attributes"
     } <= JOBS.keys()
 

@@ -19,6 +19,12 @@ class Ridge:
     coefficients: Floats
     intercept: Floats
 
+    def widened(self, parts: int, width: int) -> "Ridge":
+        """Read inputs of several parts of this width, of which the fit saw only the leading columns."""
+        own = self.coefficients.reshape(parts, -1, len(self.intercept))
+        padded = np.pad(own, ((0, 0), (0, width - own.shape[1]), (0, 0)))
+        return Ridge(padded.reshape(-1, len(self.intercept)), self.intercept)
+
     def predict(self, inputs: Floats) -> Floats:
         return inputs @ self.coefficients.astype(inputs.dtype) + self.intercept.astype(inputs.dtype)
 

@@ -19,8 +19,9 @@ from suffuse.learn.methods.method import Fit, Method
 from suffuse.learn.methods.student import with_student
 from suffuse.learn.methods.walk_length import choose_walk_length, forward_mixes
 from suffuse.learn.stack.plan import Plan
+from suffuse.learn.stack.self_taught import SelfTaught
 from suffuse.learn.stack.sources import Stack
-from suffuse.learn.stack.stacking import fit_by_blocks, fit_by_folds, fit_stack, require_room
+from suffuse.learn.stack.stacking import fit_by_blocks, fit_by_folds, fit_by_texts, fit_stack, require_room
 
 _DAMPING = 0.95  # of a diffusion that is not learnt; the single steps speak for what lies near
 _VALUE_DAMPING = (
@@ -75,10 +76,15 @@ class Auto(AdaDif):
         return self == self.for_target(data.target, {"balanced": self.balanced, "quick": self.quick})
 
     def fit(self, data: Dataset) -> Fit:
-        if np.count_nonzero(data.labelled.class_sizes) < 2:  # Attributes have no classes to tell apart.
+        sizes, are_named = data.labelled.class_sizes, bool(data.labels.descriptions)
+        if np.count_nonzero(sizes + are_named) < 2:  # Attributes have no classes to tell apart.
             data = replace(data, nodes=None)
         plan, linked = Plan.of(data, quick=bool(self.quick)), data.linked()
         steps = max(self.steps, *SINGLE_STEPS)
+        if SelfTaught in plan.sources and (sizes.max() < 2 or np.count_nonzero(sizes) < 2):
+            stack = fit_by_texts(data, plan, WalkFeature.fit(data.target, np.ones((1, len(sizes))), 0))
+            none = HeldOut(data.target.take(data.target.rows[:0]), np.empty((0, len(sizes))))
+            return Fit(stack.apply(data), held_out=none, stack=stack)
         chooses_length = plan.large and self._is_free(data) and data.target.times is None
         if data.nodes is not None or linked.target.can_hold_out.any():
             folds = plan.length_folds(data) if chooses_length else plan.folds(data, steps)

@@ -12,8 +12,9 @@ import numpy as np
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.positives import Positives
 from suffuse.dataset.target import Loss
-from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares
-from suffuse.engine.rows import NodeColumns
+from suffuse.engine.arrays import Floats, Ints, Mask, rank_shares, unit_rows
+from suffuse.engine.fitting.ridge import Ridge
+from suffuse.engine.rows import NodeColumns, Rows
 from suffuse.engine.threads import serial_blas
 from suffuse.engine.walk import gather_rows
 from suffuse.features.attributes import FAR, HOP, NEAR, OWN, AttributeFeature
@@ -34,6 +35,8 @@ from suffuse.learn.stack.regressions import Regressed
 from suffuse.learn.stack.sources import PRIOR, Degrees, Evidence, Predicted, Prior, Stack, Walked
 from suffuse.learn.stack.weighing import Signals
 
+QUERY = "query"
+_FEEDBACK, _NODES_FOR_EACH, _ROUNDS = (5, 100), 50, 2  # The best matches of a query refine it (Rocchio).
 LEAST_EXAMPLES = 5  # Fewer cannot teach a mix, or measure one.
 _SMOOTHINGS = {
     OWN: "own attributes",
@@ -42,7 +45,14 @@ _SMOOTHINGS = {
     FAR: "far attributes",
 }
 # The fixed mix, in standard deviations. Communities would have a heavier ridge and disease genes a lighter one.
-_START = {DIFFUSION: 0.3, EMBEDDING: 0.35, SPECTRAL: 0.35, "near attributes": 0.3, "far attributes": 0.8}
+_START = {
+    DIFFUSION: 0.3,
+    EMBEDDING: 0.35,
+    SPECTRAL: 0.35,
+    "near attributes": 0.3,
+    "far attributes": 0.8,
+    QUERY: 1.0,
+}
 _RIDGE = 50.0
 _OTHERS = 3000  # More random nodes change no weight.
 
@@ -99,10 +109,22 @@ def _weigh(
     return Stack(features, sources, by_source, influence, 1.0, loss), left_out
 
 
+def _towards_query(query: Floats, inputs: Rows) -> Regressed:
+    """Make a source of the likeness to a query's vector, at a node and round it."""
+    names = OWN, FAR if FAR in inputs else HOP
+    near = inputs[names[0]] + inputs[names[1]]
+    direction = query = unit_rows(query)
+    count = int(np.clip(len(near) // _NODES_FOR_EACH, *_FEEDBACK))
+    for _ in range(_ROUNDS):
+        best = near[np.argsort(-(near @ direction[0]))[:count]]
+        direction = query + unit_rows(best.mean(axis=0, keepdims=True) - near.mean(axis=0))
+    return Regressed(QUERY, dict.fromkeys(names, 1.0), Ridge(np.tile(direction, 2).T, np.zeros(1)))
+
+
 class _SetFitter:
     """Holds what all sets share."""
 
-    def __init__(self, data: Dataset, *, learns: bool, quick: bool) -> None:
+    def __init__(self, data: Dataset, query: str | None, *, learns: bool, quick: bool) -> None:
         self._wanted = np.flatnonzero(data.is_wanted(np.arange(data.walk.n_nodes)))
         self._others = self._wanted[
             data.random().choice(len(self._wanted), min(_OTHERS, len(self._wanted)), replace=False)
@@ -113,10 +135,14 @@ class _SetFitter:
         self._likeness = LikenessFeature(embeddings, WIDEST_EMBEDDING)
         self._likeness.discriminants(data)
         self._of_attributes: dict[str, Discriminant] = {}
+        self._of_query: list[Regressed] = []
         if names := tuple(name for name in smoothings_for(data, quick) if name in _SMOOTHINGS):
             self._features += (feature := AttributeFeature.fit(data, names),)
             rows = {name: block[:, :count] for name, (block, count) in feature.columns(data).items()}
-            self._of_attributes = {name: Discriminant(each) for name, each in feature.inputs(rows).items()}
+            inputs = feature.inputs(rows)
+            self._of_attributes = {name: Discriminant(each) for name, each in inputs.items()}
+            if query is not None:
+                self._of_query = [_towards_query(feature.encoding.of_phrases([query]), inputs)]
 
     def fit(self, _: int, data: Dataset) -> tuple[Ranking, Floats]:
         examples, loss = data.target.rows, data.target.loss()
@@ -126,9 +152,10 @@ class _SetFitter:
         known = examples if len(examples) > 1 else examples[:0]  # A lone example has no evidence from others.
         rows = np.append(known, np.setdiff1d(self._others, examples))
         inputs = all_inputs(features, gather_rows(data.walk, columns, rows))
-        plain = [*map(Walked, self.walks.names), *map(Predicted, embedded), Degrees(DEGREES), Prior(PRIOR)]
+        plain = [*map(Walked, self.walks.names), *map(Predicted, embedded), Degrees(DEGREES)]
+        plain = [*(plain if len(examples) else ()), *self._of_query, Prior(PRIOR)]
         evidence = [Evidence(each, each.signals(inputs, loss)) for each in plain]
-        for name, discriminant in self._of_attributes.items():
+        for name, discriminant in self._of_attributes.items() if len(examples) else ():
             source = Regressed(_SMOOTHINGS[name], {name: 1.0}, discriminant.towards(examples))
             signals = source.signals(inputs, loss)
             signals[0][: len(known), 0] = discriminant.left_out(known)
@@ -163,6 +190,7 @@ def apply_rankings(data: Dataset, sets: Sequence[Ints], rankings: Sequence[Ranki
 class Finder(Method):
     quick: bool | None = None
     named_sets: bool | None = None
+    query: str | None = None
 
     name = "find"
     reads_attributes = tiled = True
@@ -170,7 +198,9 @@ class Finder(Method):
     def fit_sets(self, data: Dataset, sets: Sequence[Ints]) -> list[tuple[Ranking, Floats]]:
         """Give each set's ranking and its log odds at every node. No set's result depends on the others."""
         with serial_blas():
-            fitter = _SetFitter(data, learns=max(map(len, sets)) >= LEAST_EXAMPLES, quick=bool(self.quick))
+            fitter = _SetFitter(
+                data, self.query, learns=max(map(len, sets)) >= LEAST_EXAMPLES, quick=bool(self.quick)
+            )
         return for_each_set(fitter.fit, fitter.walks, data, sets)
 
     def fit(self, data: Dataset) -> Fit:

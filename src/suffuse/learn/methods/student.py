@@ -31,7 +31,7 @@ _INPUTS, _DIMENSIONS = (OWN, NEAR, FAR), 64
 _PENALTY, _ROUNDS = 0.01, 2  # for each row. `attributes.py few_labels` measures these and the next.
 _SHARE = 2 / 3  # of the spread of the scores
 # Attributes that cannot imitate the teacher know little: between these agreements, beyond chance, its share rises.
-_AGREEMENTS = (0.6, 0.8)
+_AGREEMENTS = (0.58, 0.74)
 _FOLDS, _DECISIVE = 3, 2.0  # of the trial; and the gain, in standard errors, that overrules any agreement
 
 
@@ -106,20 +106,25 @@ class _Lesson:
         imitated = self._imitated(self._totals).predict(self._everyone).argmax(axis=1)
         return _agreement(self._said, imitated, self._totals.shape[1])
 
+    @property
+    def class_shares(self) -> Floats:
+        """Among the nodes, as the student has them."""
+        said = self._imitated(self._totals).predict(self._everyone).argmax(axis=1)
+        return np.bincount(said, minlength=self._totals.shape[1]) / len(said)
+
     def stack(self, share: float) -> Stack:
         """The teacher, with a student that has this share."""
         if not share:
             return self.teacher
         teacher, teacher_spread = _standardised(self._totals)
-        mixed, stack, n_classes = teacher, self.teacher, teacher.shape[1]
+        mixed, stack = teacher, self.teacher
         for _ in range(_ROUNDS):
             ridge = self._imitated(mixed)
             student, spread = _standardised(ridge.predict(self._design))
             mixed = (1 - share) * teacher + share * student
         gain = _gain(mixed, softmax(self._totals).max(axis=1).mean(), teacher_spread)
-        padded = np.zeros((len(_INPUTS), self._width, n_classes), np.float32)
-        padded[:, :_DIMENSIONS] = ridge.coefficients.reshape(len(_INPUTS), -1, n_classes)
-        ridge = Ridge(padded.reshape(-1, n_classes), ridge.intercept - self._centre @ ridge.coefficients)
+        ridge = Ridge(ridge.coefficients, ridge.intercept - self._centre @ ridge.coefficients)
+        ridge = ridge.widened(len(_INPUTS), self._width)
         weights: dict[str, Floats] = {
             name: each * gain * (1 - share) / teacher_spread for name, each in stack.weights.items()
         }
@@ -130,16 +135,18 @@ class _Lesson:
         return replace(stack, sources=sources, weights=weights, influence=influence)
 
 
-def _held_out_gain(data: Dataset, fit: Callable[[Dataset], tuple[Stack, HeldOut]]) -> float:
-    """Measure, in standard errors, how many more labels a student gets right that neither it nor its teacher saw."""
-    gains = []
+def _held_out_gain(data: Dataset, shares: Floats, fit: Callable[[Dataset], tuple[Stack, HeldOut]]) -> float:
+    """Measure, in standard errors, how many more labels a student gets right that neither it nor its teacher saw.
+
+    A label counts for as many nodes as it stands for, by its class's share of them.
+    """
+    gains, weights = [], shares * len(data.target) / data.labelled.class_sizes
     for own in Folds.deal(data.target.strata, _FOLDS, data.random()).among(data.target.can_hold_out):
         others, held = data.take(~own), data.target.take(own)
         lesson = _Lesson(others, *fit(others))
         rows = gather_rows(data.walk, lesson.columns, held.rows)
-        gains.append(
-            held.errors(lesson.teacher.scores(rows)) - held.errors(lesson.stack(_SHARE).scores(rows))
-        )
+        gain = held.errors(lesson.teacher.scores(rows)) - held.errors(lesson.stack(_SHARE).scores(rows))
+        gains.append(gain * (held.values @ weights))
     return float(significance(np.concatenate(gains), 1.0)) if gains else 0.0
 
 
@@ -151,5 +158,5 @@ def with_student(
         lesson = _Lesson(data, stack, held)
         promise = (lesson.agreement - _AGREEMENTS[0]) / (_AGREEMENTS[1] - _AGREEMENTS[0])
         if abs(promise) < 1 and len(data.target) >= LEAST_TO_REGRESS:
-            promise += _held_out_gain(data, fit) / _DECISIVE
+            promise += _held_out_gain(data, lesson.class_shares, fit) / _DECISIVE
         return lesson.stack(_SHARE * float(np.clip(promise, 0, 1))), lesson.columns

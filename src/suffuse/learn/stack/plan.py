@@ -12,14 +12,22 @@ from suffuse.features.attributes import FAR, HOP, NEAR, OWN, SECOND_HOP, SMOOTHI
 from suffuse.features.embeddings import EMBEDDING, JOINT, NEAR_EMBEDDING, SPECTRAL, EmbeddingFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.stack.regressions import (
+    FEW_LABELS,
     LEAST_TO_REGRESS,
     QUICK,
-    SOURCES,
     TOO_FEW,
     TOO_LARGE,
+    Boosted,
+    FarAttributes,
     FittedSource,
     Job,
+    Kernel,
+    NodeRoles,
+    OwnAttributes,
+    RidgeByHop,
+    TreesOnEverything,
 )
+from suffuse.learn.stack.self_taught import SelfTaught
 
 ENOUGH_HELD_OUT = 2000  # They measure an accuracy to about a point; more would cost further walks.
 _MOST_HELD_OUT = 10_000  # on a small graph, where walks are cheap and regressions are not
@@ -31,12 +39,24 @@ _SHORT_STEPS, _QUICK_STEPS = 16, 10
 _FINDING_STEPS, _FEW_FINDING_STEPS = 30, 8
 _MANY_KNOWN, _NODES_FOR_EACH = 200, 100  # With so many known nodes, and so close, a short fixed walk does.
 _SNAPSHOTS, _FEW_SNAPSHOTS = 64, 6
-_LABELS_TO_TEACH = 60  # a class
+
 _MIXING_DEGREE = 10  # With more entries a node, short walks reach every node.
 _MOST_EMBEDDED = 100_000  # nodes; beyond them, an embedding would take far longer than the walks
 _NARROW_EMBEDDING, WIDEST_EMBEDDING = 32, 96
 _MOST_SMOOTHED = 2**27  # nodes times dimensions; beyond them, the attributes go one hop
 _MOST_JOINED = 10_000  # known nodes, which the kernel on the embedding holds all at once
+
+
+SOURCES: list[type[FittedSource]] = [
+    NodeRoles,
+    Kernel,
+    RidgeByHop,
+    OwnAttributes,
+    FarAttributes,
+    SelfTaught,
+    Boosted,
+    TreesOnEverything,
+]
 
 
 def walk_is_large(walk: Walk) -> bool:
@@ -137,7 +157,8 @@ class Plan:
     def of(cls, data: Dataset, *, quick: bool = False) -> "Plan":
         walk, target = data.walk, data.target
         large, smoothings = walk_is_large(walk), smoothings_for(data, quick)
-        job = Job(target, walk.n_nodes, fit_encoding(data).width if smoothings else 0, large, quick)
+        width, sentences = (fit_encoding(data).width, fit_encoding(data).sentences) if smoothings else (0, [])
+        job = Job(target, walk.n_nodes, width, large, quick, bool(sentences))
         obstacles = _obstacles(data, job, smoothings)
         skipped = {name: reason for name, reason in obstacles.items() if reason}
         sources = tuple(each for each in SOURCES if each.title in obstacles.keys() - skipped.keys())
@@ -145,9 +166,9 @@ class Plan:
             target
         )
         has_enough_labels = (len(target) >= _MANY_KNOWN and not far_apart) or target.times is not None
-        is_few = len(target) <= _LABELS_TO_TEACH * target.n_walked and bool(target.values.any(axis=0).all())
+        is_few = len(target) <= FEW_LABELS * target.n_walked and bool(target.values.any(axis=0).all())
         student = FAR in smoothings and target.exclusive and target.times is None and is_few
-        if not student and not any(NEAR in each.needs for each in sources):
+        if not student and not any(NEAR in {*each.needs, *getattr(each, "takes", ())} for each in sources):
             smoothings = tuple(name for name in smoothings if name != NEAR)
         return cls(
             quick=quick,

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Loss, Target
 from suffuse.engine.arrays import Floats, Ints
@@ -17,6 +18,7 @@ from suffuse.engine.rows import Rows
 from suffuse.engine.threads import run_tasks
 from suffuse.features.attributes import FAR, HOP, OWN, SECOND_HOP, SMOOTHINGS
 from suffuse.features.degrees import BENDS, DEGREES
+from suffuse.features.feature import Feature
 from suffuse.features.walks import DIFFUSION, LAST_STEPS, PAGERANK, step_name
 from suffuse.learn.folds import Folds
 from suffuse.learn.stack.sources import Evidence, Source
@@ -24,6 +26,7 @@ from suffuse.learn.stack.sources import Evidence, Source
 ROLES, OWN_ATTRIBUTES = "roles", "own attributes"
 TOO_LARGE, TOO_FEW, QUICK = "the job is too large", "too few nodes are known", "the job is to be quick"
 LEAST_TO_REGRESS, _LEAST_FOR_TREES = 50, 200  # known nodes; with fewer, the fit is noise
+FEW_LABELS = 60  # a class; with so few, predictions teach more about the attributes than labels do
 _LEAST_FOR_EACH_ROLE = 8  # labels a class; roles have three inputs for each class
 _MOST_ROLE_COLUMNS = 128  # The regression's cost is cubic in the classes.
 _MOST_KERNEL_WORK = 2e8 * LANDMARKS  # nodes times landmarks times dimensions: a few seconds
@@ -39,6 +42,7 @@ class Job(NamedTuple):
     width: int  # of the attributes' vectors; 0 without any
     large: bool
     quick: bool
+    has_meaning: bool  # A sentence encoder reads some of the attributes.
 
     @property
     def n_columns(self) -> int:
@@ -60,6 +64,8 @@ class Training:
     n_held: int
     loss: Loss
     seed: int
+    data: Dataset | None = None  # with the `features`, for a source that also learns from the other nodes
+    features: Sequence[Feature] = ()
 
 
 class FittedSource(Source):
@@ -171,9 +177,7 @@ class RidgeByHop(Regressed):
 
 
 class OwnAttributes(Regressed):
-    """Only this source can speak of a node with no edge."""
-
-    title, needs = OWN_ATTRIBUTES, _each(OWN)
+    title, needs, stands_alone = OWN_ATTRIBUTES, _each(OWN), True
 
 
 class FarAttributes(Regressed):
@@ -235,17 +239,6 @@ class TreesOnEverything(Boosted):
     @classmethod
     def is_too_dear(cls, job: Job) -> bool:
         return job.large
-
-
-SOURCES: list[type[FittedSource]] = [
-    NodeRoles,
-    Kernel,
-    RidgeByHop,
-    OwnAttributes,
-    FarAttributes,
-    Boosted,
-    TreesOnEverything,
-]
 
 
 def fitted_evidence(sources: Sequence[type[FittedSource]], training: Training) -> list[Evidence]:

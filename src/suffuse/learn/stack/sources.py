@@ -11,6 +11,7 @@ import numpy as np
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.target import Loss
 from suffuse.engine.arrays import Floats, Ints, nonzero_rows
+from suffuse.engine.fitting.logistic import softmax
 from suffuse.engine.rows import NodeColumns, Rows
 from suffuse.features.attributes import OWN, SMOOTHINGS
 from suffuse.features.degrees import BENDS, DEGREE, DEGREES
@@ -20,6 +21,7 @@ from suffuse.features.walks import CONTRAST, DIFFUSION, LAST_STEPS, PAGERANK, Wa
 
 PRIOR = "class sizes"
 _MOST_GAIN = 1e6  # More would amplify the rounding of float32.
+NAME_GAIN = 3.0  # from a regression's signal to log odds that no label could calibrate
 _LEAST_SPREAD = 0.4  # Flatter shares are amplified, or the stack's ridge would mute them.
 # A node's situation picks its row of weights: the walks from known nodes reach it; they do not, but it or the nodes
 # round it have attributes; it has attributes and no edge; or nothing is known of it.
@@ -35,6 +37,7 @@ class Source(ABC):
     # Its name in a saved model, and then its fields, as `stored=attribute` where the two differ.
     stored_as: ClassVar[str]
     is_walk: ClassVar[bool] = False  # Its evidence splits into a share for each known node.
+    stands_alone: ClassVar[bool] = False  # It can speak of a node with no edge.
 
     @property
     def reads(self) -> tuple[str, ...]:
@@ -122,6 +125,15 @@ def walk_evidence(feature: WalkFeature, inputs: Rows) -> Iterator[Evidence]:
         yield Evidence(source, source.signals(inputs, feature.loss))
 
 
+def with_unlabelled(totals: Floats, signals: list[Floats], loss: Any) -> Floats:
+    """Give the classes with no label the odds that one source's `signals` give them against all the other classes."""
+    named, present = NAME_GAIN * signals[0], loss.present
+    if not present.any():
+        return named
+    ours, theirs = (np.logaddexp.reduce(each[:, present], axis=1, keepdims=True) for each in (totals, named))
+    return np.where(present, totals, named - theirs + ours)
+
+
 def situations(rows: Rows) -> Ints:
     reached = nonzero_rows(rows[DIFFUSION])
     if PAGERANK in rows and not reached.all():
@@ -143,6 +155,7 @@ class Stack:
     trust: float  # from 0, for the diffusion alone, to 1
     loss: Loss
     skipped: dict[str, str] = field(default_factory=dict)  # the sources that the plan left out, and why
+    by_name: Source | None = None  # It speaks for the classes that have a name and no label.
 
     @classmethod
     def of_diffusion(cls, walks: WalkFeature) -> "Stack":
@@ -164,7 +177,10 @@ class Stack:
         return reduce(np.add, (weight * signal for weight, signal in pairs))
 
     def sum_of_sources(self, inputs: Rows, situation: Ints) -> Floats:
-        return reduce(np.add, (self.totals(each, inputs, situation) for each in self.sources))
+        totals = reduce(np.add, (self.totals(each, inputs, situation) for each in self.sources))
+        if self.by_name is None:
+            return totals
+        return with_unlabelled(totals, self.by_name.signals(inputs, self.loss), self.loss)
 
     def scores(self, rows: Rows) -> Floats:
         """From rows of the features' columns. They are zero where nothing is known."""
@@ -172,7 +188,9 @@ class Stack:
         if not self.trust:
             return inputs[DIFFUSION]
         situation = situations(rows)
-        scores = self.loss.scores(self.sum_of_sources(inputs, situation))
+        scores = (self.loss.scores if self.by_name is None else softmax)(
+            self.sum_of_sources(inputs, situation)
+        )
         scores[situation == UNKNOWN] = 0
         return scores
 

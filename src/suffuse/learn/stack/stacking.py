@@ -12,6 +12,7 @@ import numpy as np
 
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, Mask, evenly
+from suffuse.engine.fitting.logistic import softmax
 from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import Seeds
 from suffuse.engine.rows import Rows
@@ -21,12 +22,14 @@ from suffuse.features.attributes import OWN, AttributeFeature
 from suffuse.features.degrees import DEGREE, DegreeFeature
 from suffuse.features.embeddings import JOINT, EmbeddingFeature, JointFeature
 from suffuse.features.feature import Feature, all_inputs
-from suffuse.features.walks import WalkFeature
+from suffuse.features.walks import DIFFUSION, WalkFeature
 from suffuse.learn.folds import Folds, HeldOut
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.stack.plan import Plan, folds_for
 from suffuse.learn.stack.regressions import FittedSource, Training, fitted_evidence
+from suffuse.learn.stack.self_taught import SelfTaught
 from suffuse.learn.stack.sources import (
+    NAME_GAIN,
     REACHED,
     UNKNOWN,
     Evidence,
@@ -34,6 +37,7 @@ from suffuse.learn.stack.sources import (
     Stack,
     situations,
     walk_evidence,
+    with_unlabelled,
 )
 from suffuse.learn.stack.weighing import Weigher
 from suffuse.progress import track
@@ -148,7 +152,9 @@ class _StackFitter:
         self.situation = situations(rows)
         inputs = all_inputs(features, rows)
         self.truth = 1.0 * target.values[order]
-        training = Training(inputs, self.truth, target.strata[order], n_held, walks.loss, data.seed)
+        training = Training(
+            inputs, self.truth, target.strata[order], n_held, walks.loss, data.seed, data, features
+        )
         self.evidence = [*walk_evidence(walks, inputs), *fitted_evidence(plan.sources, training)]
         judged = np.flatnonzero(target.can_hold_out[self.held])
         some = judged[evenly(len(judged), max(1, _MOST_WEIGHED // target.values.shape[1]))]
@@ -161,6 +167,11 @@ class _StackFitter:
         own = _at(evidence, kept)
         found = weigher.weigh(own)
         stack, scores[known[self.judged]], _ = weigher.pruned(own, found) if self.plan.large else found
+        for source, signals in (each for each in own if isinstance(each.source, SelfTaught)):
+            if not self.truth.any(axis=0).all():
+                stack = replace(stack, features=tuple(features), by_name=source)
+                totals = np.log(scores[known[self.judged]] + 1e-30)
+                scores[known[self.judged]] = softmax(with_unlabelled(totals, signals, self.loss))
         return replace(stack, skipped=self.plan.skipped), scores
 
     def _beside_attributes(self, embedded: EmbeddingFeature) -> list[EmbeddingFeature | JointFeature]:
@@ -213,6 +224,25 @@ def fit_stack(
     fitter = _fitter(data, plan, walks, held, densities, balanced)
     with serial_blas():
         return fitter.stack()
+
+
+def fit_by_texts(data: Dataset, plan: Plan, walks: WalkFeature) -> Stack:
+    """With no label to hold out, nothing can weigh the sources, and the self-taught one is the best by far."""
+    features, target = _fit_features(data, plan, walks)[0], data.target
+    inputs = features[-1].inputs(features[-1].at(data, target.rows))
+    training = Training(inputs, 1.0 * target.values, target.strata, 0, walks.loss, data.seed, data, features)
+    with serial_blas():
+        source = SelfTaught.fit(training).source
+    kept = replace(walks, names=(DIFFUSION,)), features[-1]
+    return Stack(
+        kept,
+        (source,),
+        {source.name: NAME_GAIN * np.eye(1, 2)},
+        {source.name: 1.0},
+        1.0,
+        walks.loss,
+        by_name=source,
+    )
 
 
 def _left_out(data: Dataset, plan: Plan, walks: WalkFeature) -> tuple[Mask, Floats]:

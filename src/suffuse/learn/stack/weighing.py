@@ -17,7 +17,6 @@ from suffuse.features.embeddings import JOINT
 from suffuse.features.feature import Feature
 from suffuse.features.walks import DIFFUSION, PAGERANK, WalkFeature
 from suffuse.learn.metrics import hits_by_row
-from suffuse.learn.stack.regressions import OWN_ATTRIBUTES
 from suffuse.learn.stack.sources import PRIOR, Evidence, Source, Stack
 
 # `ablation.py` measures these. A lighter ridge or a readier trust gains with many labels, and loses with few.
@@ -161,7 +160,7 @@ class Weigher(NamedTuple):
             unreached = signals.combined(
                 [alone[name] for name in unwalked], signals.of(*unwalked, PRIOR), _ALIKE_RIDGE
             )[0]
-            own = alone[OWN_ATTRIBUTES]
+            own = signals.average([alone[each.name] for each in described if each.stands_alone])
             by_situation = [signals.proven(both, graph, own), unreached, own]
             trust = 1.0
         weights, left_out = (np.stack(each) for each in zip(*by_situation, strict=True))
@@ -188,7 +187,9 @@ class Weigher(NamedTuple):
         """Without the sources that would each cost a pass over the nodes, and change little."""
         weighty = [name for name, share in full.stack.influence.items() if share > _WEIGHTLESS]
         needed = [
-            each for each in evidence if each.source.name in (DIFFUSION, PRIOR, OWN_ATTRIBUTES, *weighty)
+            each
+            for each in evidence
+            if each.source.name in (DIFFUSION, PRIOR, *weighty) or each.source.stands_alone
         ]
         if not full.stack.trust or len(needed) == len(evidence):
             return full

@@ -102,6 +102,7 @@ class Familiar:
     )  # of the standing, by the class of a node
     least_degree: float = -np.inf
     least_likeness: float = -np.inf
+    unlabelled: Mask | None = None  # the classes that have only a name
 
     @property
     def needs_standing(self) -> bool:
@@ -109,7 +110,7 @@ class Familiar:
 
     def leaves_out(self, groups: Ints, degrees: Floats, standing: Floats | None) -> Mask:
         """`standing` has the columns of `Survey.everywhere`."""
-        outside = degrees < self.least_degree
+        outside = (degrees < self.least_degree) | (self.unlabelled is not None and self.unlabelled[groups])
         if standing is not None:
             bars = self.bars[groups if len(self.bars) > 1 else 0]
             outside |= (standing[:, 1] <= bars) | (standing[:, 2] < self.least_likeness)

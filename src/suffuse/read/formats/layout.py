@@ -183,6 +183,11 @@ def _choose_delimiter(lines: Sequence[str], kind: TableKind, origin: str) -> str
     fits = {mark: _fit(rows) for mark, rows in splits.items()}
     explicit = [mark for mark in fits if mark != SPACES and fits[mark] > 0.5]
     if not explicit:
+        widths = [len(row.cells) for row in splits[SPACES]]
+        if (
+            kind.has_prose and widths[:1] == [1] and len(set(widths)) > 2
+        ):  # One column of text, under its name.
+            return ","
         return SPACES if fits[SPACES] > 0 else max((",", *fits), key=fits.__getitem__)
     best, *rivals = [mark for mark in explicit if fits[mark] == max(fits[mark] for mark in explicit)]
     if best == "\t" and _is_aligned(splits[best], splits[SPACES]):

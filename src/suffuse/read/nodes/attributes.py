@@ -13,11 +13,13 @@ from suffuse.errors import InputError, check_choice, collecting_warnings, counte
 from suffuse.graph.ids import Ids, join_series, series_of
 from suffuse.graph.numbering import encode
 from suffuse.read.columns import (
+    NODE_NAMES,
     Column,
     Position,
     end_pairs,
     is_saved_index,
     matching,
+    names_an_id,
     simplified,
     unused_name,
 )
@@ -97,6 +99,29 @@ class AttributeTable:
         cells = self.index if position is None else self.cells.columns[position]
         assert cells is not None
         return position, series_of(cells)
+
+    def with_own_ids(self, reserved: Sequence[Column]) -> "AttributeTable":
+        """Choose the ids where there is no graph to ask: a column that could hold them, or else the rows' numbers."""
+        if self.node_column is not None or self.by_index:
+            return self
+        roles = Roles(self.table)
+        roles.set_aside(self.positions_of(reserved))
+        roles.by_name("node_column", NODE_NAMES)
+        for at in roles.free[: 0 if self.index is not None and self.index.name else None]:
+            cells = self.cells.columns[at]
+            is_plain = cells.dtype.is_integer() or (
+                cells.dtype == pl.String and not cells.str.contains(r" |^-?\d*\.\d+$").any()
+            )
+            if (
+                is_plain
+                and (not at or names_an_id(self.table.name_of(at)))
+                and not cells.drop_nulls().is_duplicated().any()
+            ):
+                roles.give("node_column", at)
+        if (position := roles["node_column"]) is not None:
+            return replace(self, node_column=Position(position))
+        index = pl.int_range(len(self.cells.lines), eager=True) if self.index is None else self.index
+        return replace(self, index=index, by_index=True)
 
     def positions_of(self, reserved: Sequence[Column]) -> list[int]:
         """Of the columns that hold the labels and their times, where those stood in this table."""

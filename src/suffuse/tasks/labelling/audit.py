@@ -20,7 +20,7 @@ from suffuse.learn.settings import Settings
 from suffuse.learn.trust.audit import Verdicts, audit_left_out, audit_sampled, audit_shares
 from suffuse.read.columns import Column
 from suffuse.read.nodes.label_table import LabelChoices
-from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike
+from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike, TextModelLike
 from suffuse.write import charts
 
 _STATUSES = ("suspect", "plausible", "unassessed")
@@ -79,7 +79,7 @@ def audit_table(data: Dataset, verdicts: Verdicts) -> pl.DataFrame:
 
 
 def audit(
-    graph: GraphLike,
+    graph: GraphLike | None,
     labels: LabelsLike,
     *,
     attributes: AttributesLike | None = None,
@@ -93,6 +93,7 @@ def audit(
     draws: int | None = None,
     fraction: float | None = None,
     min_accuracy: float | None = None,
+    text_model: TextModelLike = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> Audit:
@@ -115,6 +116,7 @@ def audit(
         draws: How many draws of labels sampled makes (50).
         fraction: The share of the labels in each draw (0.1).
         min_accuracy: Keep only the draws that reach this accuracy on the other labels (0).
+        text_model: The sentence encoder, as in `classify`.
         seed: The random seed.
         threads: The thread count; by default, all cores.
 
@@ -135,7 +137,14 @@ def audit(
     )
     timeless = "Method sampled" if method == "sampled" else None
     inputs = Inputs(
-        graph, labels, attributes, choices, seed=seed, static_edges=static_edges, timeless=timeless
+        graph,
+        labels,
+        attributes,
+        choices,
+        text_model=text_model,
+        seed=seed,
+        static_edges=static_edges,
+        timeless=timeless,
     )
     check_choice("method", method, ("left-out", "sampled"))
     if method != "sampled" and (draws, fraction, min_accuracy) != (None, None, None):

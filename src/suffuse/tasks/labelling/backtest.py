@@ -32,7 +32,7 @@ from suffuse.read.nodes.attributes import is_matrix
 from suffuse.read.nodes.label_table import LabelChoices
 from suffuse.read.values.times import moment_of
 from suffuse.tasks.labelling.backtest_result import Backtest, Period
-from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike, OnlyLike
+from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike, OnlyLike, TextModelLike
 
 MOST_PERIODS = 20
 _LEAST_LABELS = 15  # in a period, but for the last
@@ -165,6 +165,7 @@ def backtest(
     static_edges: bool = False,
     only: OnlyLike | None = None,
     quick: bool = False,
+    text_model: TextModelLike = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -188,6 +189,7 @@ def backtest(
         static_edges: Edges with no times were there before every label.
         only: The nodes that matter, as ids, a path or a frame. Only they are scored.
         quick: Use only short walks and the attributes: the least work that is still good.
+        text_model: The sentence encoder, as in `classify`.
         seed: The random seed.
         threads: The thread count; by default, all cores.
         memory: A limit for the whole process, such as "6GB".
@@ -214,7 +216,16 @@ def backtest(
         finds_time=True,
         numbers=numbers,
     )
-    inputs = Inputs(edges, labels, attributes, choices, only=only, seed=seed, static_edges=static_edges)
+    inputs = Inputs(
+        edges,
+        labels,
+        attributes,
+        choices,
+        only=only,
+        text_model=text_model,
+        seed=seed,
+        static_edges=static_edges,
+    )
     settings = Settings(
         Numeric if numbers else Auto,
         given({"quick": quick}),

@@ -115,6 +115,11 @@ class Classified(Result[AnyGraph]):
     def _figure(self) -> Iterator[str]:
         if self.estimate is not None:
             yield self.estimate._headline(self.multi_label)
+        elif not self._labels.n_labelled:
+            yield (
+                "With no label here, there is no accuracy and no confidence. To get them, label the nodes "
+                "that suggest --check 100 draws"
+            )
         elif len(self.classes) > 1:
             yield f"No label could be held out, so there is no accuracy and no confidence. {ASK_FOR_A_CHECK}"
         if (precision := self._prediction.settings.precision) is not None:

@@ -17,11 +17,23 @@ from suffuse.tasks.labelling.classification import (
     PartitionedClassification,
     classification_of,
 )
-from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike, Resources
+from suffuse.typing import (
+    AttributesLike,
+    ClassesLike,
+    Client,
+    GraphLike,
+    LabelsLike,
+    MarksLike,
+    OnlyLike,
+    Resources,
+    TextModelLike,
+)
 
 
 class ClassifyOptions(Resources, total=False):
     attributes: AttributesLike | None
+    classes: ClassesLike
+    text_model: TextModelLike
     checked: LabelsLike | None
     label_column: Column | None
     label_format: str | None
@@ -52,7 +64,7 @@ class ClassifyOptions(Resources, total=False):
 
 @overload
 def classify(
-    graph: GraphLike,
+    graph: GraphLike | None,
     labels: LabelsLike | None = None,
     *,
     client: None = None,
@@ -71,11 +83,12 @@ def classify(
     **options: Unpack[ClassifyOptions],
 ) -> PartitionedClassification: ...
 def classify(
-    graph: GraphLike | PartitionedGraph,
+    graph: GraphLike | PartitionedGraph | None,
     labels: LabelsLike | None = None,
     *,
     attributes: AttributesLike | None = None,
     checked: LabelsLike | None = None,
+    classes: ClassesLike = None,
     label_column: Column | None = None,
     label_format: str | None = None,
     label_split: str | None = None,
@@ -100,6 +113,7 @@ def classify(
     drop_suspects: bool = False,
     min_confidence: float = 0.0,
     precision: float | None = None,
+    text_model: TextModelLike = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -109,13 +123,15 @@ def classify(
 
     Args:
         graph: A `Graph`, `Edges`, a path, a frame or an array of edges, a matrix, or a NetworkX, igraph or
-            PyTorch Geometric graph.
+            PyTorch Geometric graph. With None, each row of the `attributes` is linked to its nearest rows.
         labels: A mapping from node to a label or a list of labels, a frame of nodes and labels, or a path.
             A list of these adds them up; `label_column` and its kin then apply to the first. Leave it out if
             `label_column` names a column of the `attributes`.
         attributes: A path or a frame with a column of ids, the result of `read_attributes`, a NetworkX graph, or a
             matrix with rows in the order of `graph.nodes`. Several, in a list, are merged by id.
         checked: The nodes that `suggest` drew with `check`, with their labels. The stated figures then rest on them.
+        classes: The names of the classes: a list, a mapping to descriptions, a frame or a path. With a column of
+            text among the attributes, a class then needs no label.
         label_column: The column that holds the labels. It is never used as an attribute.
         label_format: "pairs", a row for each label; "lists", a row of a node's labels; or "indicators", a 0/1
             column for each class.
@@ -146,6 +162,8 @@ def classify(
         min_confidence: A node with a lower confidence gets no label.
         precision: Keep only as many labels as are this share right, with 90% certainty. It needs labels that are a
             fair sample, or a check.
+        text_model: The sentence encoder for columns of prose: a name on the Hugging Face hub, a folder, "none", or
+            any object with `encode`. With the text extra, it is Xenova/all-MiniLM-L6-v2 by default.
         seed: The random seed.
         threads: The thread count; by default, all cores.
         memory: A limit for the whole process, such as "6GB".
@@ -178,6 +196,8 @@ def classify(
         must_predict=True,
         only=only,
         client=client,
+        classes=classes,
+        text_model=text_model,
         seed=seed,
         static_edges=static_edges,
     )
@@ -211,7 +231,7 @@ def classify(
         settings.check_for_attributes()
     with settings.applied():
         data = build_dataset(inputs, settings)
-        if len(data.labels.classes) == 1:
+        if len(data.labels.classes) == 1 and classes is None:
             warn(
                 f"There is only one class, {show(data.labels.classes.series[0])}, so every node that it reaches "
                 "gets it, with no confidence. To rank nodes by their likeness to these, use find."

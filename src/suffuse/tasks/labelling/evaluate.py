@@ -28,7 +28,7 @@ from suffuse.progress import note, track
 from suffuse.read.columns import Column
 from suffuse.read.files import File, given
 from suffuse.read.nodes.label_table import LabelChoices
-from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike
+from suffuse.typing import AttributesLike, GraphLike, LabelsLike, MarksLike, TextModelLike
 
 CLASS_FIGURES = ("precision", "recall", "auc", "average_precision")
 
@@ -145,7 +145,7 @@ def _by_class(means: pl.DataFrame, names: list[str], classes: Ids) -> pl.DataFra
 
 
 def evaluate(
-    graph: GraphLike,
+    graph: GraphLike | None,
     labels: LabelsLike,
     *,
     attributes: AttributesLike | None = None,
@@ -174,6 +174,7 @@ def evaluate(
     per_class: int | None = None,
     fraction: float | None = None,
     trials: int | None = None,
+    text_model: TextModelLike = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> pl.DataFrame:
@@ -211,6 +212,7 @@ def evaluate(
         per_class: Or learn from this many labels of each class, and test the rest.
         fraction: Or learn from this share of the labelled nodes.
         trials: How often to repeat the split: 10 draws, or the folds once.
+        text_model: The sentence encoder, as in `classify`.
         seed: The random seed.
         threads: The thread count; by default, all cores.
 
@@ -229,7 +231,7 @@ def evaluate(
         label_format=label_format,
         label_time=label_time,
     )
-    inputs = Inputs(graph, labels, attributes, choices, seed=seed, timeless="evaluate")
+    inputs = Inputs(graph, labels, attributes, choices, text_model=text_model, seed=seed, timeless="evaluate")
     parameters = given(
         {
             "steps": steps,

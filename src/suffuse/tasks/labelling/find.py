@@ -15,7 +15,7 @@ from suffuse.dataset.building import build_dataset
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.graphs import refuse_partitioned
 from suffuse.dataset.inputs import Inputs
-from suffuse.dataset.nodes import Examples
+from suffuse.dataset.nodes import NO_EXAMPLES, Examples
 from suffuse.dataset.positives import Positives
 from suffuse.dataset.training import TrainingSet
 from suffuse.engine.adjacency import Adjacency
@@ -25,7 +25,8 @@ from suffuse.engine.memory import require_memory
 from suffuse.engine.operator import RESULT_BYTES
 from suffuse.engine.search import hop_distances
 from suffuse.engine.threads import run_tasks
-from suffuse.errors import InputError, check_count, counted, show_some, warn
+from suffuse.errors import InputError, check_count, counted, show, show_some, warn
+from suffuse.features.attributes import require_meaning
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, end_to_end
 from suffuse.graph.spelling import find_rows
@@ -38,11 +39,10 @@ from suffuse.learn.stack.sources import Stack
 from suffuse.read.columns import Column
 from suffuse.read.files import PathLike, given
 from suffuse.read.nodes.label_table import LabelChoices
-from suffuse.read.values.kinds import describe_kinds
 from suffuse.tasks.joining import joined
-from suffuse.tasks.labelling.results import Summarised, evidence_line
+from suffuse.tasks.labelling.results import Summarised, attributes_line, evidence_line
 from suffuse.tasks.labelling.review import Review, write_review_page
-from suffuse.typing import AttributesLike, ExamplesLike, GraphLike, NodesLike, OnlyLike
+from suffuse.typing import AttributesLike, ExamplesLike, GraphLike, NodesLike, OnlyLike, TextModelLike
 from suffuse.write import charts
 
 _USUAL_K = 100  # a list that one person can look through
@@ -257,12 +257,18 @@ class Candidates(Summarised):
     def _summary(self, top: int | None) -> Iterator[str]:
         recall = self.recall(k := top or max(1, min(_USUAL_K, self.graph.n_nodes // 5)))
         sets = "" if self.sets is None else f" in {counted(len(recall), 'set')}"
-        yield f"Learnt from {counted(int(recall['examples'].sum()), 'example')}{sets}"
+        query = self._model.method.parameters.get("query")
+        taught = [counted(count, "example") + sets] if (count := int(recall["examples"].sum())) else []
+        yield f"Learnt from {' and '.join([*taught, *([f'the query {show(query)}'] if query else [])])}"
         yield from self._data.notes
         if self._data.kinds:
-            yield f"Attributes, as read: {describe_kinds(self._data.kinds)}"
+            yield attributes_line(self._data)
         if (few := recall["recall"].null_count()) == len(recall):
-            yield "That is too few examples to learn a mix or to measure recall, so a fixed walk was used."
+            yield (
+                "That is too few examples to learn a mix or to measure recall, so a fixed walk was used."
+                if count
+                else "With no examples, there is no recall to measure."
+            )
             return
         ours, degree = recall.select("recall", "degree_recall").mean().row(0)
         mean = ", mean over the sets" if sets else ""
@@ -331,14 +337,16 @@ def _warn_if_clustered(graph: Graph, examples: Examples, logits: list[Floats]) -
 
 
 def find(
-    graph: GraphLike,
-    examples: ExamplesLike,
+    graph: GraphLike | None,
+    examples: ExamplesLike | None = None,
     attributes: AttributesLike | None = None,
     *,
+    query: str | None = None,
     set_column: Column | None = None,
     label_time: Literal[False] | None = None,
     only: OnlyLike | None = None,
     quick: bool = False,
+    text_model: TextModelLike = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -350,10 +358,12 @@ def find(
         examples: Ids, or a path to a list of them. For several sets: a mapping from set to ids, or a frame or file
             of nodes and sets.
         attributes: Tables or a matrix about the nodes, as `classify` takes them.
+        query: A phrase that says what to find, in a column of text among the attributes. Examples are then optional.
         set_column: The column of `examples` that names the sets.
         label_time: False ignores the dates of the examples. Beside edges with times, they are otherwise refused.
         only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         quick: Use only short walks and the attributes: the least work that is still good.
+        text_model: The sentence encoder, as in `classify`.
         seed: The random seed.
         threads: The thread count; by default, all cores.
         memory: A limit for the whole process, such as "6GB".
@@ -375,22 +385,32 @@ def find(
         examples=examples,
         set_column=set_column,
         only=only,
+        text_model=text_model,
         seed=seed,
         needs_labels=False,
     )
     refuse_partitioned(graph)
-    if examples is None:
-        raise InputError("Give at least one example.")
+    if examples is None and query is None:
+        raise InputError("Give at least one example; or, for texts, a `query`.")
+    if query is not None and not (isinstance(query, str) and query.strip()):
+        raise InputError(f"`query` must be some words; got {show(query)}.")
     settings = Settings(Finder, given({"quick": quick}), threads=threads, memory=memory)
     with settings.applied():
         data = build_dataset(inputs, settings)
+        if query is not None:
+            require_meaning(data, "query")
+            data = replace(
+                data, examples=data.examples or NO_EXAMPLES, choices=data.choices | {"reads_meaning": True}
+            )
         assert data.examples is not None
+        if query is not None and data.examples.names is not None:
+            raise InputError("A `query` goes with one set of examples, and these are several.")
         sets, n_nodes = data.examples.linked, data.walk.n_nodes
         job = f"Ranking {counted(n_nodes, 'node')} for {counted(len(sets), 'set')}"
         require_memory((FLOAT32_BYTES * len(sets) + 3 * RESULT_BYTES) * n_nodes, job)
         data, edges = with_edge_feature(data)
         assert data.examples is not None
-        finder = Finder(quick or None, data.examples.names is not None)
+        finder = Finder(quick or None, data.examples.names is not None, query)
         rankings, logits = zip(*finder.fit_sets(data, sets), strict=True)
         _warn_if_clustered(data.graph, data.examples, list(logits))
         training = TrainingSet.of_examples(data, data.examples)
@@ -416,7 +436,7 @@ def found_by(model: Learnt, data: Dataset) -> Candidates:
         raise InputError(
             f"The model ranks for the sets {show_some(saved, 20)}. Give examples of those, or fit again."
         )
-    kept = [at for at, rows in enumerate(examples.linked) if len(rows)]
+    kept = [at for at, rows in enumerate(examples.linked) if len(rows) or "query" in model.method.parameters]
     if not kept:
         raise InputError("None of the model's examples is in an edge of this graph. Give some of its own.")
     has_names = model.method.parameters["named_sets"] and examples.names

@@ -24,7 +24,7 @@ from suffuse.read.nodes.label_table import LabelChoices
 from suffuse.tasks.labelling.classification import classification_of
 from suffuse.tasks.labelling.find import found_by
 from suffuse.tasks.labelling.regress import regression_of
-from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike
+from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike, TextModelLike
 
 
 def _check_edges(model: Learnt, data: Dataset) -> None:
@@ -79,7 +79,7 @@ class Model(Learnt):
 
     def predict(
         self,
-        graph: GraphLike | PartitionedGraph,
+        graph: GraphLike | PartitionedGraph | None,
         labels: LabelsLike | None = None,
         attributes: AttributesLike | None = None,
         *,
@@ -93,6 +93,7 @@ class Model(Learnt):
         min_confidence: float = 0.0,
         precision: float | None = None,
         allow_drift: bool = False,
+        text_model: TextModelLike = None,
         threads: int | None = None,
         memory: int | str | None = None,
         client: Client | None = None,
@@ -111,6 +112,8 @@ class Model(Learnt):
                 f"`{option}` applies to classes, and this model "
                 f"{'ranks nodes' if self.rankings else 'predicts numbers'}."
             )
+        for encoder in self._encoding.sentences if self._encoding else ():
+            encoder.model.find_at(text_model)
         usual = self.training.choices["label_time"] if label_time is None else None
         choices = LabelChoices(
             label_column=label_column,
@@ -129,6 +132,7 @@ class Model(Learnt):
             checked=checked,
             only=only,
             client=client,
+            text_model=text_model,
             seed=self.seed,
             date_order=self.training.choices["date_order"],
             reading=_reading_of(self),

@@ -20,7 +20,16 @@ from suffuse.read.files import PathLike, given
 from suffuse.read.nodes.label_table import LabelChoices
 from suffuse.tasks.joining import joined
 from suffuse.tasks.labelling.results import AnyGraph, InParts, Result
-from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike, Resources
+from suffuse.typing import (
+    AttributesLike,
+    Client,
+    GraphLike,
+    LabelsLike,
+    MarksLike,
+    OnlyLike,
+    Resources,
+    TextModelLike,
+)
 from suffuse.write import charts, pages
 from suffuse.write.files import check_output
 
@@ -148,6 +157,7 @@ def regression_of(prediction: Prediction, n_new: int | None = None) -> Regressio
 
 class RegressOptions(Resources, total=False):
     attributes: AttributesLike | None
+    text_model: TextModelLike
     checked: LabelsLike | None
     value_column: Column | None
     coverage: float
@@ -161,7 +171,7 @@ class RegressOptions(Resources, total=False):
 
 @overload
 def regress(
-    graph: GraphLike,
+    graph: GraphLike | None,
     values: LabelsLike | None = None,
     *,
     client: None = None,
@@ -180,7 +190,7 @@ def regress(
     **options: Unpack[RegressOptions],
 ) -> PartitionedRegression: ...
 def regress(
-    graph: GraphLike | PartitionedGraph,
+    graph: GraphLike | PartitionedGraph | None,
     values: LabelsLike | None = None,
     *,
     attributes: AttributesLike | None = None,
@@ -192,6 +202,7 @@ def regress(
     static_edges: bool = False,
     only: OnlyLike | None = None,
     quick: bool = False,
+    text_model: TextModelLike = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -212,6 +223,7 @@ def regress(
         static_edges: Edges with no times were there before every label.
         only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         quick: Use only short walks and the attributes: the least work that is still good.
+        text_model: The sentence encoder, as in `classify`.
         seed: The random seed.
         threads: The thread count; by default, all cores.
         memory: A limit for the whole process, such as "6GB".
@@ -237,6 +249,7 @@ def regress(
         must_predict=True,
         only=only,
         client=client,
+        text_model=text_model,
         seed=seed,
         static_edges=static_edges,
     )

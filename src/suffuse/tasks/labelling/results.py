@@ -47,6 +47,12 @@ def evidence_line(evidence: pl.DataFrame) -> str:
     return f"Weight of evidence: {', '.join(f'{source} {weight:.0%}' for source, weight in leading)}"
 
 
+def attributes_line(data: Dataset) -> str:
+    sentences = data.cache["encoding"].sentences if "encoding" in data.cache else []
+    model = f"; text also by its meaning, with {sentences[0].model.name}" if sentences else ""
+    return f"Attributes, as read: {describe_kinds(data.kinds)}{model}"
+
+
 def relations_line(feature: EdgeFeature) -> str:
     weights = ", ".join(
         f"{name} {weight:.2g}" for name, weight in zip(feature.relations, feature.weights, strict=True)
@@ -129,7 +135,7 @@ class Result(Summarised, Generic[AnyGraph]):
             yield f"New since the fit: {counted(self._n_new, 'node')}"
         elif not self._prediction.is_applied:
             if self._data.kinds:
-                yield f"Attributes, as read: {describe_kinds(self._data.kinds)}"
+                yield attributes_line(self._data)
             if (edges := self._prediction.edges) is not None and edges.reading != AS_READ:
                 yield f"Held-out labels chose to read the edges' {edges.lone_number} as {edges.reading}"
         if (

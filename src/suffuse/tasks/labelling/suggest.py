@@ -35,7 +35,16 @@ from suffuse.read.files import given
 from suffuse.read.lookalikes import MeasurementsError
 from suffuse.read.nodes.label_table import CHECK, CHECK_COLUMN, LabelChoices
 from suffuse.tasks.joining import own_tables, with_own_columns
-from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike
+from suffuse.typing import (
+    AttributesLike,
+    ClassesLike,
+    Client,
+    GraphLike,
+    LabelsLike,
+    MarksLike,
+    OnlyLike,
+    TextModelLike,
+)
 
 # `bias.py suggest` chose these. More columns tell more regions apart, and each costs a share of every step.
 _WIDTHS = ((10_000, 128), (200_000, 64))  # most nodes, columns
@@ -214,7 +223,7 @@ class Suggestions:
 
 def _most_useful(data: Dataset, settings: Settings, count: int) -> pl.DataFrame:
     is_enough = data.labels.n_labelled >= (least_values(settings.coverage) if settings.kind is Numeric else 1)
-    prediction = Prediction.fitted(data, settings) if is_enough else None
+    prediction = Prediction.fitted(data, settings) if is_enough or data.labels.descriptions else None
     rows = Suggester(prediction.given if prediction else with_edge_feature(data)[0], prediction, count).rows()
     table = pl.DataFrame({"node": data.graph.ids.take(rows), "rank": np.arange(1, len(rows) + 1)})
     if prediction is None:
@@ -240,12 +249,13 @@ def _random_check(data: Dataset, count: int) -> pl.DataFrame:
 
 
 def suggest(
-    graph: GraphLike | PartitionedGraph,
+    graph: GraphLike | PartitionedGraph | None,
     labels: LabelsLike | None = None,
     top: int = 20,
     *,
     check: int | None = None,
     attributes: AttributesLike | None = None,
+    classes: ClassesLike = None,
     label_column: Column | None = None,
     value_column: Column | None = None,
     label_format: str | None = None,
@@ -255,6 +265,7 @@ def suggest(
     static_edges: bool = False,
     only: OnlyLike | None = None,
     quick: bool = False,
+    text_model: TextModelLike = None,
     seed: int = 0,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -268,6 +279,8 @@ def suggest(
         top: The size of the batch.
         check: Draw this many unlabelled nodes at random instead. With their labels, they measure any job.
         attributes: Tables or a matrix about the nodes, as `classify` takes them.
+        classes: The names of the classes: a list, a mapping to descriptions, a frame or a path. With a column of
+            text among the attributes, a class then needs no label.
         label_column: The column of `labels` that holds them. It is never used as an attribute.
         value_column: The column of known numbers, to pick nodes for `regress`.
         label_format: "pairs", "lists" or "indicators", as in `classify`.
@@ -277,6 +290,7 @@ def suggest(
         static_edges: Edges with no times were there before every label.
         only: The nodes that matter, as ids, a path or a frame. The others are walked through, and not reported.
         quick: Use only short walks and the attributes: the least work that is still good.
+        text_model: The sentence encoder, as in `classify`.
         seed: The random seed.
         threads: The thread count; by default, all cores.
         memory: A limit for the whole process, such as "6GB".
@@ -301,6 +315,8 @@ def suggest(
         choices,
         only=only,
         client=client,
+        classes=classes,
+        text_model=text_model,
         seed=seed,
         static_edges=static_edges,
         needs_labels=False,

@@ -1,0 +1,1 @@
+"""What a pretrained sentence encoder makes of prose. Its libraries load only when a job has some."""
