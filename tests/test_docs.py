@@ -35,7 +35,8 @@ def test_examples_run(page, demo, tmp_path, capfd, request):
 def test_links_and_flags_exist(page):
     text = page.read_text("utf-8")
     for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
-        assert (target := page.parent / path).exists()
+        target = page.parent / path
+        assert target.exists()
         headings = (
             re.sub(r"[^\w\s#]", "", target.read_text("utf-8").lower().replace("-", " ")) if anchor else ""
         )

@@ -12,7 +12,6 @@ from suffuse.features.attributes import FAR, HOP, NEAR, OWN, SECOND_HOP, SMOOTHI
 from suffuse.features.embeddings import EMBEDDING, JOINT, NEAR_EMBEDDING, SPECTRAL, EmbeddingFeature
 from suffuse.learn.folds import Folds
 from suffuse.learn.stack.regressions import (
-    FEW_LABELS,
     LEAST_TO_REGRESS,
     QUICK,
     TOO_FEW,
@@ -40,6 +39,7 @@ _FINDING_STEPS, _FEW_FINDING_STEPS = 30, 8
 _MANY_KNOWN, _NODES_FOR_EACH = 200, 100  # With so many known nodes, and so close, a short fixed walk does.
 _SNAPSHOTS, _FEW_SNAPSHOTS = 64, 6
 
+FEW_LABELS = 60  # a class; with so few, predictions teach more about the attributes than labels do
 _MIXING_DEGREE = 10  # With more entries a node, short walks reach every node.
 _MOST_EMBEDDED = 100_000  # nodes; beyond them, an embedding would take far longer than the walks
 _NARROW_EMBEDDING, WIDEST_EMBEDDING = 32, 96

@@ -26,7 +26,6 @@ from suffuse.learn.stack.sources import Evidence, Source
 ROLES, OWN_ATTRIBUTES = "roles", "own attributes"
 TOO_LARGE, TOO_FEW, QUICK = "the job is too large", "too few nodes are known", "the job is to be quick"
 LEAST_TO_REGRESS, _LEAST_FOR_TREES = 50, 200  # known nodes; with fewer, the fit is noise
-FEW_LABELS = 60  # a class; with so few, predictions teach more about the attributes than labels do
 _LEAST_FOR_EACH_ROLE = 8  # labels a class; roles have three inputs for each class
 _MOST_ROLE_COLUMNS = 128  # The regression's cost is cubic in the classes.
 _MOST_KERNEL_WORK = 2e8 * LANDMARKS  # nodes times landmarks times dimensions: a few seconds

@@ -20,7 +20,7 @@ from suffuse.engine.rows import Rows
 from suffuse.errors import InputError, show, show_some
 from suffuse.features.attributes import FAR, HOP, NEAR, OWN, AttributeFeature, require_meaning
 from suffuse.learn.folds import Folds
-from suffuse.learn.stack.regressions import FEW_LABELS, Job, Regressed, Training
+from suffuse.learn.stack.regressions import Job, Regressed, Training
 from suffuse.learn.stack.sources import Evidence
 
 SELF_TAUGHT = "texts like the class"
@@ -28,6 +28,7 @@ SELF_TAUGHT = "texts like the class"
 _VOTERS, _DIMENSIONS, _PENALTY, _ROUNDS = 5000, 64, 0.01, 3
 _NAME_WEIGHT = 2.0  # A name that the labels bear out counts as the root of this many labels would.
 _BORNE_OUT = (1.5, 3.0)  # in standard errors: between them, the names' weight rises
+_FEW = 10  # labels of some class; with more, the other sources and the student do better alone
 _FOLDS = 5
 
 
@@ -90,7 +91,7 @@ class _Voters:
             means -= means.sum(axis=0) / np.count_nonzero(counts) * (counts > 0)
         weights = np.where(counts > 0, self._name_weight(near, truth), 1)
         scores: Floats = self._near @ unit_rows(weights * self._names + np.sqrt(counts) * unit_rows(means)).T
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS if counts.mean() < _ROUNDS else 1):  # More labels start it close enough.
             sure = _surest(scores)
             design = np.vstack([self._design[sure], self.design(inputs)])
             wanted = np.vstack([np.eye(len(counts))[scores[sure].argmax(axis=1)], truth]).astype(np.float32)
@@ -114,7 +115,7 @@ class SelfTaught(Regressed):
             job.has_meaning and isinstance(target, Classes) and target.exclusive and target.n_classes > 1
         ):
             return False
-        return target.times is None and bool(target.class_sizes.min() <= FEW_LABELS)
+        return target.times is None and bool(target.class_sizes.min() <= _FEW)
 
     @classmethod
     def fit(cls, training: Training) -> Evidence:
