@@ -30,6 +30,8 @@ from .tasks.labelling.backtest_result import Backtest as Backtest
 from .tasks.labelling.classification import Classification as Classification
 from .tasks.labelling.classification import PartitionedClassification as PartitionedClassification
 from .tasks.labelling.classify import classify as classify
+from .tasks.labelling.classify_edges import EdgeClassification as EdgeClassification
+from .tasks.labelling.classify_edges import classify_edges as classify_edges
 from .tasks.labelling.evaluate import evaluate as evaluate
 from .tasks.labelling.evaluate import signature as signature
 from .tasks.labelling.evaluate import walk_length_bound as walk_length_bound

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.assess.answers import PREDICTED
-from suffuse.assess.prediction import ASK_FOR_A_CHECK, Prediction
+from suffuse.assess.prediction import Prediction, ask_for_a_check
 from suffuse.dataset.classes import Classes
 from suffuse.dataset.comparison import effective_count
 from suffuse.dataset.labels import Labels
@@ -100,7 +100,7 @@ def _basis_of(prediction: Prediction) -> str:
         int(max(prediction.given.target.checked.sum(), prediction.held_out.target.checked.sum())),
     )
     left_blank = f"; {blanks:,} more were left blank" if blanks else ""
-    return f"by a random check of {counted(count, 'node')}{left_blank}"
+    return f"by a random check of {counted(count, prediction.data.noun)}{left_blank}"
 
 
 @dataclass(frozen=True)
@@ -144,6 +144,7 @@ class Estimate:
     _disputed: float = field(repr=False, compare=False)
     _figures: ClassFigures = field(repr=False, compare=False)
     _classes: pl.Series = field(repr=False, compare=False)
+    _noun: str = field(default="node", repr=False, compare=False)
 
     @classmethod
     def of(
@@ -195,7 +196,7 @@ class Estimate:
         """The held-out accuracy beside the baseline, in words."""
         return (
             f"Cross-validated {'micro-F1' if multi_label else 'accuracy'}: {self.accuracy:.1%} on "
-            f"{self.n_held_out:,} held-out nodes; guessing the commonest class: {self.baseline:.1%}"
+            f"{self.n_held_out:,} held-out {self._noun}s; guessing the commonest class: {self.baseline:.1%}"
         )
 
     def _class_lines(self) -> list[str]:
@@ -243,9 +244,9 @@ class Estimate:
         """The whole estimate in words, as the command's summary gives it."""
         measure = "micro-F1" if multi_label else "accuracy"
         if self.expected_accuracy is None or self.margin is None:
-            figure = f"No {measure} is stated, since {self._basis}. {ASK_FOR_A_CHECK}"
+            figure = f"No {measure} is stated, since {self._basis}. {ask_for_a_check(self._noun)}"
         else:
-            figure = f"Expected {measure} on the predicted nodes: {self.expected_accuracy:.1%}, give or take "
+            figure = f"Expected {measure} on the predicted {self._noun}s: {self.expected_accuracy:.1%}, give or take "
             figure += f"{100 * self.margin:.1f} points{self._basis and ', ' + self._basis}"
         found = [
             figure,
@@ -364,9 +365,14 @@ def trial_of(prediction: Prediction) -> Trial:
 
 def _statement(prediction: Prediction, trial: Trial) -> Statement:
     """State the mean confidence of a sample's predictions, which the tested rows have calibrated."""
-    (held, weights), check = prediction.tested, prediction.check
+    (held, weights), check, noun = prediction.tested, prediction.check, prediction.data.noun
     if prediction.bias.lie_together:
-        return Statement(None, None, "the labelled nodes lie together, and say little of the others")
+        return Statement(
+            None,
+            None,
+            f"the labelled {noun}s {'lie together' if noun == 'node' else 'are no fair sample'}, and say "
+            "little of the others",
+        )
     made, accuracy = prediction.answers(prediction.sample), trial.accuracy_of(trial.deciding)
     chances = made.figures[run_starts(made.rows) & (made.statuses == PREDICTED), 0]
     expected = (
@@ -398,7 +404,7 @@ def _statement(prediction: Prediction, trial: Trial) -> Statement:
         return Statement(
             None,
             None,
-            f"too few labels speak for the other nodes (the margin would be {100 * margin:.0f} points)",
+            f"too few labels speak for the other {noun}s (the margin would be {100 * margin:.0f} points)",
         )
     return Statement(expected, margin, basis)
 
@@ -410,7 +416,10 @@ def estimate_classes(prediction: Prediction) -> Estimate | None:
     alone = held.graph_alone
     alone = alone if alone is None or prediction.factors is None else alone * prediction.factors
     trial = trial_of(prediction)
-    return Estimate.of(trial, labels, _statement(prediction, trial), prediction.bias, alone)
+    return replace(
+        Estimate.of(trial, labels, _statement(prediction, trial), prediction.bias, alone),
+        _noun=prediction.data.noun,
+    )
 
 
 def held_out_values(prediction: Prediction) -> tuple[Floats, Floats]:

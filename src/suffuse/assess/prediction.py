@@ -48,9 +48,13 @@ from suffuse.learn.trust.corrections import NOT_COMPARED, LabelBias
 from suffuse.learn.trust.precision import least_confidence
 from suffuse.learn.trust.survey import SAMPLED_NODES, Familiar, Survey
 
-ASK_FOR_A_CHECK = "To measure any job, label the nodes that suggest --check 100 draws"
 _FOLDS = 5  # More would learn from more labels, and cost a walk each.
 _ROWS_AT_ONCE = 2**20  # bounds the memory of a table in the making
+
+
+def ask_for_a_check(noun: str = "node") -> str:
+    command = "suggest" if noun == "node" else "classify-edges"
+    return f"To measure any job, label the {noun}s that {command} --check 100 draws"
 
 
 @dataclass(eq=False)
@@ -277,10 +281,12 @@ class Prediction:
             or not held.scores.any()
         ):
             why = (
-                "the labelled nodes are no fair sample: "
+                f"the labelled {self.data.noun}s are no fair sample: "
                 f"{' and '.join(self.bias.differences or ['they are too few, or have base rates'])}"
             )
-            raise InputError(f"`precision` cannot be certified, since {why}. {ASK_FOR_A_CHECK}.")
+            raise InputError(
+                f"`precision` cannot be certified, since {why}. {ask_for_a_check(self.data.noun)}."
+            )
         held = held.take(nonzero_rows(held.scores))
         if code is None:
             rows, classes, chances = self.confidence.decide(

@@ -61,7 +61,7 @@ def _documents(folder: Path, seed: int) -> None:
 def _payments(folder: Path, seed: int, threads: int | None) -> None:
     import polars as pl
 
-    later, cases = suffuse.example_payments(seed)
+    later, cases = suffuse.example_payments(seed, labelled=True)
     tables = {
         "payments": later.filter(pl.col("date") < pl.col("date").max()),
         "payments-next-day": later,
@@ -76,6 +76,7 @@ def _payments(folder: Path, seed: int, threads: int | None) -> None:
         ["backtest", *given, "-o", str(folder / "backtest.csv")],
         ["review", *given, "--class", "fraud", "--save", model, "-o", today],
         ["review", paths["payments-next-day"], "--load", model, "--class", "fraud", "--seen", today],
+        ["classify-edges", paths["payments"], "--label-column", "is_fraud", "-o", str(folder / "scored.csv")],
     )
     listed = result.review("fraud", _REVIEWED).select("node", "probability", "reason_1").iter_rows()
     lines = (

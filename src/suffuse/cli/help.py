@@ -11,7 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 from suffuse.errors import InputError
 
 TASKS = {
-    "Label nodes": ("classify", "find", "suggest", "regress", "review"),
+    "Label nodes or edges": ("classify", "classify-edges", "find", "suggest", "regress", "review"),
     "Check labels": ("explain", "audit", "evaluate", "backtest"),
     "Look round a seed": ("rank", "cluster", "profile"),
     "Embed and link": ("embed", "similar", "links", "knn", "recommend"),

@@ -36,7 +36,12 @@ class FitFlags(options.ModelFlags, options.TimeFlags):
         if self.allow_drift and self.load is None:
             raise InputError("--allow-drift applies only with --load.")
         if self.load is None:
-            return (suffuse.classify if task == "classify" else _regress)(**inputs, **fitting)
+            tasks: dict[str, Any] = {
+                "classify": suffuse.classify,
+                "regress": _regress,
+                "classify-edges": _classify_edges,
+            }
+            return tasks[task](**inputs, **fitting)
         del inputs["static_edges"]
         return self.loaded(task, **fitting, seed=inputs.pop("seed")).predict(
             **inputs, allow_drift=self.allow_drift
@@ -138,6 +143,67 @@ def classify(
             say(f"Wrote the graph with its predictions to {output}")
         else:
             _write_table(result, output, join, probabilities=probabilities)
+        _write_report(result, report)
+
+
+def _classify_edges(*, graph: Any, static_edges: bool, **others: Any) -> Any:
+    return suffuse.classify_edges(graph, **others)
+
+
+def _edge_job(
+    job: JobFlags, model: FitFlags, edges: str | None, labels: str | None, rates: Any, **others: Any
+) -> Any:
+    if edges is None or job.network.points or job.label_flags.label_format or job.label_flags.label_split:
+        raise InputError("Labels on edges need EDGES as a table, with one label a row.")
+    return model.run(
+        "classify-edges", job.inputs(edges, labels) | others, base_rates=options.base_rates_of(rates)
+    )
+
+
+def classify_edges(
+    edges: Annotated[str, Argument(metavar="EDGES", help="A table of edges, such as payments; - for stdin.")],
+    labels: Annotated[
+        str | None,
+        Argument(metavar="LABELS", help="A table of the edges' ids and labels, unless EDGES holds them."),
+    ] = None,
+    *,
+    output: options.Output = None,
+    report: options.Report = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    check: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Write this many random rows instead, to label as --checked."),
+    ] = None,
+    precision: options.Precision = None,
+    min_confidence: options.MinConfidence = 0.0,
+    base_rate: options.BaseRates = None,
+    scale: options.ScaleFlags,
+    job: JobFlags,
+    model: FitFlags,
+) -> None:
+    """Label every row of a table of edges.
+
+    Writes your table, with predicted, confidence and status.
+
+    \b
+    suffuse classify-edges payments.csv --label-column is_fraud --save model.npz -o scored.csv
+    suffuse classify-edges more_payments.csv --load model.npz -o scored.csv
+    """
+    paths = model.paths(*job.paths, edges, labels)
+    if scale.on_cluster:
+        raise InputError("classify-edges does not run on a cluster. Run it on one machine.")
+    suffuse.check_output(output, "table", paths)
+    suffuse.check_output(report, "report", paths)
+    options.limit_rows(output, check)
+    with suffuse.connect(memory=scale.memory):
+        result = _edge_job(
+            job, model, edges, labels, base_rate, min_confidence=min_confidence, precision=precision
+        )
+        say_summary(result)
+        model.write(result)
+        options.write(
+            result.draw_check(check) if check else result.to_frame(probabilities=probabilities), output
+        )
         _write_report(result, report)
 
 

@@ -83,8 +83,8 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _name in COMMANDS:
-    _module = next(each for each in _MODULES if inspect.isfunction(getattr(each, _name, None)))
-    app.command(_name, cls=Command)(with_option_groups(getattr(_module, _name)))
+    _found = (getattr(each, _name.replace("-", "_"), None) for each in _MODULES)
+    app.command(_name, cls=Command)(with_option_groups(next(filter(inspect.isfunction, _found))))
 
 
 def _limit_library_threads(arguments: Sequence[str]) -> None:

@@ -48,6 +48,8 @@ class Dataset:
     # What depends on no label. Copies with other labels share it, so that folds do not work it out again.
     cache: dict[Hashable, Any] = field(default_factory=dict)
 
+    edges: Any = None  # the `EdgeRows`, where the rows are edges and the walk has no steps
+    nodes_at_ends: NodeTable | None = None  # of those edges
     # The user's names for all this.
     graph: Any = None  # a `Graph` or a `PartitionedGraph`, with any nodes that only other inputs name
     labels: Labels = NO_LABELS
@@ -78,6 +80,11 @@ class Dataset:
 
     def including(self, nodes: pl.Series) -> "Dataset":
         return self.extended(encode(nodes.filter(self.graph.ids.find(nodes) < 0))[0])
+
+    @property
+    def noun(self) -> str:
+        """What a row is called."""
+        return "node" if self.edges is None else "edge"
 
     @property
     def all_ids(self) -> Ids:

@@ -90,7 +90,7 @@ def _read(source: Any, reading: GraphReading, client: Any) -> Any:
     return edges if reading.as_of is None else edges.as_of(reading.as_of)
 
 
-def _note_graph(graph: Any, path: File) -> None:
+def note_graph(graph: Any, path: File) -> None:
     if graph._events is not None:
         edges = counted(graph.n_events, "event")
     elif graph.directed:
@@ -112,7 +112,7 @@ def open_graph(source: Any, reading: GraphReading, client: Any = None) -> Any:
         own = {"weight": None, "unweighted": False} | own
     graph = _read(source, overridden(reading, own), client)
     if isinstance(source, File):
-        _note_graph(graph, source)
+        note_graph(graph, source)
     return graph
 
 

@@ -45,6 +45,7 @@ class EventBatch:
     numbers: dict[str, Floats]
     categories: dict[str, Coded]
     relations: Coded
+    lines: Ints  # in its file or frame
     rival_times: dict[str, Floats] = field(
         default_factory=dict
     )  # by order of day and month, while that is open
@@ -56,7 +57,7 @@ class EventBatch:
         return len(self.edges.sources)
 
     def __sizeof__(self) -> int:
-        return self.edges.__sizeof__() + len(self) * (9 + 4 * len(self.numbers) + len(self.categories))
+        return self.edges.__sizeof__() + len(self) * (13 + 4 * len(self.numbers) + len(self.categories))
 
     def values_of(self, column: str, level: str | float | None = None) -> Array | None:
         """A column of numbers; or whether each event has a level. None, if this batch's table lacks the column."""
@@ -74,6 +75,7 @@ class EventBatch:
             {name: each[kept] for name, each in self.numbers.items()},
             {name: Coded(codes[kept], levels) for name, (codes, levels) in self.categories.items()},
             Coded(self.relations.codes[kept], self.relations.levels),
+            self.lines[kept],
         )
 
     def renumbered(self, rows: Ints) -> "EventBatch":

@@ -8,6 +8,7 @@ from suffuse.dataset.training import TrainingSet
 from suffuse.engine.arrays import Floats
 from suffuse.errors import read_by
 from suffuse.features.attributes import AttributeFeature
+from suffuse.features.edge_inputs import EdgeInputs
 from suffuse.features.edges import EdgeFeature
 from suffuse.features.nearest import with_nearest_rows
 from suffuse.learn.folds import HeldOut
@@ -51,7 +52,11 @@ class Learnt:
     @property
     def _encoding(self) -> "Encoding | None":
         stack = self.rankings[0].stack if self.rankings else self.stack
-        features = (each for each in (stack.features if stack else ()) if isinstance(each, AttributeFeature))
+        features = (
+            each
+            for each in (stack.features if stack else ())
+            if isinstance(each, AttributeFeature | EdgeInputs)
+        )
         return next((each.encoding for each in features), None)
 
     def _prepared(self, data: Dataset) -> Dataset:

@@ -26,6 +26,7 @@ from suffuse.engine.fitting.ridge import KernelRidge, Ridge
 from suffuse.errors import InputError, type_name
 from suffuse.features.attributes import AttributeFeature
 from suffuse.features.degrees import DegreeFeature
+from suffuse.features.edge_inputs import EdgeInputs
 from suffuse.features.edges import EdgeFeature
 from suffuse.features.embeddings import EmbeddingFeature, JointFeature
 from suffuse.features.encoders import Gaps
@@ -41,6 +42,7 @@ from suffuse.learn.methods.auto import Auto, Numeric
 from suffuse.learn.methods.cuts import AndersenLang, Harmonic, Joachims, Zhou
 from suffuse.learn.methods.finder import Finder, Ranking
 from suffuse.learn.methods.fixed import HeatKernel, Ppr
+from suffuse.learn.methods.on_edges import OnEdges
 from suffuse.learn.stack.plan import SOURCES
 from suffuse.learn.stack.regressions import Regressed
 from suffuse.learn.stack.sources import Degrees, Predicted, Prior, Stack, Walked
@@ -74,6 +76,8 @@ _PARTS: dict[str, tuple[type, str]] = {
     "Zhou": (Zhou, "damping rounding tau"),
     "AndersenLang": (AndersenLang, "damping rounding"),
     "Joachims": (Joachims, "rounding"),
+    "OnEdges": (OnEdges, ""),
+    "EdgeInputs": (EdgeInputs, "names mixes loss numbers categories has_times encoding embeds moments"),
     "Numeric": (Numeric, "quick"),
     "Classes": (Classes, _TARGET),
     "ClassSets": (ClassSets, _TARGET),

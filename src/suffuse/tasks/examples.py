@@ -12,6 +12,7 @@ from suffuse.tasks.vectors.points import knn_graph
 _FIRST_DAY, _DAYS, _ACCOUNTS, _PAYMENTS = date(2024, 1, 1), 121, 3000, 30_000
 _RINGS, _RING_SIZE, _MULES = 30, 5, 60
 _REVIEWED = (0.25, 0.5)  # of honest and of fraudulent accounts
+_PAYMENTS_REVIEWED, _DELAY = 0.3, 7  # A share of the payments gets a label, after some days.
 _PER_CLASS = 5  # few enough for one person to label
 _SIDE, _DARKEST = 8, 16  # an image's pixels along a side, and their highest value
 
@@ -63,17 +64,28 @@ def generated_payments(rng: np.random.Generator) -> tuple[pl.DataFrame, pl.DataF
     mules = chosen[:_MULES]
     rings = chosen[_MULES:][np.argsort(active[chosen[_MULES:]])].reshape(_RINGS, -1)
     active[rings] = active[rings].max(axis=1, keepdims=True)
-    parts = [_everyday(rng, opened), *(_ring(rng, members, active[members[0]]) for members in rings)]
+    honest = _everyday(rng, opened)
+    parts = [_ring(rng, members, active[members[0]]) for members in rings]
     parts += [_mule(rng, each, active[each], int(np.searchsorted(opened, active[each]))) for each in mules]
     is_fraud = np.isin(np.arange(_ACCOUNTS), chosen)
     decided = (active + rng.uniform(10, 30, _ACCOUNTS)).astype(int)
-    payments = pl.concat(parts).sort("date", maintain_order=True)
+    payments = pl.concat([honest, *parts]).with_columns(is_fraud=pl.int_range(pl.len()) >= len(honest))
+    payments = payments.sort("date", maintain_order=True)
     reviewed = (rng.random(_ACCOUNTS) < np.take(_REVIEWED, is_fraud)) & (decided < _DAYS - 1)
     reviewed &= np.isin(
         np.arange(_ACCOUNTS), payments.filter(pl.col("date") < _DAYS - 1)["payer", "payee"].to_numpy()
     )
     cases = pl.DataFrame(
         {"account": np.arange(_ACCOUNTS), "label": np.where(is_fraud, "fraud", "ok"), "decided": decided}
+    )
+
+    is_known = (rng.random(len(payments)) < _PAYMENTS_REVIEWED) & (
+        payments["date"] < _DAYS - _DELAY
+    ).to_numpy()
+    payments = payments.select(
+        pl.format("P{}", pl.int_range(pl.len()).cast(pl.String).str.zfill(5)).alias("id"),
+        pl.exclude("is_fraud"),
+        is_fraud=pl.when(pl.Series(is_known)).then(pl.col("is_fraud").cast(pl.Int64)),
     )
 
     def named(*columns: str) -> pl.Expr:
@@ -119,13 +131,14 @@ def example(seed: int = 0) -> tuple[Graph, pl.DataFrame, pl.DataFrame]:
     return knn_graph(left), pl.DataFrame({"node": rows, "label": digits[rows]}), attributes
 
 
-def example_payments(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
+def example_payments(seed: int = 0, *, labelled: bool = False) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Generated payments among 3,000 accounts over four months, and the cases that analysts would have closed.
 
     Rings of fraudulent accounts pass round sums among themselves, and mules collect many small payments.
 
     Args:
         seed: The random seed.
+        labelled: Give the payments an `id`, and a column `is_fraud` that is filled in for some.
 
     Returns:
         A frame of payer, payee, amount, channel and date; and one of account, label and the day it was decided.
@@ -135,4 +148,5 @@ def example_payments(seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
         >>> cases.columns
         ['account', 'label', 'decided']
     """
-    return generated_payments(random_generator(seed))
+    payments, cases = generated_payments(random_generator(seed))
+    return payments if labelled else payments.drop("id", "is_fraud"), cases

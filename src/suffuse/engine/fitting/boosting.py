@@ -9,7 +9,7 @@ from suffuse.engine.arrays import Array, Floats, Ints
 from suffuse.engine.compiling import kernel
 from suffuse.engine.threads import stop_if_abandoned
 
-_ROUNDS, _RATE = 50, 0.12  # Twice the rounds at half the rate are no better in `attributes.py accuracy`.
+ROUNDS, _RATE = 50, 0.12  # Twice the rounds at half the rate are no better in `attributes.py accuracy`.
 _BINS, _LEAST_IN_LEAF, _RIDGE = 64, 10, 1.0
 _SKETCHED = 6  # outputs
 _COLUMN_SHARE = 0.5  # Each tree sees this share of the inputs, which saves time and overfits less.
@@ -114,13 +114,17 @@ def depth_for(n_rows: int) -> int:
 
 def _sketched(slopes: Floats, bends: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Among many outputs, a few random mixes choose the cuts nearly as well (Iosipoi and Vakhrushev, 2022)."""
+    if slopes.shape[1] == 2 and np.allclose(slopes[:, 0], -slopes[:, 1]):  # Of two classes, one says it all.
+        return slopes[:, :1], bends[:, :1]
     if slopes.shape[1] <= 2 * _SKETCHED:
         return slopes, bends
     mixes = rng.standard_normal((slopes.shape[1], _SKETCHED))
     return slopes @ mixes, bends @ mixes**2
 
 
-def fit_trees(inputs: Floats, start: Floats, derivatives: Derivatives, depth: int, seed: int) -> Trees:
+def fit_trees(
+    inputs: Floats, start: Floats, derivatives: Derivatives, depth: int, seed: int, rounds: int = ROUNDS
+) -> Trees:
     """Newton's boosting, from the sums `start`, which all rows share."""
     rng = np.random.default_rng(seed)
     (n_rows, width) = inputs.shape
@@ -130,19 +134,19 @@ def fit_trees(inputs: Floats, start: Floats, derivatives: Derivatives, depth: in
     bins = np.array([np.searchsorted(*pair) for pair in zip(edges, by_column, strict=True)], np.uint8)
     limits = edges + np.float32(1e-5)  # so that rounding moves no row across a cut
     limits[:, -1] = np.inf
-    columns = np.zeros((_ROUNDS, 2**depth - 1), np.uint32)
-    cuts = np.full((_ROUNDS, 2**depth - 1), _BINS - 1)
-    values = np.zeros((_ROUNDS, 2**depth, outputs), np.float32)
+    columns = np.zeros((rounds, 2**depth - 1), np.uint32)
+    cuts = np.full((rounds, 2**depth - 1), _BINS - 1)
+    values = np.zeros((rounds, 2**depth, outputs), np.float32)
     totals = np.tile(start, (n_rows, 1))
     leaves = np.empty(n_rows, np.int64)
-    for tree in range(_ROUNDS):
+    for tree in range(rounds):
         stop_if_abandoned()
         slopes, bends = derivatives(totals)
         terms = np.hstack([*_sketched(slopes, bends, rng), np.ones((n_rows, 1))])
         tried = np.sort(rng.permutation(width)[: max(1, round(_COLUMN_SHARE * width))])
         _grow(bins, tried, terms, columns[tree], cuts[tree], leaves)
-        members = 1.0 * (leaves == np.arange(2**depth)[:, None])
-        values[tree] = -_RATE * (members @ slopes) / (members @ bends + _RIDGE)
+        sums = np.array([np.bincount(leaves, each, 2**depth) for each in (*slopes.T, *bends.T)]).T
+        values[tree] = -_RATE * sums[:, :outputs] / (sums[:, outputs:] + _RIDGE)
         totals += values[tree][leaves]
     values[0] += start
     return Trees(columns, limits[columns, cuts], values)

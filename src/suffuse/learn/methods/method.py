@@ -32,6 +32,7 @@ class Fit:
     held_out: HeldOut | None = None  # if the method has them anyway
     rounded: Floats | None = None  # what picks a row's class, if not its scores
     stack: Stack | None = None  # the evidence that was weighed, if the method weighs any
+    differences: tuple[str, ...] = ()  # of the known rows from the others, if the method compared them
 
     @property
     def deciding(self) -> Floats:

@@ -12,7 +12,7 @@ from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.numbers import Numbers
 from suffuse.dataset.target import Loss, Target
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.engine.fitting.boosting import Trees, depth_for, fit_trees
+from suffuse.engine.fitting.boosting import ROUNDS, Trees, depth_for, fit_trees
 from suffuse.engine.fitting.ridge import LANDMARKS, KernelRidge, Ridge, fit_kernel_ridge, fit_ridge
 from suffuse.engine.rows import Rows
 from suffuse.engine.threads import run_tasks
@@ -65,6 +65,7 @@ class Training:
     seed: int
     data: Dataset | None = None  # with the `features`, for a source that also learns from the other nodes
     features: Sequence[Feature] = ()
+    groups: Ints | None = None  # Rows of one group are alike, and so are held out together.
 
 
 class FittedSource(Source):
@@ -188,6 +189,11 @@ class Boosted(Regressed):
     takes_all_threads = True
 
     @classmethod
+    def size_for(cls, n_rows: int) -> tuple[int, int]:
+        """The depth of the trees, and their count."""
+        return depth_for(n_rows), ROUNDS
+
+    @classmethod
     def obstacle(cls, job: Job) -> str | None:
         reasons = {
             QUICK: job.quick,
@@ -211,13 +217,16 @@ class Boosted(Regressed):
         count = _TREE_FOLDS if len(inputs) < _PLENTY else _TREE_FOLDS // 2
         folds = Folds.deal(training.strata[: len(inputs)], count, np.random.default_rng(training.seed))
 
+        if training.groups is not None and len(np.unique(training.groups % count)) == count:
+            folds = Folds(training.groups % count, count)
+
         def fit(fold: int) -> Trees:
             held = np.flatnonzero(folds.numbers == fold)
             derivatives = partial(loss.derivatives, truth=np.delete(values, held, axis=0))
             start = loss.constant().astype(np.float64)
-            depth = depth_for(len(inputs))
+            depth, rounds = cls.size_for(len(inputs))
             trees = fit_trees(
-                np.delete(inputs, held, axis=0), start, derivatives, depth, training.seed + fold
+                np.delete(inputs, held, axis=0), start, derivatives, depth, training.seed + fold, rounds
             )
             left_out[held] = loss.scores(trees.predict(inputs[held]))
             return trees

@@ -18,6 +18,7 @@ from suffuse.graph.ids import series_of
 from suffuse.read.columns import (
     Column,
     is_saved_index,
+    matching,
     named,
     names_a_reference,
     simplified,
@@ -65,6 +66,7 @@ class EventColumns:
     by_default: bool = False  # Nobody asked for the columns, so one with no name may hold the weights.
     fitted: Mapping[str, str] | None = None  # the kinds that a model's columns had
     as_numbers: bool = False  # The model's times were plain numbers.
+    aside: Sequence[Column] = ()  # They hold labels or answers, in the tables that have them.
     before: float | None = None  # Later rows are dropped as they are read.
 
     def __post_init__(self) -> None:
@@ -199,7 +201,12 @@ class EventReader:
         )
         picked = [self._locate(each, "columns") for each in listed(self.wanted.columns)]
         self._asked = [each for each in picked if each is not None]
-        taken = {self._time, self._relation, *self._asked}
+        aside = {
+            table.locate(each, "label_column")
+            for each in self.wanted.aside
+            if matching(table.header or (), str(each)) or str(each).isdigit()
+        }
+        taken = {self._time, self._relation, *self._asked, *aside}
         own = choose_edge_columns(table, wanted, unweighted=unweighted, events=taken)
         self.signed = True
         if self.wanted.by_default and table.header is None and len(own) == 2 and not unweighted:
@@ -219,7 +226,7 @@ class EventReader:
         self._ends = "-".join(table.header[at] for at in own[:2]) if table.header else "edges"
         if table.header:
             self._directions[tuple(table.header[at] for at in own[:2])] = None
-        self._free = free
+        self._free = [at for at in free if at not in aside]
         self._columns = [*own, *(at for at in free if at not in own)]
         return own, self._columns[len(own) :]
 
@@ -321,7 +328,12 @@ class EventReader:
             )
             relations = _coded(named.str.strip_chars().fill_null("(blank)"))
         batch = EventBatch(
-            edges, None if self._times is None else self._times.first, numbers, categories, relations
+            edges,
+            None if self._times is None else self._times.first,
+            numbers,
+            categories,
+            relations,
+            self._whole.lines.to_numpy(),
         )
         if self._times is not None and self._times.clock is not None and self._times.clock.in_doubt:
             batch = replace(batch, rival_times=self._times.readings)
@@ -371,9 +383,11 @@ class EventReader:
         )
 
 
-def _opened(
+def opened_part(
     part: Any, format: str | None, options: TextOptions, names: Sequence[Column | None]
 ) -> AbstractContextManager[Table]:
+    if isinstance(part, Table):
+        return nullcontext(part)
     if is_path(part):
         if (format := format_of(part, format)) not in TABLE_FORMATS or options.id_attribute is not None:
             raise InputError(
@@ -388,6 +402,10 @@ def _opened(
     )
 
 
+def parts_of_edges(given: Any) -> list[Any]:
+    return [part for each in listed(given) for part in (files_of(each) if is_path(each) else [each])]
+
+
 def are_plain(
     parts: Sequence[Any], format: str | None, options: TextOptions, ends: EdgeColumns, rules: EdgeRules
 ) -> bool:
@@ -396,7 +414,7 @@ def are_plain(
     for part in parts[:: 1 + len(parts) // _MOST_PEEKED]:
         with (
             collecting_warnings(),
-            _opened(part, format, options, [ends.source, ends.target, ends.weight]) as table,
+            opened_part(part, format, options, [ends.source, ends.target, ends.weight]) as table,
         ):
             if has_further_columns(table, ends, rules):
                 return False
@@ -417,10 +435,14 @@ def read_events(
 ) -> Graph:
     """From a path or a frame, or a list of these. With `or_plain`, tables of ends and weights give a plain graph."""
     sources = listed(given)
-    origin = ", ".join(origin_of(each) for each in sources if is_path(each)) or FRAME
-    parts = [part for each in sources for part in (files_of(each) if is_path(each) else [each])]
+    origins = (
+        each.origin if isinstance(each, Table) else origin_of(each) if is_path(each) else FRAME
+        for each in sources
+    )
+    origin = ", ".join(dict.fromkeys(origins))
+    parts = parts_of_edges(given)
     names = [ends.source, ends.target, ends.weight, wanted.time, wanted.relation]
-    tables: Iterable[Any] = (_opened(part, format, options, names) for part in parts)
+    tables: Iterable[Any] = (opened_part(part, format, options, names) for part in parts)
     with ExitStack() as stack:
         if len(parts) == 1:  # A pipe can be opened only once.
             table = stack.enter_context(next(iter(tables)))

@@ -27,10 +27,7 @@ from suffuse.read.values.words import truths
 CHECK_COLUMN, CHECK = "sample", "check"  # how `suggest` marks the rows of a check
 LABEL_FORMATS = ("pairs", "lists", "indicators")
 _LISTS = (list, set, np.ndarray)  # A cell of one of these types holds several labels.
-ON_EDGES = (
-    "Labels belong to nodes, and no table of edges holds them. To label the rows of such a table, make each row "
-    "a node: give it an id, and link that id to each of its two ends."
-)
+ON_EDGES = "These labels belong to nodes. To label the rows of a table of edges, use classify-edges."
 ALREADY_LABELLED = (
     "The check has nodes that were labelled already, so they are no random sample: {}. Draw a new one."
 )

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from suffuse.assess.estimate import Estimate, estimate_classes
-from suffuse.assess.prediction import ASK_FOR_A_CHECK, Prediction
+from suffuse.assess.prediction import Prediction, ask_for_a_check
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.partition import PartitionedScores
 from suffuse.dataset.nodes import seen_rows
@@ -104,13 +104,22 @@ class Classified(Result[AnyGraph]):
             consequence = (
                 "The stated figures allow for that"
                 if self._prediction.states_confidence
-                else "So no node has a confidence"
+                else f"So no {self._data.noun} has a confidence"
             )
             warn(
-                f"The labelled nodes are unlike the others: {' and '.join(estimate.differences)}. "
-                f"{consequence}. {ASK_FOR_A_CHECK}."
+                f"The labelled {self._data.noun}s are unlike the others: {' and '.join(estimate.differences)}. "
+                f"{consequence}. {ask_for_a_check(self._data.noun)}."
             )
         return estimate
+
+    def _probabilities(self) -> Floats:
+        prediction = self._prediction
+        with self._applied():
+            size = len(self._labels.classes) * self.graph.n_nodes
+            require_memory(2 * FLOAT64_BYTES * size, f"Holding {size:,} probabilities")
+            found = prediction.probabilities(np.arange(self.graph.n_nodes))
+            found[prediction.labelled.rows] = prediction.left_out_probabilities()
+        return found
 
     def _figure(self) -> Iterator[str]:
         if self.estimate is not None:
@@ -121,7 +130,10 @@ class Classified(Result[AnyGraph]):
                 "that suggest --check 100 draws"
             )
         elif len(self.classes) > 1:
-            yield f"No label could be held out, so there is no accuracy and no confidence. {ASK_FOR_A_CHECK}"
+            yield (
+                "No label could be held out, so there is no accuracy and no confidence. "
+                f"{ask_for_a_check(self._data.noun)}"
+            )
         if (precision := self._prediction.settings.precision) is not None:
             kept, others = (
                 self._counts.get("predicted", 0),
@@ -129,7 +141,7 @@ class Classified(Result[AnyGraph]):
             )
             yield (
                 f"For a precision of {precision:.0%}, with 90% certainty, {kept / max(1, others):.0%} of the "
-                "other nodes keep their label"
+                f"other {self._data.noun}s keep their label"
             )
         if (check := self._prediction.check) is not None and not self.multi_label:
             counts, rarest = (
@@ -156,7 +168,7 @@ class Classified(Result[AnyGraph]):
             yield f"Not learnt from: {counted(len(outliers), 'label')}, on {show_some(outliers)}"
 
     def __repr__(self) -> str:
-        nodes = counted(self.graph.n_nodes + len(self._labels.isolated), "node")
+        nodes = counted(self.graph.n_nodes + len(self._labels.isolated), self._data.noun)
         classes = counted(len(self._labels.classes), "class", "classes")
         method = f"{self.method} {describe(self.parameters)}".strip()
         return f"{type(self).__name__}({nodes}, {classes}, {self._labels.n_labelled:,} labelled, {method})"
@@ -186,14 +198,8 @@ class Classification(Classified[Graph]):
     @cached_property
     def probabilities(self) -> Floats:
         """Nodes by classes, calibrated. A labelled row holds what the other labels say of it; an unreachable, zeros."""
-        prediction = self._prediction
-        with self._applied():
-            size = len(self._labels.classes) * self.graph.n_nodes
-            require_memory(2 * FLOAT64_BYTES * size, f"Holding {size:,} probabilities")
-            found = prediction.probabilities(np.arange(self.graph.n_nodes))
-            found[prediction.labelled.rows] = prediction.left_out_probabilities()
-        isolated = len(self._labels.isolated)
-        return np.vstack([found, np.tile(prediction.commonness, (isolated, 1))]) if isolated else found
+        found, isolated = self._probabilities(), len(self._labels.isolated)
+        return np.vstack([found, np.tile(self._prediction.commonness, (isolated, 1))]) if isolated else found
 
     def shares(self) -> Floats:
         """The graph's nodes by classes: what picks each node's label, scaled to sum 1. Unreachable rows are zero."""

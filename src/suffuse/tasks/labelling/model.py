@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from suffuse.assess.drift import check_drift, check_newest_events, moved_columns
+from suffuse.assess.edge_prediction import EdgePrediction
 from suffuse.assess.prediction import Prediction
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dataset.building import build_dataset
 from suffuse.dataset.dataset import Dataset
+from suffuse.dataset.edge_labels import build_edge_dataset
 from suffuse.dataset.graphs import GraphReading, refuse_partitioned
 from suffuse.dataset.inputs import Inputs
-from suffuse.errors import InputError, counted, show_some
+from suffuse.errors import InputError, counted, read_by, show_some
+from suffuse.learn.methods.on_edges import OnEdges
 from suffuse.learn.model import Learnt
 from suffuse.learn.model_file import read_model
 from suffuse.learn.settings import Settings
@@ -22,6 +25,7 @@ from suffuse.read.edges.events import EventColumns
 from suffuse.read.files import PathLike, given, overridden
 from suffuse.read.nodes.label_table import LabelChoices
 from suffuse.tasks.labelling.classification import classification_of
+from suffuse.tasks.labelling.classify_edges import EdgeClassification
 from suffuse.tasks.labelling.find import found_by
 from suffuse.tasks.labelling.regress import regression_of
 from suffuse.typing import AttributesLike, Client, GraphLike, LabelsLike, MarksLike, OnlyLike, TextModelLike
@@ -47,8 +51,22 @@ def _reading_of(model: Learnt) -> GraphReading:
     return overridden(GraphReading(events=events, edge_attributes=True), given(model.edges.options))
 
 
+def _applied_to_edges(model: Learnt, inputs: Inputs, settings: Settings, allow_drift: bool) -> Any:
+    if inputs.only is not None:
+        raise InputError("`only` applies to nodes, and this model labels edges.")
+    data = build_edge_dataset(inputs, model.training, allow_drift)
+    with read_by("read_edges"):
+        assert model.edges is not None
+        model.edges.check(events := data.edges.graph._events)
+    if not allow_drift:
+        check_newest_events(model, replace(data, events=events))
+    return EdgeClassification(EdgePrediction.applied(data, model, settings), None)
+
+
 def _applied(model: Learnt, inputs: Inputs, settings: Settings, allow_drift: bool) -> Any:
     with settings.applied():
+        if isinstance(model.method, OnEdges):
+            return _applied_to_edges(model, inputs, settings, allow_drift)
         data = build_dataset(inputs, settings, model.training)
         _check_edges(model, data)
         if not allow_drift:
@@ -106,7 +124,7 @@ class Model(Learnt):
         model of `find`, the examples. A table of edges, as a path or a frame, is read with the options and the
         columns that the fit's was.
         """
-        if self.task != "classify" and (min_confidence or precision):
+        if self.task in ("find", "regress") and (min_confidence or precision):
             option = "precision" if precision else "min_confidence"
             raise InputError(
                 f"`{option}` applies to classes, and this model "
@@ -167,7 +185,9 @@ class Model(Learnt):
 
     @property
     def task(self) -> str:
-        """The task that saved it: "classify", "regress" or "find"."""
+        """The task that saved it: "classify", "classify-edges", "regress" or "find"."""
+        if isinstance(self.method, OnEdges):
+            return self.method.name
         return "find" if self.rankings else "classify" if self.classes else "regress"
 
     @property

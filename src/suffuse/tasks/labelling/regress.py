@@ -7,7 +7,7 @@ from typing import Any, Unpack, overload
 import polars as pl
 
 from suffuse.assess.estimate import NumberEstimate, estimate_numbers, held_out_values
-from suffuse.assess.prediction import ASK_FOR_A_CHECK, Prediction
+from suffuse.assess.prediction import Prediction, ask_for_a_check
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dataset.building import build_dataset
 from suffuse.dataset.inputs import Inputs
@@ -50,7 +50,7 @@ class Valued(Result[AnyGraph]):
             warn(
                 f"The known nodes are unlike the others: {' and '.join(estimate.differences)}. "
                 f"{'The stated error allows for that' if prediction.states_confidence else 'So no node has a range'}. "
-                f"{ASK_FOR_A_CHECK}."
+                f"{ask_for_a_check()}."
             )
 
     @property
@@ -68,7 +68,7 @@ class Valued(Result[AnyGraph]):
         if estimate.expected_error is None:
             yield (
                 "No error is stated, since the known nodes lie together, and say little of the others. "
-                f"{ASK_FOR_A_CHECK}"
+                f"{ask_for_a_check()}"
             )
             return
         yield (

@@ -9,7 +9,7 @@ import numpy as np
 from suffuse.assess import diagnostics
 from suffuse.assess.answers import GIVEN, PREDICTED, UNFAMILIAR
 from suffuse.assess.estimate import Estimate
-from suffuse.assess.prediction import ASK_FOR_A_CHECK, Prediction
+from suffuse.assess.prediction import Prediction, ask_for_a_check
 from suffuse.engine.arrays import rank_shares, row_shares
 from suffuse.errors import counted
 from suffuse.features.embeddings import EMBEDDING, embedding
@@ -161,7 +161,7 @@ class Findings:
             return [pages.paragraph("There are too few labelled nodes, or too few others, to compare.")]
         text = "The labelled nodes are like the others, in their degrees and in how near they lie to other labels."
         if not bias.representative:
-            text = f"The labelled nodes are unlike the others: {' and '.join(bias.differences)}. {ASK_FOR_A_CHECK}."
+            text = f"The labelled nodes are unlike the others: {' and '.join(bias.differences)}. {ask_for_a_check()}."
         figures = (
             (
                 partial(charts.spread, ranks=rank_shares(ours, np.sort(theirs)), trait=trait),

@@ -151,7 +151,7 @@ class Result(Summarised, Generic[AnyGraph]):
             yield f"A check of {count} is too small to judge by, so its labels only teach"
         counts = [f"{self._counts[status]:,} {status}" for status in STATUSES if self._counts.get(status)]
         advice = ". No figure speaks for the unfamiliar: a check by suggest --check would"
-        yield f"Nodes: {', '.join(counts)}{advice if self._counts.get('unfamiliar') else ''}"
+        yield f"{self._data.noun.capitalize()}s: {', '.join(counts)}{advice if self._counts.get('unfamiliar') else ''}"
 
     @property
     def evidence(self) -> pl.DataFrame:
@@ -209,12 +209,14 @@ class Result(Summarised, Generic[AnyGraph]):
             yield f"Held out were the newest labels{when}, each predicted from {past}"
         elif self._data.clock is not None:
             yield "The labels have too few distinct times to test on the newest, so they were held out at random"
+        elif self._data.edges is not None and self._data.edges.times is not None:
+            yield "Each edge was scored in hindsight, so these figures hold only for a period that is closed"
         elif self._prediction.edges and self._prediction.edges.dated is not None:
             yield "The labels are read without dates, so these figures hold only if no edge came of a label being known"
 
     def _what_it_used(self) -> Iterator[str]:
         edges = self._prediction.edges
-        if edges is not None and len(edges.relations) > 1:
+        if edges is not None and len(edges.relations) > 1 and self._data.edges is None:
             yield relations_line(edges)
         if edges is not None and (unused := [name for name in edges.unused if name not in self._data.kinds]):
             yield f"Not summarised, since they are constant or say least: {show_some(unused, 20)}"
