@@ -47,7 +47,7 @@ def _checksum(path: str) -> int:
     return zlib.crc32(source + numba.__version__.encode())
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: bool) -> Any:
     """Compile on first use, without the GIL, and cache on disk where a folder is writable.
 
     Numba's cache ignores edits in other files, so a kernel calls only what its own file defines, and `prefetch`.
@@ -55,10 +55,15 @@ def kernel(function: Callable[..., Any]) -> Any:
     # Numba writes its index before the code. A new name for each edit or upgrade keeps a failed write from reviving
     # old code.
     function.__qualname__ += f"_{_checksum(function.__code__.co_filename):08x}"
-    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError):
         compiled._cache = _ForgivingCache(function)
     return compiled
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """Compile a kernel that makes no array. It counts no references, which can be most of the work on rows."""
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 class _CompileListener(event.Listener):

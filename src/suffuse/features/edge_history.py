@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffuse.engine.arrays import Array, Floats, Ints
-from suffuse.engine.compiling import kernel, prefetch
+from suffuse.engine.arrays import Floats, Ints
+from suffuse.engine.compiling import kernel, lean_kernel, prefetch
 
 MISSING = -1e30  # Trees set it apart from every number.
 SHRINKAGE = 2.0  # Every mean of labels has so many ordinary ones added.
-MOST_NEIGHBOURS = 128  # of the end that has fewer; this bounds the work at hubs
+_MOST_NEIGHBOURS = 128  # of the end that has fewer; this bounds the work at hubs
 _AHEAD = 6
 # The columns of an end's activity. Each number then has a count, a sum and a sum of squares.
 COUNT, PEERS, MUTUAL, TRIANGLES, FIRST, LAST, NUMBERS = range(7)
@@ -51,7 +51,11 @@ class Known(NamedTuple):
     of_groups: Floats
 
 
-@kernel
+def room_for_paths() -> Ints:
+    return np.empty((_MOST_NEIGHBOURS, 2), np.int64)
+
+
+@lean_kernel
 def find_entries(ends: Ints, indptr: Ints, indices: Ints, entries: Ints) -> None:
     for edge in range(len(ends)):
         if edge + _AHEAD < len(ends):
@@ -62,7 +66,7 @@ def find_entries(ends: Ints, indptr: Ints, indices: Ints, entries: Ints) -> None
             entries[edge, side] = _entry_of(indptr, indices, ends[edge, side], ends[edge, 1 - side])
 
 
-@kernel
+@lean_kernel
 def _entry_of(indptr: Ints, indices: Ints, row: int, wanted: int) -> int:
     low, count = indptr[row], indptr[row + 1] - indptr[row]
     while count > 1:
@@ -73,17 +77,18 @@ def _entry_of(indptr: Ints, indices: Ints, row: int, wanted: int) -> int:
 
 
 @kernel
-def earlier_equals(codes: Ints, order: Ints, times: Floats, counts: Array) -> None:
-    """Count the strictly earlier edges that have each edge's code."""
-    seen, start = np.zeros(codes.max() + 1, np.int32), 0
-    for at in range(len(order)):
-        while times[order[start]] < times[order[at]]:
-            seen[codes[order[start]]] += 1
+def earlier_equals(codes: Ints, times: Floats) -> Ints:
+    """Count the strictly earlier edges that have each edge's code. The times rise."""
+    seen, counts, start = np.zeros(codes.max() + 1, np.int32), np.empty(len(codes), np.int32), 0
+    for at in range(len(codes)):
+        while times[start] < times[at]:
+            seen[codes[start]] += 1
             start += 1
-        counts[order[at]] = min(seen[codes[order[at]]], 255)
+        counts[at] = seen[codes[at]]
+    return counts
 
 
-@kernel
+@lean_kernel
 def _common(stream: Stream, activity: Activity, edge: int, found: Ints) -> tuple[int, int]:
     """Note the entries from both ends to their common neighbours. Give their count, and that of the nodes tried."""
     source, target = stream.ends[edge, 0], stream.ends[edge, 1]
@@ -105,7 +110,7 @@ def _common(stream: Stream, activity: Activity, edge: int, found: Ints) -> tuple
     return count, tried
 
 
-@kernel
+@lean_kernel
 def _passed_on(activity: Activity, known: Known, node: int, side: int, step: int, at: int) -> float:
     """Give what an end passes on in a step of the walk: at first its effect, and then what it was passed."""
     own = known.of_ends[node, side]
@@ -113,7 +118,7 @@ def _passed_on(activity: Activity, known: Known, node: int, side: int, step: int
     return own[1 + (1 + step) * (known.of_groups.shape[1] - 1) + at] / (count + SHRINKAGE)
 
 
-@kernel
+@lean_kernel
 def _ask_ahead(stream: Stream, activity: Activity, known: Known, edges: Ints, place: int) -> None:
     for side in range(2):
         node = stream.ends[edges[min(place + 2 * _AHEAD, len(edges) - 1)], side]
@@ -135,7 +140,7 @@ def _ask_ahead(stream: Stream, activity: Activity, known: Known, edges: Ints, pl
         prefetch(known.slots, entry)
 
 
-@kernel
+@lean_kernel
 def add_edges(
     stream: Stream, activity: Activity, known: Known, edges: Ints, start: int, stop: int, found: Ints
 ) -> None:
@@ -180,14 +185,14 @@ def add_edges(
             activity.of_groups[stream.groups[edge, column]] += 1
 
 
-@kernel
+@lean_kernel
 def _tally(row: Floats, value: Floats) -> None:
     row[0] += 1
     for at in range(len(value)):
         row[1 + at] += value[at]
 
 
-@kernel
+@lean_kernel
 def add_labels(stream: Stream, known: Known, edges: Ints, values: Floats) -> None:
     width = values.shape[1]
     for place in range(len(edges)):
@@ -204,7 +209,7 @@ def add_labels(stream: Stream, known: Known, edges: Ints, values: Floats) -> Non
             _tally(known.of_groups[group], value)
 
 
-@kernel
+@lean_kernel
 def spread(stream: Stream, activity: Activity, passed: Floats, sums: Floats, nodes: Ints) -> None:
     """Take one step of the walk at these nodes. Both arrays are nodes by sides by columns."""
     for node in nodes:
@@ -219,7 +224,7 @@ def spread(stream: Stream, activity: Activity, passed: Floats, sums: Floats, nod
                     )
 
 
-@kernel
+@lean_kernel
 def _of_end(
     stream: Stream, activity: Activity, known: Known, edge: int, end: int, side: int, row: Floats
 ) -> int:
@@ -250,7 +255,7 @@ def _of_end(
     return place
 
 
-@kernel
+@lean_kernel
 def _of_paths(stream: Stream, activity: Activity, known: Known, edge: int, row: Floats, found: Ints) -> None:
     """Each end's clustering; the common neighbours; and the mean labels on the four arcs and on whole paths."""
     width, (count, tried) = known.of_groups.shape[1] - 1, _common(stream, activity, edge, found)
@@ -275,10 +280,12 @@ def _of_paths(stream: Stream, activity: Activity, known: Known, edge: int, row: 
         row[4 + at] /= count + SHRINKAGE
 
 
-@kernel
-def describe(stream: Stream, activity: Activity, known: Known, edges: Ints, rows: Floats) -> None:
+@lean_kernel
+def describe(
+    stream: Stream, activity: Activity, known: Known, edges: Ints, rows: Floats, found: Ints
+) -> None:
     """Fill a row for each edge, in the order of `EdgeInputs.topics`."""
-    width, found = known.of_groups.shape[1] - 1, np.empty((MOST_NEIGHBOURS, 2), np.int64)
+    width = known.of_groups.shape[1] - 1
     for place in range(len(edges)):
         _ask_ahead(stream, activity, known, edges, place)
         edge, row, filled = edges[place], rows[place], 0
@@ -308,12 +315,12 @@ class Timeline(NamedTuple):
     reached: Ints  # how many edges and labels the tallies hold
 
 
-@kernel
+@lean_kernel
 def describe_from_the_past(
-    stream: Stream, activity: Activity, known: Known, line: Timeline, edges: Ints, rows: Floats
+    stream: Stream, activity: Activity, known: Known, line: Timeline, edges: Ints, rows: Floats, found: Ints
 ) -> None:
     """The `edges` rise in time, and follow those of the last call."""
-    start, found = 0, np.empty((MOST_NEIGHBOURS, 2), np.int64)
+    start = 0
     while start < len(edges):
         now, stop = stream.times[edges[start]], start + 1
         while stop < len(edges) and stream.times[edges[stop]] == now:
@@ -334,5 +341,5 @@ def describe_from_the_past(
             else:
                 break
         line.reached[0], line.reached[1] = at, label
-        describe(stream, activity, known, edges[start:stop], rows[start:stop])
+        describe(stream, activity, known, edges[start:stop], rows[start:stop], found)
         start = stop

@@ -202,12 +202,15 @@ class Describer:
         else:
             days = self.stream.times // (SECONDS_A_DAY * clock.unit if clock.unit else 1)
             values = days.clip(-(2**62), 2**62).astype(np.int64).astype(np.uint32)
-        codes = IdEncoder().encode(pl.Series(self.edges.ends[end].astype(np.int64) << 32 | values))
-        if not self.edges.is_dated:
-            return (np.bincount(codes) - 1).clip(max=255).astype(np.uint8)[codes]
-        history.earlier_equals(
-            codes, self._order, self.stream.times, counts := np.empty(len(codes), np.uint8)
-        )
+        keys = self.edges.ends[end].astype(np.int64) << 32 | values
+        ordered, counts = np.sort(keys), np.zeros(len(keys), np.uint8)
+        repeated = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).unique()
+        if len(rows := self._order[pl.Series(keys).is_in(repeated.implode()).to_numpy()[self._order]]):
+            codes = IdEncoder().encode(pl.Series(keys[rows]))
+            times = self.stream.times[rows] if self.edges.is_dated else None
+            counts[rows] = (
+                np.bincount(codes)[codes] - 1 if times is None else history.earlier_equals(codes, times)
+            ).clip(max=255)
         return counts
 
     def _no_activity(self) -> history.Activity:
@@ -247,7 +250,7 @@ class Describer:
     @cached_property
     def _activity(self) -> history.Activity:
         """Of all the edges. The order in which they were read must not decide which neighbours of a hub are tried."""
-        activity, found = self._no_activity(), np.empty((history.MOST_NEIGHBOURS, 2), np.int64)
+        activity, found = self._no_activity(), history.room_for_paths()
         history.add_edges(self.stream, activity, self._no_labels(0), self._order, 0, len(self._order), found)
         activity.met[:] = np.arange(len(activity.met), dtype=activity.met.dtype)
         return activity
@@ -273,14 +276,14 @@ class Describer:
             start = 1 + (1 + step) * walked
             passed = known.of_ends[:, :, start : start + walked] / (counts + history.SHRINKAGE)
             # The last step is needed only at the ends of the rows.
-            nodes = (
+            reached = (
                 every
                 if step < history.STEPS - 1 or len(rows) > len(every)
                 else np.unique(self.stream.ends[rows])
             )
             sums = known.of_ends[:, :, start + walked : start + 2 * walked]
             walk = partial(history.spread, self.stream, self._activity, passed.astype(np.float32), sums)
-            run_tasks(walk, [nodes[span] for span in row_chunks(len(nodes), 2**16)])
+            run_tasks(walk, [reached[span] for span in row_chunks(len(reached), 2**16)])
             counts = self._activity.of_ends[:, :, history.COUNT, None]
         return known
 
@@ -302,8 +305,8 @@ class Describer:
             found.append(np.stack([each @ self._embedding / counts[:, side] for each in matrices], axis=1))
         return found
 
-    def _filled(self, describe: Callable[[Ints, Floats], None], leanings: list[Floats], rows: Ints) -> Floats:
-        describe(rows, inputs := np.empty((len(rows), self.width), np.float32))
+    def _filled(self, describe: Callable[..., None], leanings: list[Floats], rows: Ints) -> Floats:
+        describe(rows, inputs := np.empty((len(rows), self.width), np.float32), history.room_for_paths())
         own = [np.nan_to_num(each[rows], nan=history.MISSING)[:, None] for each in self._numbers]
         own += [each[rows, None] for each in self._repeats]
         for side, each in enumerate(leanings):

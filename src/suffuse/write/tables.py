@@ -63,18 +63,25 @@ def _with_text(frame: pl.DataFrame, change: Callable[[Any], Any]) -> pl.DataFram
     return frame.with_columns(change(pl.col(pl.String))).rename(names)
 
 
-def _write_text(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
+def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
     if (formula := _first_match(frame, FORMULA)) is not None:
         note(f"Text that a spreadsheet would run, such as {show(formula)}, has an apostrophe before it")
         frame = _with_text(frame, lambda text: text.str.replace(FORMULA, "'$0"))
-    # Unquoted, a leading # or % could be taken for a comment, and what follows a semicolon for a formula.
-    style: Any = "necessary" if _first_match(frame, r"^[#%\x{feff}]|[;\t] *[=@+-]") is None else "non_numeric"
     # Where a semicolon is the separator, quotes protect only the first column.
     if (formula := _first_match(later := frame[:, 1:], "; *=")) is not None:
         note(
             f"Text that a spreadsheet would run, such as {show(formula)}, has an apostrophe after its semicolon"
         )
         frame = frame.with_columns(later.select(pl.col(pl.String).str.replace_all(";( *=)", ";'$1")))
+    return frame
+
+
+def _write_text(frame: pl.DataFrame, stream: IO[bytes], separator: str) -> None:
+    style: Any = "necessary"
+    if _first_match(frame, r"[=@+#%\x{feff}-]") is not None:
+        frame = _guarded(frame)
+        # Unquoted, a leading # or % could be taken for a comment, and what follows a semicolon for a formula.
+        style = style if _first_match(frame, r"^[#%\x{feff}]|[;\t] *[=@+-]") is None else "non_numeric"
     size = _CELLS_AT_ONCE // frame.width
     for start in range(0, max(len(frame), 1), size):
         part = frame.slice(start, size)

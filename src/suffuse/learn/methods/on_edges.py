@@ -4,7 +4,7 @@ No edge's inputs hold its own label. In hindsight they come from the other folds
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.numbers import SquaredLoss
 from suffuse.dataset.target import Target
 from suffuse.engine.arrays import Floats, Ints, evenly
+from suffuse.engine.fitting.boosting import ROUNDS
 from suffuse.engine.limits import is_large
 from suffuse.engine.threads import serial_blas
 from suffuse.features.edge_inputs import INPUTS, SCALED, Describer, EdgeInputs
@@ -32,13 +33,11 @@ _TOGETHER, _APART = 0.06, 0.15  # in mean rank
 
 class EdgeTrees(Boosted):
     title, needs = "trees on the edge and its ends", dict.fromkeys([INPUTS], 1.0)
-    takes = dict.fromkeys([DIFFUSION], 1.0)
+    takes: ClassVar = {}
 
-    @classmethod
-    def size_for(cls, n_rows: int) -> tuple[int, int]:
-        """Edges can have far more labels than nodes have, and those support a larger forest."""
-        depth, rounds = super().size_for(n_rows)
-        return (depth + 1, 2 * rounds) if n_rows > _MANY else (depth, rounds)
+
+class LargeForest(EdgeTrees):
+    deeper, rounds = 1, 2 * ROUNDS
 
 
 class EdgeKernel(Kernel):
@@ -57,7 +56,10 @@ def _stack_on(
 ) -> tuple[Stack, Floats]:
     """Also give the scores of the rows, each from sources and weights that did not see it or its group."""
     feature, data = describer.feature, describer.data
-    sources: list[type[Regressed]] = [EdgeTrees] if len(known) >= LEAST_COMPARED else []
+    # Edges can have far more labels than nodes have. Those support a larger forest, if the table is not too long for
+    # it.
+    trees = LargeForest if len(known) > _MANY and not is_large(len(data.edges)) else EdgeTrees
+    sources: list[type[Regressed]] = [trees] if len(known) >= LEAST_COMPARED else []
     job = Job(known, data.walk.n_nodes, describer.width, False, False, False)
     if groups is None and len(known) <= _MANY and job.affords_kernels:
         feature, sources = feature.scaling(inputs), [*sources, EdgeKernel]

@@ -187,11 +187,7 @@ class FarAttributes(Regressed):
 class Boosted(Regressed):
     title, needs, takes = "trees on attributes", _each(OWN, HOP), _each(SECOND_HOP, DEGREES)
     takes_all_threads = True
-
-    @classmethod
-    def size_for(cls, n_rows: int) -> tuple[int, int]:
-        """The depth of the trees, and their count."""
-        return depth_for(n_rows), ROUNDS
+    deeper, rounds = 0, ROUNDS
 
     @classmethod
     def obstacle(cls, job: Job) -> str | None:
@@ -224,9 +220,9 @@ class Boosted(Regressed):
             held = np.flatnonzero(folds.numbers == fold)
             derivatives = partial(loss.derivatives, truth=np.delete(values, held, axis=0))
             start = loss.constant().astype(np.float64)
-            depth, rounds = cls.size_for(len(inputs))
+            depth = depth_for(len(inputs)) + cls.deeper
             trees = fit_trees(
-                np.delete(inputs, held, axis=0), start, derivatives, depth, training.seed + fold, rounds
+                np.delete(inputs, held, axis=0), start, derivatives, depth, training.seed + fold, cls.rounds
             )
             left_out[held] = loss.scores(trees.predict(inputs[held]))
             return trees
