@@ -54,10 +54,14 @@ def _amlsim():
 def faithfulness():
     """On amlsim, each node's columns are put to their medians, and the whole model is applied again."""
     result = suffuse.classify(*_amlsim())
-    run, listed, rng = result._prediction, result.review(0), np.random.default_rng(0)
+    run, listed, rng = (
+        result._prediction,
+        result._review(0, 100, None, None, None).around,
+        np.random.default_rng(0),
+    )
     table, stack = run.data.nodes, run.fit.stack
     encoding = next(each for each in stack.features if isinstance(each, AttributeFeature)).encoding
-    groups = [each.columns for each in Ordinary(encoding, table).inputs]
+    groups = [each.columns for each in Ordinary(encoding, table, {}).inputs]
 
     def chance(row, names):
         columns = {
@@ -69,10 +73,9 @@ def faithfulness():
         return stack.scores(gather_rows(data.walk, stack.columns(data), np.array([row])))[0, 0]
 
     wins = named = 0
-    for row, reason in zip(result.graph.ids.find(listed["node"]).tolist(), listed["reason_1"], strict=True):
-        if own := next(
-            (each for each in groups if str(reason).startswith(tuple(f"{name} is" for name in each))), None
-        ):
+    for row, (reasons, _) in zip(listed.rows.tolist(), listed.entries, strict=True):
+        summary = reasons[0].words.summary if reasons else None
+        if own := next((each for each in groups if summary and summary.name in each), None):
             others = [each for each in groups if each != own]
             wins += chance(row, own) < chance(row, others[rng.integers(len(others))])
             named += 1
@@ -81,12 +84,30 @@ def faithfulness():
     )
 
 
+def evidence():
+    """On amlsim: the share of listed frauds whose evidence has a payment to or from another fraud."""
+    edges, _, data = events.load("events/amlsim")
+    ends, rng, rows = edges["source", "target"].to_numpy(), np.random.default_rng(0), []
+    among_frauds = (data.classes[ends] == 0).all(axis=1) & (ends[:, 0] != ends[:, 1])
+    for trial in range(3):
+        listed = suffuse.classify(edges, data.labels(data.split(0.05, trial)[0])).review(0)
+        for node, named in listed.filter(data.classes[listed["node"]] == 0)["node", "evidence"].iter_rows():
+            own = among_frauds[(ends == node).any(axis=1)]
+            ours = among_frauds[[int(each.split()[-1]) - 1 for each in named.split("; ")]].any()
+            rows.append((ours, np.mean([rng.permutation(own)[:3].any() for _ in range(50)]), own.any()))
+    harness.table(
+        ["Listed frauds", "Their evidence, %", "Three at random, %", "Any of their payments, %"],
+        [(len(rows), *(100 * np.mean(rows, axis=0)))],
+    )
+
+
 def speed():
     edges, labels = _amlsim()
-    fit, result = harness.timed(lambda: suffuse.classify(edges, labels))
-    seconds = harness.timed(lambda: result.review(0))[0]
+    fit = harness.timed(lambda: suffuse.classify(edges, labels))[0]
+    results = [suffuse.classify(edges, labels) for _ in range(8)]  # A result remembers its last list.
+    seconds = harness.timed(lambda: results.pop().review(0))[0]
     harness.table(["Fit, s", "A list of 100, s", "Ratio"], [(fit, seconds, seconds / fit)])
 
 
 if __name__ == "__main__":
-    harness.main(planted, faithfulness, speed)
+    harness.main(planted, faithfulness, evidence, speed)

@@ -61,6 +61,7 @@ class SuffuseWarning(_Message, UserWarning):
 
 
 _collected: ContextVar[list[SuffuseWarning] | None] = ContextVar("warnings", default=None)
+_records: ContextVar[tuple[list[str], ...]] = ContextVar("records", default=())
 
 
 def _is_ours(frame: FrameType) -> bool:
@@ -74,6 +75,8 @@ def warn(message: str | SuffuseWarning) -> None:
     if (collected := _collected.get()) is not None:
         collected.append(warning)
         return
+    for record in _records.get():
+        record += [str(warning)] * (str(warning) not in record)
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and _is_ours(frame):
         frame, level = frame.f_back, level + 1
@@ -89,6 +92,16 @@ def collecting_warnings() -> Iterator[list[SuffuseWarning]]:
         yield messages
     finally:
         _collected.reset(token)
+
+
+@contextmanager
+def recording_warnings(record: list[str]) -> Iterator[None]:
+    """Also add each warning that is voiced to a job's record, from which its pages repeat them."""
+    token = _records.set((*_records.get(), record))
+    try:
+        yield
+    finally:
+        _records.reset(token)
 
 
 @contextmanager

@@ -38,13 +38,22 @@ def result():
 
 def test_the_first_reason_names_the_right_column_with_its_value(result):
     table = result.review("fraud")
-    assert table.columns == ["node", "rank", "probability", "reason_1", "reason_2", "reason_3", "linked"]
+    assert table.columns == [
+        "node",
+        "rank",
+        "probability",
+        "reason_1",
+        "reason_2",
+        "reason_3",
+        "linked",
+        "evidence",
+    ]
     assert (table["rank"].to_list(), table["node"].min() >= 900) == (list(range(1, 101)), True)
     np.testing.assert_allclose(
         table["probability"], np.sort(result.probabilities[900:, 0])[::-1][:100], atol=1e-6
     )
     right = 0
-    for node, _, _, *reasons, _ in table.iter_rows():
+    for node, _, _, *reasons, _, _ in table.iter_rows():
         name, value, usual = re.fullmatch(r"(.+) is (\S+) \(usually (\S+)\)", reasons[0]).groups()
         right += name.startswith(["", "refunds", "logins"][KIND[node]]) and float(value) == pytest.approx(
             TABLE[name][node], rel=1e-3
@@ -78,7 +87,7 @@ def test_reasons_from_the_graph_count_known_neighbours(method):
     for node, reason, linked in table["node", "reason_1", "linked"].iter_rows():
         known = [each for each in matrix[[node]].indices if each < 400 and truth[each]]
         assert reason.startswith(
-            f"{len(known)} of its {matrix[[node]].nnz} neighbour" if known else tuple("123456789")
+            f"{len(known)} of its {matrix[[node]].nnz} neighbour" if known else "it shares a neighbour with"
         )
         assert not known or int(linked.split("; ")[0]) in known
 
@@ -126,7 +135,7 @@ def test_the_page_says_that_the_newest_labels_were_held_out(tmp_path):
     result.write_review(tmp_path / "list.html", "fraud", top=3)
     page = (tmp_path / "list.html").read_text()
     assert "Held out were the newest labels" in page
-    assert "Held-out AUC" in page
+    assert "Held-out average precision for" in page
 
 
 def test_the_command_hands_over_a_workbook_and_a_page(run, write, tmp_path):
@@ -148,7 +157,7 @@ def test_the_command_hands_over_a_workbook_and_a_page(run, write, tmp_path):
     )
     assert run(*job, "--class", "fraud", "--top", 7, "--join", "-o", book, "--report", page).status == 0
     sheet = openpyxl.load_workbook(book).active
-    assert (sheet.freeze_panes, sheet.max_row, sheet["A2"].data_type, sheet["I1"].value) == (
+    assert (sheet.freeze_panes, sheet.max_row, sheet["A2"].data_type, sheet["J1"].value) == (
         "A2",
         8,
         "s",

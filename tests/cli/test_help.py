@@ -44,7 +44,7 @@ def test_the_topics_name_real_options():
 
 
 def test_commands_are_grouped_by_task(run):
-    assert re.search(r"Label nodes:\n  classify .*\n(.*\n)?  find ", run("--help").out)
+    assert re.search(r"Label nodes or edges:\n  classify .*\n(.*\n)?  find ", run("--help").out)
 
 
 @pytest.mark.parametrize(("name", "flag", "choices"), CHOICES)

@@ -197,7 +197,7 @@ def test_labels_in_the_table_of_edges(run, write):
         ["--label-attribute", "bad"],
         [path, "--label-column", "bad"],
     ):
-        assert "make each row a node" in run("classify", path, *arguments).err
+        assert "classify-edges" in run("classify", path, *arguments).err
 
 
 def values_of(cells, write, separator=","):

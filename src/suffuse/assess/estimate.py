@@ -233,7 +233,10 @@ class Estimate:
 
     def _class_figure(self, code: int) -> str:
         figures = self._figures
-        precision = figures.average_precision[code]
+        if np.isnan(precision := figures.average_precision[code]):
+            return (
+                f"No figure is stated for {show(self._classes[code])}, since none of its labels was held out"
+            )
         return (
             f"Held-out average precision for {show(self._classes[code])}: {precision:.2f}, give or take "
             f"{_sampling_margin(precision, int(figures.counts[code])):.2f}; by chance "
@@ -253,9 +256,8 @@ class Estimate:
             self.describe(multi_label),
             "These figures count agreement with your labels, so wrong labels lower them"
             + (
-                f". The other labels dispute {self._disputed:.0%} of them: audit lists those"
-                if self._disputed > _MANY_DISPUTED
-                else ""
+                ". The other labels dispute some of them: audit lists those"
+                * (self._disputed > _MANY_DISPUTED)
             ),
         ]
         found += self._ranking_lines()

@@ -98,7 +98,7 @@ class _Contest:
                 self.log_odds.of_attributes(np.array([self.row]), changes)[0],
                 key=lambda each: -abs(each.size),
             )
-            named = ((each.size, words) for each in effects if (words := each.words()))
+            named = ((each.size, words.text) for each in effects if (words := each.words()))
             listed = list(islice(named, _NAMED_COLUMNS))
             whole = sum(
                 self._totals(each, inputs) - self._totals(each, self.log_odds.typical)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from suffuse.assess.ordinary import Ordinary
+from suffuse.assess.ordinary import Ordinary, Words
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints, evenly
 from suffuse.engine.rows import Rows
@@ -30,7 +30,9 @@ Logits = Callable[[Rows, Ints], Floats]
 
 class Effect(NamedTuple):
     size: float  # how far the log odds fall when the input is made ordinary
-    words: Callable[[], str | None]  # None, where the input turns out to be ordinary; they take time to find
+    words: Callable[
+        [], Words | None
+    ]  # None, where the input turns out to be ordinary; they take time to find
 
 
 class _Trial(NamedTuple):
@@ -46,7 +48,7 @@ class Counterfactuals:
         self._encoding, self._data, self._nodes = feature.encoding, data, data.nodes
         usual = data.nodes if data.wanted is None else data.nodes.take(data.wanted)
         self._ordinary = Ordinary(
-            feature.encoding, usual.sample(_SAMPLED) if usual.described.any() else usual
+            feature.encoding, usual.sample(_SAMPLED) if usual.described.any() else usual, data.summaries
         )
 
     def _neighbours(self, row: int) -> tuple[Ints, Floats]:
@@ -103,26 +105,24 @@ class Counterfactuals:
             ranked = sorted(own, key=lambda at: -abs(sizes[at]))[:_WORDS_NAMED]
             leading = [at for at in ranked if abs(sizes[at]) >= abs(sizes[ranked[0]]) / _WORDS_NAMED]
             phrase = encoder.phrase([trials[at].features[0] - trials[at].input.features[0] for at in leading])
-            yield Effect(
-                float(sizes[own].sum()), partial(str, f"{'' if is_own else 'among its neighbours, '}{phrase}")
-            )
+            text = phrase if is_own else f"among its neighbours, {phrase}"
+            yield Effect(float(sizes[own].sum()), partial(Words, text, of_neighbours=not is_own))
 
     def _words_for(
         self, trial: _Trial, table: NodeTable, own: slice, gain: Callable[[Floats], Floats]
-    ) -> str | None:
+    ) -> Words | None:
         """`gain` gives the log odds, signed as the trial's effect is, with some departures in the place of its own."""
         rows = table.take(slice(own.start, own.start + 1) if trial.is_own else slice(own.start + 1, own.stop))
         if (encoder := trial.input.quoted_by) is None:
-            return (self._ordinary.own_words if trial.is_own else self._ordinary.neighbours_words)(
-                trial.input, rows
-            )
+            return self._ordinary.words(trial.input, rows, is_own=trial.is_own)
         if not (passages := encoder.passages(rows.columns[encoder.column].values)):
             return None
         others = (
             trial.amounts - encoder.features(pl.Series(passages))[:, trial.features - trial.input.features[0]]
         )
         best = gain(self._moves([trial._replace(amounts=each) for each in others])).argmax()
-        return f"{'its' if trial.is_own else _A_NEIGHBOURS} {encoder.column} says “{passages[best]}”"
+        text = f"{'its' if trial.is_own else _A_NEIGHBOURS} {encoder.column} says “{passages[best]}”"
+        return Words(text, of_neighbours=not trial.is_own)
 
     def effects(self, nodes: Ints, rows: Rows, logits: Logits) -> list[list[Effect]]:
         """For each of a few nodes, whose `rows` of the features are given."""

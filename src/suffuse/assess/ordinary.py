@@ -1,8 +1,8 @@
 """The inputs that a reason can name, what is ordinary for each, and how a node's values are put into words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,13 @@ from suffuse.engine.arrays import Floats, rank_shares
 from suffuse.errors import spelled_number
 from suffuse.features.encoders import Input
 from suffuse.features.encoding import Encoding
+from suffuse.features.summaries import Summary
 from suffuse.read.node_table import NodeTable
 from suffuse.read.values.kinds import Parsed
 from suffuse.read.values.times import Clock
 
 _TOGETHER = 0.85  # Columns whose ranks correlate more than this count as one.
-_USUAL_RANKS = 0.2, 0.8  # A number between these shares of the others is ordinary.
+USUAL_RANKS = 0.2, 0.8  # A number between these shares of the others is ordinary.
 _LONGEST_VALUE = 40  # characters
 
 
@@ -40,9 +41,18 @@ def _usual(column: Parsed) -> pl.Series:
     return known.mode().sort().head(1) if known.dtype == pl.String else known.sort().slice(len(known) // 2, 1)
 
 
+class Words(NamedTuple):
+    """A reason, and which of the node's events it rests on."""
+
+    text: str
+    summary: Summary | None = None  # those that this covers
+    is_high: bool = True  # The summary lies above the usual.
+    of_neighbours: bool = False  # those with the neighbours that speak most for the class
+
+
 class Ordinary:
-    def __init__(self, encoding: Encoding, sample: NodeTable) -> None:
-        self._sample = sample
+    def __init__(self, encoding: Encoding, sample: NodeTable, summaries: Mapping[str, Summary]) -> None:
+        self._sample, self._summaries = sample, summaries
         self._usual = {
             name: _usual(each) for name, each in sample.columns.items() if isinstance(each.values, pl.Series)
         }
@@ -89,7 +99,7 @@ class Ordinary:
         return (
             not len(ordered)
             or value == float(ordered[len(ordered) // 2])
-            or _USUAL_RANKS[0] <= share <= _USUAL_RANKS[1]
+            or USUAL_RANKS[0] <= share <= USUAL_RANKS[1]
         )
 
     def _among_filled(self, name: str, value: Any) -> Any:
@@ -106,34 +116,47 @@ class Ordinary:
     def _name_of(self, each: Input, column: str) -> str:
         return column if each.part is None else self.names[each.features[0]]
 
-    def own_words(self, each: Input, node: NodeTable) -> str | None:
-        """For a table of one row. None, where the value is ordinary."""
-        for name in each.columns:
-            column = node.columns[name]
-            if each.part is not None:
-                value = numbers_of(column, each.part)[0]
-                ordered = self._reference(name, each.part)
-                if not np.isnan(value) and not self._is_usual(value, ordered):
-                    usual = spelled_number(float(np.median(ordered)))
-                    return f"{self._name_of(each, name)} is {spelled_number(value)} (usually {usual})"
-            elif column.kind in ("vector", "matrix") and len(each.features) > 1:
-                return "its attributes as a whole" if column.kind == "matrix" else f"its {name} as a whole"
-            elif (value := column.values[0]) != (
-                usual := self._among_filled(name, value)
-            ) and column.kind not in (
-                "text",
-                "vector",
+    def words(self, each: Input, rows: NodeTable, *, is_own: bool) -> Words | None:
+        """Put an input in words, for a table of one node or of its neighbours. Give None where it is ordinary."""
+        for name in each.columns if is_own else each.columns[:1]:
+            if name not in self._summaries:
+                alone = replace(each, columns=(name,))
+                if text := self._own_words(alone, rows) if is_own else self._neighbours_words(alone, rows):
+                    return Words(text, of_neighbours=not is_own)
+                continue
+            value: Any = rows.columns[name].values.median()
+            usual, summary = self._among_filled(name, value), self._summaries[name]
+            if value != usual and (
+                None in (value, usual) or not self._is_usual(value, self._reference(name, None))
             ):
-                is_number = column.kind in ("number", "date") and None not in (value, usual)
-                if not (is_number and self._is_usual(value, self._reference(name, None))):
-                    return (
-                        f"{name} is {_spelled(value, column.kind)} (usually {_spelled(usual, column.kind)})"
-                    )
-            elif column.kind in ("text", "vector") and value is None and usual is not None:
-                return f"{name} is missing"
+                text = summary.words(value, usual, is_own=is_own)
+                return Words(text, summary if is_own else None, (value or 0) > (usual or 0), not is_own)
         return None
 
-    def neighbours_words(self, each: Input, neighbours: NodeTable) -> str | None:
+    def _own_words(self, each: Input, node: NodeTable) -> str | None:
+        column = node.columns[name := each.columns[0]]
+        if each.part is not None:
+            value = numbers_of(column, each.part)[0]
+            ordered = self._reference(name, each.part)
+            if not np.isnan(value) and not self._is_usual(value, ordered):
+                usual = spelled_number(float(np.median(ordered)))
+                return f"{self._name_of(each, name)} is {spelled_number(value)} (usually {usual})"
+        elif column.kind in ("vector", "matrix") and len(each.features) > 1:
+            return "its attributes as a whole" if column.kind == "matrix" else f"its {name} as a whole"
+        elif (value := column.values[0]) != (
+            usual := self._among_filled(name, value)
+        ) and column.kind not in (
+            "text",
+            "vector",
+        ):
+            is_number = column.kind in ("number", "date") and None not in (value, usual)
+            if not (is_number and self._is_usual(value, self._reference(name, None))):
+                return f"{name} is {_spelled(value, column.kind)} (usually {_spelled(usual, column.kind)})"
+        elif column.kind in ("text", "vector") and value is None and usual is not None:
+            return f"{name} is missing"
+        return None
+
+    def _neighbours_words(self, each: Input, neighbours: NodeTable) -> str | None:
         column = neighbours.columns[name := each.columns[0]]
         if (
             each.part is not None

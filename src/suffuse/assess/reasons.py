@@ -1,18 +1,18 @@
 """Why nodes rank high for a class, in plain words. A reason is an input without which the model would think less so."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from suffuse.assess.influence import Counterfactuals, Effect
+from suffuse.assess.ordinary import Words
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.adjacency import Adjacency
 from suffuse.engine.arrays import Floats, Ints, evenly
 from suffuse.engine.rows import Rows
-from suffuse.engine.search import nearest_source
+from suffuse.engine.search import hop_distances
 from suffuse.engine.threads import row_chunks, serial_blas
 from suffuse.engine.walk import gather_rows
 from suffuse.errors import counted, spelled_number
@@ -21,7 +21,7 @@ from suffuse.features.degrees import BENDS, DEGREE, DEGREES
 from suffuse.features.feature import all_inputs
 from suffuse.learn.stack.sources import Stack, situations
 
-REASONS, _LINKED = 3, 3  # for each node
+REASONS, LINKED = 3, 3  # for each node
 _LEAST_EFFECT = 0.02  # in log odds
 _NODES_AT_ONCE, _SAMPLED, _MOST_STEPS = 100, 2000, 500
 
@@ -126,18 +126,51 @@ def neighbours_of(adjacency: Adjacency, row: int) -> Ints:
 
 class Link(NamedTuple):
     example: int
-    via: int  # the neighbour that leads to it: itself if it is one, or -1 if it lies further than two edges away
+    path: tuple[int, ...]  # the nodes that lie between the listed one and it, in order
+
+
+class Reason(NamedTuple):
+    size: float  # in log odds
+    words: Words
 
 
 class Entry(NamedTuple):
-    reasons: list[str]
+    reasons: list[Reason]
     links: list[Link]
 
 
-class Reasoner:
-    """`examples` are the known rows of the class, and `called` is what the reasons call them."""
+class Called(NamedTuple):
+    """What sentences call the known members of the listed class."""
 
-    def __init__(self, data: Dataset, log_odds: LogOdds, examples: Ints, called: str) -> None:
+    one: str
+    several: str
+    title: str  # before a member's id
+
+    @classmethod
+    def of_class(cls, label: object) -> "Called":
+        name = str(label) if str(label)[:1].isalpha() else f"“{label}”"
+        return cls(f"known to be {name}", f"known to be {name}", f"Known {name}")
+
+    def are(self, count: int) -> str:
+        return f"is {self.one}" if count == 1 else f"are {self.several}"
+
+
+EXAMPLES = Called("a known example", "known examples", "Known example")
+
+
+def strongest(effects: Iterable[Effect]) -> list[Reason]:
+    ranked = sorted((each for each in effects if each.size > _LEAST_EFFECT), key=lambda each: -each.size)
+    said: dict[str, Reason] = {}
+    for each in ranked:
+        if len(said) < REASONS and (words := each.words()):
+            said.setdefault(words.text, Reason(each.size, words))
+    return list(said.values())
+
+
+class Reasoner:
+    """`examples` are the known rows of the class."""
+
+    def __init__(self, data: Dataset, log_odds: LogOdds, examples: Ints, called: Called) -> None:
         self._adjacency = data.operator.adjacency
         self._log_odds = log_odds
         self._examples = examples
@@ -149,42 +182,52 @@ class Reasoner:
         self._usual_count = float(np.median(counts if data.wanted is None else counts[data.wanted]))
 
     @cached_property
-    def _nearest(self) -> Ints:
-        return nearest_source(self._adjacency.indptr, self._adjacency.indices, self._examples)
+    def _hops(self) -> Ints:
+        return hop_distances(self._adjacency.indptr, self._adjacency.indices, self._examples)
+
+    def _nearest(self, row: int) -> Link:
+        path = [row]
+        while self._hops[path[-1]]:
+            neighbours = neighbours_of(self._adjacency, path[-1])
+            path.append(int(neighbours[self._hops[neighbours].argmin()]))
+        return Link(path[-1], tuple(path[1:-1]))
 
     def _links(self, row: int) -> tuple[list[Link], int, int]:
-        """The examples that a short walk from the row reaches most; and how many lie one and two edges away."""
+        """Find the examples that a short walk from the row reaches most, and count those one and two edges away."""
         neighbours = neighbours_of(self._adjacency, row)
         degrees = self._adjacency.degrees
-        reach = dict[int, tuple[float, int]]()
+        reach = dict[int, tuple[float, tuple[int, ...]]]()
         for via in neighbours[np.argsort(degrees[neighbours], kind="stable")[:_MOST_STEPS]].tolist():
             further = neighbours_of(self._adjacency, via)
             for example in further[self._is_example[further]].tolist():
-                mass, first = reach.get(example, (0.0, via))
-                reach[example] = (mass + 0.5 / len(further), first)
+                mass, path = reach.get(example, (0.0, (via,)))
+                reach[example] = (mass + 0.5 / len(further), path)
         direct = neighbours[self._is_example[neighbours]].tolist()
-        reach |= {each: (1e6 + reach.get(each, (0.0,))[0], each) for each in direct}
+        reach |= {each: (1e6 + reach.get(each, (0.0,))[0], ()) for each in direct}
         links = [
             Link(each, reach[each][1])
-            for each in sorted(reach, key=lambda each: (-reach[each][0], each))[:_LINKED]
+            for each in sorted(reach, key=lambda each: (-reach[each][0], each))[:LINKED]
         ]
-        if not links and self._nearest[row] >= 0:
-            links = [Link(int(self._nearest[row]), -1)]
+        if not links and self._hops[row] > 0:
+            links = [self._nearest(row)]
         return links, len(direct), len(reach) - len(direct)
 
-    def _nearness_words(self, row: int, direct: int, further: int, links: list[Link]) -> str | None:
+    def _nearness_words(self, row: int, direct: int, further: int, links: list[Link]) -> Words | None:
+        called, count = self._called, self._counts[row]
         if direct:
-            verb = "is" if direct == 1 else "are"
-            return f"{direct} of its {counted(self._counts[row], 'neighbour')} {verb} {self._called}"
-        if further:
-            return f"{further:,} {self._called} {'lies' if further == 1 else 'lie'} two edges away"
-        return f"its part of the graph is like that of the {self._called}" if links else None
+            whose = "its only neighbour" if count == 1 else f"{direct:,} of its {count:,} neighbours"
+            text = f"{whose} {called.are(direct)}"
+        elif further:
+            text = f"it shares a neighbour with {counted(further, 'node')} that {called.are(further)}"
+        else:
+            text = f"its part of the graph is like that of the nodes that {called.are(2)}"
+        return Words(text, of_neighbours=True) if links else None
 
-    def _degree_words(self, row: int) -> str | None:
+    def _degree_words(self, row: int) -> Words | None:
         count, usual = self._counts[row], self._usual_count
         if usual / 1.5 <= count <= 1.5 * usual:
             return None
-        return f"it has {counted(count, 'neighbour')} (usually {spelled_number(usual)})"
+        return Words(f"it has {counted(count, 'neighbour')} (usually {spelled_number(usual)})")
 
     def _entries(self, nodes: Ints) -> Iterator[Entry]:
         of_attributes = (
@@ -194,17 +237,11 @@ class Reasoner:
             nodes.tolist(), of_attributes, *self._log_odds.of_graph(nodes), strict=True
         ):
             links, direct, further = self._links(row)
-            effects = [
-                *effects,
+            of_graph = (
                 Effect(near, partial(self._nearness_words, row, direct, further, links)),
                 Effect(by_degree, partial(self._degree_words, row)),
-            ]
-            ranked = (
-                each.words()
-                for each in sorted(effects, key=lambda each: -each.size)
-                if each.size > _LEAST_EFFECT
             )
-            yield Entry(list(islice(filter(None, ranked), REASONS)), links)
+            yield Entry(strongest([*effects, *of_graph]), links)
 
     def entries(self, nodes: Ints) -> list[Entry]:
         with serial_blas():

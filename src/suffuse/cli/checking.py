@@ -164,6 +164,7 @@ def backtest(
     plot: Annotated[
         str | None, Option(metavar="FILE", help="Draw the periods, as .png, .svg or .pdf.")
     ] = None,
+    report: options.Report = None,
     value_column: Annotated[
         str | None, Option(metavar="COLUMN", help="A column of numbers, to test regress instead.")
     ] = None,
@@ -182,6 +183,7 @@ def backtest(
     paths = [edges, labels, only, *job.paths]
     suffuse.check_output(output, "table", paths)
     suffuse.check_output(plot, "plot", paths)
+    suffuse.check_output(report, "report", paths)
     inputs = job.values(edges, labels, value_column)
     if value_column:
         inputs["value_column"] = inputs.pop("label_column")
@@ -201,3 +203,6 @@ def backtest(
     if plot is not None:
         suffuse.write_figure(test.plot(), plot)
         say(f"Wrote the plot to {plot}")
+    if report is not None:
+        test.write_report(report, top)
+        say(f"Wrote the report to {report}")

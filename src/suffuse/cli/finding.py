@@ -71,7 +71,7 @@ def find(
         else:
             table = result.top(top)
         if report is not None:
-            result.write_review(report, **first)
+            result.write_review(report, top, join=join)
     if silent := table["score"].null_count():
         say(f"Nothing speaks for {counted(silent, 'node')}, listed last with no score.")
     options.write(result.with_own_columns(table) if join else table, output)

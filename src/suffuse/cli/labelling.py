@@ -270,6 +270,12 @@ def review(
         list[str] | None,
         Option(metavar="FILE", help="Leave out the nodes of this earlier list; repeat for several."),
     ] = None,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="List only nodes with an event from this time on.")
+    ] = None,
+    of_edges: Annotated[
+        bool, Option("--edges", help="List rows of EDGES, as classify-edges labels them.")
+    ] = False,
     precision: options.Precision = None,
     only: options.Only = None,
     memory: options.Memory = None,
@@ -278,7 +284,7 @@ def review(
 ) -> None:
     """List the nodes likeliest to have a class, with reasons.
 
-    Writes node,rank,probability,reason_1,reason_2,reason_3,linked.
+    Writes node,rank,probability,reason_1,reason_2,reason_3,linked,evidence.
 
     \b
     suffuse review payments.csv cases.csv --class fraud --save model.npz -o list.xlsx
@@ -289,14 +295,20 @@ def review(
     suffuse.check_output(output, "table", paths, top)
     suffuse.check_output(report, "review", paths)
     check_before_fit(lambda data: data.labels.code_of(label))
+    if of_edges and (only or model.classes or any(vars(model.method_flags).values())):
+        raise InputError("--edges takes no --only, no --classes and no option of a method.")
     with suffuse.connect(memory=memory):
-        result = model.classify(job, edges, labels, only)
-        say_summary(result)
+        if of_edges:
+            result = _edge_job(job, model, edges, labels, model.base_rate)
+        else:
+            result = model.classify(job, edges, labels, only)
+        say_summary(result, label=label)
         model.write(result)
-        table = result.review(label, top, seen=lists, precision=precision)
-        options.write(result.with_own_columns(table) if join else table, output)
+        asked = {"seen": lists, "since": since, "precision": precision}
+        table = result.review(label, top, **asked)
+        options.write(result.with_own_columns(table) if join and not of_edges else table, output)
         if report is not None:
-            result.write_review(report, label, top, seen=lists, precision=precision)
+            result.write_review(report, label, top, **asked, join=join)
             say(f"Wrote the page to {report}")
 
 

@@ -206,7 +206,10 @@ class ModelFlags:
             raise InputError(f"`{name}` applies to a fit, and --load fits nothing. Leave out one of them.")
         model = suffuse.load_model(str(self.load))
         if model.task != task:
-            raise InputError(f"This model was saved by {model.task}. Load it with suffuse {model.task}.")
+            listing = ", or with review --edges" * (model.task == "classify-edges")
+            raise InputError(
+                f"This model was saved by {model.task}. Load it with suffuse {model.task}{listing}."
+            )
         return model
 
     def paths(self, *named: str | None) -> list[str | None]:

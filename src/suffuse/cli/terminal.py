@@ -71,8 +71,8 @@ def check_before_fit(check: Callable[[Any], object]) -> None:
     terminal().checks.append(check)
 
 
-def say_summary(result: Any, top: int | None = None) -> None:
-    say(*result.summary(top, verbose=terminal().verbose))
+def say_summary(result: Any, top: int | None = None, label: str | None = None) -> None:
+    say(*result.summary(top, label=label, verbose=terminal().verbose))
 
 
 def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

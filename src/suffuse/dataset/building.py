@@ -230,4 +230,4 @@ def build_dataset(
     if asked.must_predict and asked.choices.label_format is None and not asked.choices.marks:
         _require_something_to_predict(data)
     reporter.get().before_fit(data)
-    return data
+    return replace(data, file_names=asked.file_names)

@@ -63,6 +63,10 @@ class Dataset:
         default_factory=dict
     )  # of reading, given or inferred, which a model keeps
     tables: tuple[Any, ...] = ()  # about the nodes, which results can be joined to
+    file_names: dict[str, str] = field(default_factory=dict)  # by role
+    summaries: dict[str, Any] = field(
+        default_factory=dict
+    )  # the `Summary` behind each column that the events gave
 
     @classmethod
     def of_graph(cls, graph: Any, seed: int = 0) -> "Dataset":

@@ -280,6 +280,7 @@ def build_edge_dataset(
         clock=edges.graph._events.schema.clock if edges.is_dated else None,
         kinds=of_nodes.kinds,
         notes=of_nodes.notes,
+        file_names=asked.file_names,
         choices=of_nodes.choices
         | {"label_column": own_column, "label_time": None if edges.is_dated else False},
     )

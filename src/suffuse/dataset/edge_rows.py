@@ -97,6 +97,11 @@ class EdgeRows:
         directions = self.graph._events.schema.directions
         return directions[0] if len(directions) == 1 else ("source", "target")
 
+    @property
+    def id_column(self) -> str | None:
+        names = {each.ledger.id_column for each in self.graph._events.batches}
+        return names.pop() if len(names) == 1 and names <= set(self.frame.columns) else None
+
     @cached_property
     def times(self) -> Floats | None:
         """A row with no time comes after all the others."""

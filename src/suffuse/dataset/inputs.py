@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Protocol
 
 from suffuse.dask.graph import PartitionedGraph
@@ -17,7 +18,7 @@ from suffuse.graph.graph import Graph
 from suffuse.progress import note
 from suffuse.read.columns import Column
 from suffuse.read.edges.graphs import ATTRIBUTE_FORMATS, format_of, is_edge_table
-from suffuse.read.files import STDIO, File, check_readable, is_path, listed, options_of
+from suffuse.read.files import STDIO, File, check_readable, is_path, listed, options_of, origin_of
 from suffuse.read.formats.cells import components_of, graph_of_cells, is_cells, obs_column, open_cells
 from suffuse.read.nodes.attributes import AttributeTable, are_totals, is_matrix
 from suffuse.read.nodes.classes import read_classes
@@ -38,6 +39,11 @@ class Learner(Protocol):
     def check_size(self, n_nodes: int, n_labelled: int, n_classes: int) -> None: ...
 
     def check_for_cluster(self) -> None: ...
+
+
+def _is_a_file(source: Any) -> bool:
+    """A text among the examples may be an id."""
+    return is_path(source) and bool(str(source)) and (not isinstance(source, str) or os.path.exists(source))
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,23 @@ class Inputs:
     @property
     def on_cluster(self) -> bool:
         return self.client is not None or isinstance(self.graph, PartitionedGraph)
+
+    @property
+    def file_names(self) -> dict[str, str]:
+        """Name the files of each role, without their folders, since a page that shows them is handed on."""
+        roles = {
+            "Edges": self.graph,
+            "Labels": self.labels,
+            "Examples": self.examples,
+            "Attributes": self.attributes,
+            "Classes": self.classes,
+            "Check": self.checked,
+        }
+        names = {
+            role: [Path(origin_of(each)).name for each in listed(sources) if _is_a_file(each)]
+            for role, sources in roles.items()
+        }
+        return {role: ", ".join(own) for role, own in names.items() if own}
 
 
 _OF_A_TABLE = ("node_column", "delimiter", "header", "encoding", "decimal", "sheet")

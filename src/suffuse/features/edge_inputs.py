@@ -281,8 +281,8 @@ class Describer:
                 if step < history.STEPS - 1 or len(rows) > len(every)
                 else np.unique(self.stream.ends[rows])
             )
-            sums = known.of_ends[:, :, start + walked : start + 2 * walked]
-            walk = partial(history.spread, self.stream, self._activity, passed.astype(np.float32), sums)
+            totals = known.of_ends[:, :, start + walked : start + 2 * walked]
+            walk = partial(history.spread, self.stream, self._activity, passed.astype(np.float32), totals)
             run_tasks(walk, [reached[span] for span in row_chunks(len(reached), 2**16)])
             counts = self._activity.of_ends[:, :, history.COUNT, None]
         return known

@@ -15,6 +15,7 @@ from suffuse.engine.memory import fits, require_memory
 from suffuse.engine.threads import run_tasks
 from suffuse.engine.walk import Walk
 from suffuse.errors import InputError, counted, show, show_some, warn
+from suffuse.features.summaries import OF_NUMBERS, OF_TIMES, Summary
 from suffuse.features.tallies import Scope, Tallies
 from suffuse.graph.edges import EdgeBatch
 from suffuse.graph.events import EventBatch, commonest
@@ -35,14 +36,6 @@ LEAST_WEIGHT = 0.02  # of a relation. It keeps every path, so that what was reac
 _MOST_SUMMARIES = (
     90  # Beyond them, each relation gets only its counts; all edges together always get every summary.
 )
-_NUMBER_NAMES = {
-    "total": "total {column} of {edges}",
-    "mean": "mean {column} of {edges}",
-    "least": "least {column} of {edges}",
-    "greatest": "greatest {column} of {edges}",
-    "spread": "spread of {column} of {edges}",
-    "negative": "share of {edges} with negative {column}",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,52 +208,61 @@ class EdgeFeature:
     def _of_relation(self, batch: EventBatch, relation: int) -> Mask:
         return self.relation_of(batch) == relation
 
-    def _columns(
-        self, tallies: Tallies, edges: str, now: float | Floats, in_full: bool
-    ) -> Iterator[tuple[str, Floats | Ints]]:
-        yield from zip((f"count of {edges}", f"distinct peers of {edges}"), tallies.counts(), strict=True)
-        if not in_full:
+    def _listed(self, relation: int | None, outgoing: bool) -> Iterator[Summary]:
+        ends = self.directions[0] if len(self.directions) == 1 else ("source", "target")
+        name = None if relation is None else self.relations[relation]
+        column_of_codes = self.lone_number if self.reading == CODES else None
+        summary = partial(
+            Summary,
+            outgoing=outgoing,
+            role=ends[not outgoing],
+            relation=name,
+            relation_column=column_of_codes,
+        )
+        yield from map(summary, ("count", "peers"))
+        if relation is not None and not self.in_full:
             return
         for column, signed in self.numbers.items():
-            for key, values in tallies.statistics(partial(EventBatch.values_of, column=column)).items():
-                if signed or key != "negative":
-                    yield _NUMBER_NAMES[key].format(column=column, edges=edges), values
-        for column, level in ((column, level) for column, levels in self.levels.items() for level in levels):
-            spelled = level if isinstance(level, str) else f"{level:g}"
-            yield (
-                f"share of {edges} with {column} {spelled}",
-                tallies.statistics(partial(EventBatch.values_of, column=column, level=level))["mean"],
-            )
+            yield from (summary(each, column=column) for each in OF_NUMBERS if signed or each != "negative")
+        for column, levels in self.levels.items():
+            yield from (summary("share", column=column, level=level) for level in levels)
         if self.dated is not None:
-            times = tallies.statistics(lambda batch: batch.times)
-            first = times["least"]
-            last = times["greatest"]
-            (unit, length) = ("days", SECONDS_A_DAY) if self.dated else ("time", 1)
-            yield f"{unit} spanned by {edges}", (last - first) / length
-            yield f"{unit} since the first of {edges}", (now - first) / length
-            yield f"{unit} since the last of {edges}", (now - last) / length
+            yield from (summary(each, unit="days" if self.dated else "time") for each in OF_TIMES)
+
+    @property
+    def _groups(self) -> list[tuple[int | None, bool]]:
+        relations = range(len(self.relations)) if len(self.relations) > 1 else ()
+        return list(product([None, *relations], (True, False)))
+
+    def _columns(
+        self, tallies: Tallies, listed: Iterator[Summary], now: float | Floats
+    ) -> Iterator[tuple[str, Floats | Ints]]:
+        found: dict[str, Any] = dict(zip(("count", "peers"), tallies.counts(), strict=True))
+        for summary in listed:
+            if summary.statistic == OF_TIMES[0]:
+                times, length = (
+                    tallies.statistics(lambda batch: batch.times),
+                    SECONDS_A_DAY if self.dated else 1,
+                )
+                first, last = times["least"], times["greatest"]
+                found = dict(
+                    zip(OF_TIMES, np.array([last - first, now - first, now - last]) / length, strict=True)
+                )
+            elif summary.statistic in (OF_NUMBERS[0], "share"):
+                found = tallies.statistics(
+                    partial(EventBatch.values_of, column=summary.column, level=summary.level)
+                )
+            yield summary.name, found["mean" if summary.statistic == "share" else summary.statistic]
 
     def summaries(self, batches: Sequence[EventBatch], scope: Scope) -> dict[str, Floats]:
         def summarise(group: tuple[int | None, bool]) -> dict[str, Floats]:
             relation, outgoing = group
             chosen = None if relation is None else partial(self._of_relation, relation=relation)
-            words = [
-                "outgoing" if outgoing else "incoming",
-                *([] if relation is None else [self.relations[relation]]),
-                "edges",
-            ]
-            found = self._columns(
-                Tallies(batches, scope, outgoing, chosen),
-                " ".join(words),
-                scope.now,
-                relation is None or self.in_full,
-            )
+            found = self._columns(Tallies(batches, scope, outgoing, chosen), self._listed(*group), scope.now)
             with np.errstate(over="ignore"):
                 return {name: values.astype(np.float32) for name, values in found}
 
-        groups = list(
-            product([None, *(range(len(self.relations)) if len(self.relations) > 1 else ())], (True, False))
-        )
+        groups = self._groups
         scratch = 10 * sum(map(len, batches)) + 80 * scope.size
         kept = FLOAT32_BYTES * scope.size * 2 * (5 + 6 * len(self.numbers) + len(groups))
         require_memory(
@@ -298,7 +300,8 @@ class EdgeFeature:
             else data.nodes
         )
         history = None if self.dated is None else History(self, data)
-        return replace(data, walk=walk, nodes=nodes, events=None, history=history, cache={})
+        listed = {each.name: each for group in self._groups for each in self._listed(*group)}
+        return replace(data, walk=walk, nodes=nodes, events=None, history=history, summaries=listed, cache={})
 
 
 @dataclass(frozen=True)

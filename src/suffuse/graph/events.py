@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +38,18 @@ class Coded(NamedTuple):
         return +Counter(dict(zip(self.levels, totals.tolist(), strict=True)))
 
 
+class Ledger(NamedTuple):
+    """Where a batch came from, and the cells that its arrays do not hold exactly. Evidence quotes them."""
+
+    origin: str
+    unit: str  # what its lines are called
+    ends: tuple[str, ...]  # the names of their columns
+    header: Sequence[str]
+    lines: Ints
+    cells: dict[str, Any]  # series, with an entry for each of those lines
+    id_column: str | None
+
+
 @dataclass(frozen=True)
 class EventBatch:
     edges: EdgeBatch  # Its weights are the sizes of the numbers in the column of weights.
@@ -49,6 +61,7 @@ class EventBatch:
     rival_times: dict[str, Floats] = field(
         default_factory=dict
     )  # by order of day and month, while that is open
+    ledger: Ledger | None = None  # A cluster keeps none.
 
     def in_order(self, order: str) -> "EventBatch":
         return replace(self, times=self.rival_times[order], rival_times={}) if self.rival_times else self
@@ -76,6 +89,7 @@ class EventBatch:
             {name: Coded(codes[kept], levels) for name, (codes, levels) in self.categories.items()},
             Coded(self.relations.codes[kept], self.relations.levels),
             self.lines[kept],
+            ledger=self.ledger,
         )
 
     def renumbered(self, rows: Ints) -> "EventBatch":

@@ -11,7 +11,7 @@ from suffuse.engine.arrays import Floats
 from suffuse.engine.memory import limit_of, require_memory, using_memory
 from suffuse.engine.operator import RESULT_BYTES
 from suffuse.engine.threads import using_threads
-from suffuse.errors import InputError, check_choice, check_range, counted, show, type_name
+from suffuse.errors import InputError, check_choice, check_range, counted, recording_warnings, show, type_name
 from suffuse.learn.methods.adadif import AdaDif, Robust
 from suffuse.learn.methods.auto import Auto
 from suffuse.learn.methods.cuts import AndersenLang, Harmonic, Joachims, Zhou
@@ -57,6 +57,7 @@ class Settings:
     precision: float | None = None
     threads: int | None = None
     memory: int | str | None = None
+    warnings: list[str] = field(default_factory=list, compare=False)  # that the job has given so far
 
     def __post_init__(self) -> None:
         for name in self.given:
@@ -75,7 +76,11 @@ class Settings:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """A result works its confidences out later, under the limits of its call."""
-        with using_threads(self.threads), using_memory(limit_of(self.memory)):
+        with (
+            using_threads(self.threads),
+            using_memory(limit_of(self.memory)),
+            recording_warnings(self.warnings),
+        ):
             yield
 
     @property

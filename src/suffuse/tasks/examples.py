@@ -12,7 +12,7 @@ from suffuse.tasks.vectors.points import knn_graph
 _FIRST_DAY, _DAYS, _ACCOUNTS, _PAYMENTS = date(2024, 1, 1), 121, 3000, 30_000
 _RINGS, _RING_SIZE, _MULES = 30, 5, 60
 _REVIEWED = (0.25, 0.5)  # of honest and of fraudulent accounts
-_PAYMENTS_REVIEWED, _DELAY = 0.3, 7  # A share of the payments gets a label, after some days.
+_PAYMENTS_REVIEWED, _DELAY = 0.5, 7  # A share of the payments gets a label, after some days.
 _PER_CLASS = 5  # few enough for one person to label
 _SIDE, _DARKEST = 8, 16  # an image's pixels along a side, and their highest value
 

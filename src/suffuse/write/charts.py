@@ -1,8 +1,10 @@
 """Charts of results. Each draws on the axes that it is given."""
 
 import io
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -141,6 +143,15 @@ def against(axes: Axes, given: Floats, predicted: Floats, *, log: bool) -> None:
     )
 
 
+def hits(axes: Axes, starts: Sequence[str], found: Floats, by_chance: Floats) -> None:
+    places = np.arange(len(starts))
+    axes.bar(places - 0.2, found, 0.4, color=INK, label="hits in the list")
+    axes.bar(places + 0.2, by_chance, 0.4, color="grey", label="by chance")
+    axes.set_xticks(places, starts, fontsize=8, rotation=45, ha="right", rotation_mode="anchor")
+    axes.legend(frameon=False)
+    axes.set(xlabel="start of the period", title="Hits against chance")
+
+
 def by_period(axes: Axes, periods: pl.DataFrame, columns: list[str]) -> None:
     for name, colour in zip(columns, (INK, "#c2571a", "grey"), strict=False):
         axes.plot(
@@ -151,17 +162,53 @@ def by_period(axes: Axes, periods: pl.DataFrame, columns: list[str]) -> None:
             color=colour,
             label=name.replace("_", " "),
         )
+    for at, start in enumerate(periods.filter(pl.col(columns[0]).is_null())["start"].to_numpy()):
+        axes.axvline(
+            start, color=_PALE, lw=6, zorder=0, label=None if at else "no figure: the labels are all alike"
+        )
     axes.legend(frameon=False)
     axes.tick_params("x", labelrotation=30)
     axes.set(xlabel="start of the period", title="On what came next")
 
 
+def shortened(texts: Sequence[str], most: int) -> list[str]:
+    """Cut long texts to about `most` characters, and keep the parts in which they differ."""
+    head = most // 3
+
+    def cut(text: str, start: int) -> str:
+        end = start + most - head - 1
+        return text if len(text) <= most else f"{text[:head]}…{text[start:end]}{'…' * (end < len(text))}"
+
+    short = {each: cut(each, len(each) - (most - head - 1)) for each in texts}
+    alike = defaultdict(list)
+    for text, own in short.items():
+        alike[own].append(text)
+    for group in (each for each in alike.values() if len(each) > 1):
+        shared = sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False)))
+        short |= {each: cut(each, max(head, shared - 2)) for each in group}
+    counts = Counter(short.values())
+    return [each if counts[short[each]] > 1 else short[each] for each in texts]
+
+
 def _names(classes: Sequence[Any]) -> list[str]:
-    """Short, with the dollar signs that would start a formula escaped."""
-    texts = (printable(str(each)) for each in classes)
+    """Shorten the names, and escape the dollar signs that would start a formula."""
+    texts = shortened([printable(str(each)) for each in classes], _LONGEST_NAME)
+    return [each.replace("$", r"\$") for each in texts]
+
+
+def take_legend(axes: Axes) -> list[tuple[str, str]]:
+    """Remove any legend, and give its colours and names."""
+    from matplotlib.colors import to_hex
+
+    if (legend := axes.get_legend()) is None:
+        return []
+    legend.remove()
     return [
-        (text if len(text) <= _LONGEST_NAME else f"{text[:12]}…{text[-9:]}").replace("$", r"\$")
-        for text in texts
+        (
+            to_hex(handle.get_color() if hasattr(handle, "get_color") else handle.get_facecolor()),
+            text.get_text().replace(r"\$", "$"),
+        )
+        for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True)
     ]
 
 

@@ -137,13 +137,17 @@ class Events:
         return lambda weights: Operator(weighted_sum(parts, weights, self.n_nodes))
 
 
-def cutoff_for(moment: date | str | float, schema: Schema) -> tuple[float, Clock]:
-    schema.check_times()
-    if schema.clock is None:
-        raise InputError(
-            "These edges have no times, so `as_of` cannot cut them. Name their column with `time`."
-        )
-    return moment_of(moment, schema.clock, "as_of")
+def cutoff_for(
+    moment: date | str | float, schema: Schema | None, option: str = "as_of"
+) -> tuple[float, Clock]:
+    if schema is not None:
+        schema.check_times()
+    if schema is None or schema.clock is None:
+        with read_by("read_edges"):
+            raise InputError(
+                f"These edges have no times, so `{option}` cannot cut them. Name their column with `time`."
+            )
+    return moment_of(moment, schema.clock, option)
 
 
 class Edges(Graph):

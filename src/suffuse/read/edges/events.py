@@ -12,7 +12,7 @@ from suffuse.engine.arrays import Ints, as_array
 from suffuse.engine.memory import require_memory
 from suffuse.errors import InputError, check_choice, collecting_warnings, counted, show, type_name, warn
 from suffuse.graph.edges import EdgeBatch, EdgeRules
-from suffuse.graph.events import Coded, EventBatch
+from suffuse.graph.events import Coded, EventBatch, Ledger
 from suffuse.graph.graph import Graph
 from suffuse.graph.ids import series_of
 from suffuse.read.columns import (
@@ -54,6 +54,8 @@ from suffuse.read.values.times import (
 _MOST_PEEKED = 64  # parts, to see whether they have further columns
 _LEAST_SERIALS = 40  # rows; fewer may rise by chance
 _MOST_LEVELS = 120  # of a category in one batch; rarer ones could never be summarised
+_EXACT_CENTS = 1e5  # Below this, 32 bits hold an amount to the cent.
+_AN_ID = "left out (an id)"
 _RELATION_NAMES = ("relation", "relationship", "relationtype", "edgetype")
 
 
@@ -119,7 +121,7 @@ def _kind_of(table: Table, batch: Batch, position: int, asked: bool) -> str | No
         refuse_unread_numbers(table, position, parser, values, "name the columns to use with `columns`")
     looks_so = _is_serial(values) if parser == "number" else guessed_kind(parser, values)[0] == "ignore"
     if not asked and (looks_so or (is_id and values.n_unique() > min(len(values) / 2, _MOST_LEVELS))):
-        return "left out (an id)"
+        return _AN_ID
     return "category" if is_id else parser
 
 
@@ -139,6 +141,7 @@ class EventReader:
     kinds: dict[str, str] = field(default_factory=dict)
     clock: Clock | None = None
     several: bool = False  # There are several tables, so one may lack a column that was asked for.
+    keeps_ledgers: bool = False
     batches: list[EventBatch] = field(default_factory=list)
     _missing: dict[Column, InputError | None] = field(default_factory=dict)
     _directions: dict[tuple[str, ...], None] = field(default_factory=dict)  # an ordered set
@@ -223,9 +226,10 @@ class EventReader:
             )
         if {self._time, self._relation} & set(own[:2]):
             raise InputError(f"{table.origin}: `time` and `relation` cannot be an end of the edges.")
-        self._ends = "-".join(table.header[at] for at in own[:2]) if table.header else "edges"
+        self._end_names = tuple(table.header[at] for at in own[:2]) if table.header else ("source", "target")
+        self._ends = "-".join(self._end_names) if table.header else "edges"
         if table.header:
-            self._directions[tuple(table.header[at] for at in own[:2])] = None
+            self._directions[self._end_names] = None
         self._free = [at for at in free if at not in aside]
         self._columns = [*own, *(at for at in free if at not in own)]
         return own, self._columns[len(own) :]
@@ -310,9 +314,25 @@ class EventReader:
             self._readers[position] = ColumnReader(self._table, position, self.kinds[name])
         return name, self._readers[position].read(whole.columns[position], whole.lines)
 
+    def _ledger(self, values: list[tuple[str, pl.Series | None]], batch: EventBatch) -> Ledger:
+        cells, id_column = {}, None
+        for position, (name, own) in zip(self._free, values, strict=True):
+            if own is None:
+                own = self._whole.columns[position]
+                if id_column is None and self.kinds.get(name) == _AN_ID and own.head(5000).is_unique().all():
+                    cells[id_column := name] = own
+            elif own.dtype.is_float():
+                cells |= {name: own} if (own.abs() >= _EXACT_CENTS).any() else {}
+            elif len(batch.categories[name].levels) == _MOST_LEVELS:
+                cells[name] = own
+        table = self._table
+        return Ledger(
+            table.origin, table.unit, self._end_names, table.header or (), batch.lines, cells, id_column
+        )
+
     def add(self, edges: EdgeBatch) -> None:
-        numbers, categories = {}, {}
-        for name, values in map(self._values, self._free):
+        numbers, categories, read = {}, {}, list(map(self._values, self._free))
+        for name, values in read:
             if values is not None and values.dtype.is_float():
                 narrow = values.cast(pl.Float32).to_numpy()
                 numbers[name] = np.where(np.isfinite(narrow), narrow, np.float32(np.nan))
@@ -337,7 +357,7 @@ class EventReader:
         )
         if self._times is not None and self._times.clock is not None and self._times.clock.in_doubt:
             batch = replace(batch, rival_times=self._times.readings)
-        self.batches.append(batch)
+        self.batches.append(replace(batch, ledger=self._ledger(read, batch)) if self.keeps_ledgers else batch)
         require_memory(
             8 * batch.__sizeof__(), f"Holding over {counted(sum(map(len, self.batches)), 'event')}"
         )
@@ -449,7 +469,7 @@ def read_events(
             tables, or_plain = [nullcontext(table)], or_plain and not has_further_columns(table, ends, rules)
         else:
             or_plain = or_plain and are_plain(parts, format, options, ends, rules)
-        reader = None if or_plain else EventReader(wanted, several=len(parts) > 1)
+        reader = None if or_plain else EventReader(wanted, several=len(parts) > 1, keeps_ledgers=True)
         graph = read_edge_tables(tables, origin, ends, rules, nodes=nodes, sink=reader)
     if reader is None:
         return graph

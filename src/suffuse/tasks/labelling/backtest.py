@@ -238,8 +238,8 @@ def backtest(
             "A backtest needs `attributes` with ids, since the nodes change from period to period."
         )
     with settings.applied():
-        inputs = open_inputs(inputs, settings)
-        whole = build_dataset(inputs, settings)
+        file_names, inputs = inputs.file_names, open_inputs(inputs, settings)
+        whole = replace(build_dataset(inputs, settings), file_names=file_names)
         if whole.clock is None:
             raise InputError("A backtest needs the time of each label. Name their column with `label_time`.")
         if whole.labels.multi_label:
@@ -247,4 +247,4 @@ def backtest(
         found = list(_walk_forward(inputs, settings, whole, _start_of(whole, start)))
         if not found:
             raise InputError("None of the nodes of `only` has a label after the `start`.")
-        return Backtest(whole, found)
+        return Backtest(whole, found, settings.warnings)

@@ -1,7 +1,7 @@
 """What `backtest` returns."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Hashable, Iterator
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +10,22 @@ import polars as pl
 from suffuse.assess.estimate import Estimate, NumberEstimate, Statement, Trial
 from suffuse.dataset.dataset import Dataset
 from suffuse.engine.arrays import Floats, Ints
-from suffuse.errors import InputError, check_count, counted, show, warn
+from suffuse.errors import InputError, check_count, counted, show, spelled_number, warn
 from suffuse.learn.trust.corrections import NOT_COMPARED
 from suffuse.read.columns import unused_name
+from suffuse.read.files import PathLike
 from suffuse.tasks.labelling.results import Summarised
 from suffuse.write import charts
+from suffuse.write.files import check_output
+from suffuse.write.pages import Block, Chart, Table
 
 _USUAL_K = 100  # a list that one person can look through
+_HEADINGS = {
+    "auc": "AUC",
+    "r2": "R²",
+    "baseline": "Accuracy of a guess",
+    "baseline_error": "Error of a guess",
+}
 
 
 class Period(NamedTuple):
@@ -37,7 +46,8 @@ class Backtest(Summarised):
         ['node', 'time', 'label', 'predicted', 'probability_fraud', 'probability_ok']
     """
 
-    def __init__(self, whole: Dataset, periods: list[Period]) -> None:
+    def __init__(self, whole: Dataset, periods: list[Period], warnings: list[str]) -> None:
+        self._warnings = warnings
         assert whole.clock is not None
         self._data = whole
         self._labels = whole.labels
@@ -122,22 +132,78 @@ class Backtest(Summarised):
         check_count("k", k)
         if self._labels.values is not None:
             raise InputError("Only a backtest of classes has hits.")
-        outcomes = self._pooled.outcomes
-        truth = self._labels.codes[self._pooled.positions, None] == np.arange(outcomes.shape[1])
+        return self._hits(self._pooled, k)
+
+    def _hits(self, period: Period, k: int) -> pl.DataFrame:
+        outcomes = period.outcomes
+        truth = self._labels.codes[period.positions, None] == np.arange(outcomes.shape[1])
         first = np.take_along_axis(truth, np.argsort(-outcomes, axis=0, kind="stable")[:k], axis=0)
         columns = {"hits": first.sum(axis=0), "by_chance": len(first) * truth.mean(axis=0)}
         return pl.DataFrame({"label": self._labels.classes.series, **columns})
 
-    def plot(self) -> charts.Figure:
-        """The figures of each period, beside those of a guess."""
+    def _draw(self, axes: charts.Axes) -> None:
         names = (
             ["auc", "average_precision", "base_rate"]
             if self._labels.values is None
             else ["mean_absolute_error", "baseline_error"]
         )
-        return charts.page(lambda axes: charts.by_period(axes, self.periods, names), size=(7, 4))
+        charts.by_period(axes, self.periods, names)
 
-    def _details(self) -> Iterator[str]:
+    def plot(self) -> charts.Figure:
+        """The figures of each period, beside those of a guess."""
+        return charts.page(self._draw, size=(7, 4))
+
+    def _list_length(self, top: int | None) -> int:
+        count = len(self._pooled.positions)
+        return min(top or min(_USUAL_K, max(1, count // 5)), count)
+
+    def _hits_by_period(self, top: int | None, starts: list[str]) -> list[Block]:
+        share, rows = self._list_length(top) / len(self._pooled.positions), []
+        for start, period in zip(starts, self._periods, strict=True):
+            k = max(1, round(share * len(period.positions)))
+            label, hits, by_chance = self._hits(period, k).row(self._rarest)
+            members = int((self._labels.codes[period.positions] == self._rarest).sum())
+            rows.append((start, len(period.positions), members, k, hits, round(by_chance, 1)))
+        *_, found, chances = map(np.array, zip(*rows, strict=True))
+        return [
+            f"In each period, the {share:.0%} of the tested nodes that were likeliest to be {show(label)} make a "
+            "list, from only what was known before. A hit is a listed node that turned out to be so.",
+            Table(["From", "Tested", f"Were {label}", "Listed", "Hits", "By chance"], rows),
+            [
+                Chart(
+                    partial(charts.hits, starts=starts, found=found, by_chance=chances), "Each period's list."
+                )
+            ],
+        ]
+
+    def write_report(self, path: PathLike, top: int | None = None) -> None:
+        """Write one self-contained HTML page, which leads with the hits in a list of `top`. It needs the plot extra."""
+        check_output(path, "report")
+        starts, figures = [self._clock.spelled(each.start) for each in self._periods], self.periods
+        header = [
+            "From",
+            *(_HEADINGS.get(name, name.replace("_", " ").capitalize()) for name in figures.columns[1:]),
+        ]
+        rows = [
+            (start, known, tested, *("none" if each is None else spelled_number(each) for each in own))
+            for start, (_, known, tested, *own) in zip(starts, figures.iter_rows(), strict=True)
+        ]
+        sections = (
+            {}
+            if self._labels.values is not None
+            else {"Hits in each period": self._hits_by_period(top, starts)}
+        )
+        sections["Figures of each period"] = [
+            "A period whose tested labels are all alike has no figure, since there is nothing to tell apart.",
+            Table(header, rows),
+            [Chart(self._draw, "Each period, beside what a guess would get.")],
+        ]
+        details = (
+            f"{counted(len(self._pooled.positions), 'node')} were tested, in {counted(len(starts), 'period')}"
+        )
+        self._page("How it would have done", sections, list(self._answer(top, None)), details).write(path)
+
+    def _breakdown(self) -> Iterator[str]:
         for period, row in zip(self._periods, self.periods.iter_rows(named=True), strict=True):
             shown = ("base_rate", "auc", "average_precision") if "auc" in row else ("r2", "coverage")
             figures = ", ".join(
@@ -147,15 +213,15 @@ class Backtest(Summarised):
             )
             yield f"  From {self._clock.spelled(period.start)}: {row['tested']:,} tested, {figures or 'no figure'}"
 
-    def _summary(self, top: int | None) -> Iterator[str]:
+    def _answer(self, top: int | None, label: Hashable | None) -> Iterator[str]:
         if isinstance(estimate := self.estimate, NumberEstimate):
             yield from estimate.sentences()
         elif estimate is not None:
+            code = self._rarest if label is None else self._labels.code_of(label)
+            name, hits, by_chance = self.hits(k := self._list_length(top)).row(code)
+            yield f"Among the {k:,} likeliest to be {show(name)}, {hits:,} were; by chance, {by_chance:.1f}"
             yield f"On what came next: AUC {estimate.auc:.3f}, average precision {estimate.average_precision:.3f}"
             yield f"Accuracy: {estimate.accuracy:.1%}; guessing the commonest class: {estimate.baseline:.1%}"
-            k = min(top or min(_USUAL_K, max(1, estimate.n_held_out // 5)), estimate.n_held_out)
-            label, hits, by_chance = self.hits(k).row(self._rarest)
-            yield f"Among the {k:,} likeliest to be {show(label)}, {hits:,} were; by chance, {by_chance:.1f}"
 
     def __repr__(self) -> str:
         return f"Backtest({counted(len(self._pooled.positions), 'node')} in {counted(len(self._periods), 'period')})"

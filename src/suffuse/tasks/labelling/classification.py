@@ -1,14 +1,19 @@
 """What `classify` returns."""
 
+from abc import abstractmethod
 from collections.abc import Hashable, Iterator
+from datetime import date
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 import polars as pl
 
 from suffuse.assess.estimate import Estimate, estimate_classes
+from suffuse.assess.evidence import active_since, evidence_of, moment_since
 from suffuse.assess.prediction import Prediction, ask_for_a_check
+from suffuse.assess.reasons import Called, LogOdds, Reasoner, WalkLogOdds
 from suffuse.dask.graph import PartitionedGraph
 from suffuse.dask.partition import PartitionedScores
 from suffuse.dataset.nodes import seen_rows
@@ -27,19 +32,23 @@ from suffuse.read.table import Frame
 from suffuse.tasks.joining import joined, one_row_each
 from suffuse.tasks.labelling.report import Findings
 from suffuse.tasks.labelling.results import AnyGraph, InParts, Result
+from suffuse.tasks.labelling.review import Review, Surroundings
 from suffuse.tasks.local.push import CutGraph
 from suffuse.typing import NodesLike, SeenLike
 from suffuse.write import charts
-from suffuse.write.files import ANNOTATED_EXTENSIONS
+from suffuse.write.files import ANNOTATED_EXTENSIONS, check_output
 from suffuse.write.graphs import write_graph_file
 from suffuse.write.tables import spelled
 
 if TYPE_CHECKING:
     from suffuse.assess.explanation import Explainer
-    from suffuse.tasks.labelling.review import Review
 
 _UNFAMILIAR = "unfamiliar: it is unlike every labelled node, so it has no probability"
 AnyFrame = TypeVar("AnyFrame", bound=Frame)
+
+
+def _for_precision(precision: float) -> str:
+    return f"For a precision of {precision:.0%}, with 90% certainty"
 
 
 class Classified(Result[AnyGraph]):
@@ -91,9 +100,11 @@ class Classified(Result[AnyGraph]):
     def estimate(self) -> Estimate | None:
         """What held-out labels say of the result; None if there is one class, or if no label can be held out."""
         with self._applied():
-            estimate = estimate_classes(self._prediction)
-        if estimate is None:
-            return None
+            if (estimate := estimate_classes(self._prediction)) is not None:
+                self._warn_of(estimate)
+        return estimate
+
+    def _warn_of(self, estimate: Estimate) -> None:
         if estimate.uninformative:
             warn(
                 f"The graph says little about these labels: held out, {self.method} ranks them at AUC "
@@ -110,7 +121,6 @@ class Classified(Result[AnyGraph]):
                 f"The labelled {self._data.noun}s are unlike the others: {' and '.join(estimate.differences)}. "
                 f"{consequence}. {ask_for_a_check(self._data.noun)}."
             )
-        return estimate
 
     def _probabilities(self) -> Floats:
         prediction = self._prediction
@@ -121,8 +131,10 @@ class Classified(Result[AnyGraph]):
             found[prediction.labelled.rows] = prediction.left_out_probabilities()
         return found
 
-    def _figure(self) -> Iterator[str]:
-        if self.estimate is not None:
+    def _figure(self, label: Hashable | None) -> Iterator[str]:
+        if self.estimate is not None and label is not None and self._prediction.states_confidence:
+            yield self.estimate._class_figure(self._labels.code_of(label))
+        elif self.estimate is not None:
             yield self.estimate._headline(self.multi_label)
         elif not self._labels.n_labelled:
             yield (
@@ -140,7 +152,7 @@ class Classified(Result[AnyGraph]):
                 sum(self._counts.values()) - self._counts["given"],
             )
             yield (
-                f"For a precision of {precision:.0%}, with 90% certainty, {kept / max(1, others):.0%} of the "
+                f"{_for_precision(precision)}, {kept / max(1, others):.0%} of the "
                 f"other {self._data.noun}s keep their label"
             )
         if (check := self._prediction.check) is not None and not self.multi_label:
@@ -155,11 +167,12 @@ class Classified(Result[AnyGraph]):
                     f"takes one of about {needed:,}"
                 )
 
+    def _breakdown(self) -> Iterator[str]:
+        return iter(() if self.estimate is None else self.estimate._class_lines())
+
     def _details(self) -> Iterator[str]:
         if (estimate := self.estimate) is not None:
-            said = self.summary()
-            yield from (each for each in estimate.sentences(self.multi_label) if each not in said)
-            yield from estimate._class_lines()
+            yield from estimate.sentences(self.multi_label)
         yield f"Method: {self.method}" + "".join(
             f", {name} {value}" for name, value in self.parameters.items()
         )
@@ -174,7 +187,112 @@ class Classified(Result[AnyGraph]):
         return f"{type(self).__name__}({nodes}, {classes}, {self._labels.n_labelled:,} labelled, {method})"
 
 
-class Classification(Classified[Graph]):
+class Reviewed(Classified[Graph]):
+    """What a classification of nodes or of edges can hand over: a list with reasons, and a report."""
+
+    _last_review: tuple[Any, Review] | None = None  # A command asks for a table, and then for its page.
+
+    @abstractmethod
+    def _left_out_of_list(self, seen: Any, since: float | None) -> Ints: ...
+
+    @abstractmethod
+    def _reviewed(self, code: int, rows: Ints, chances: Floats, since: float | None) -> Review: ...
+
+    def _certified(self, precision: float, chances: Floats, *, is_possible: bool) -> str:
+        size = f"{_for_precision(precision)}, the list has {counted(len(chances), self._data.noun)}"
+        if not is_possible:
+            return f"{size}: the held-out labels cannot show so much. Ask for less, or label more"
+        return f"{size}; expect {np.nansum(chances):.0f} hits"
+
+    def _review(self, label: Hashable, top: int, seen: Any, since: Any, precision: float | None) -> Review:
+        check_count("top", top)
+        prediction, code, edges = self._prediction, self._labels.code_of(label), self._data.edges
+        if len(self._labels.classes) < 2:
+            raise InputError(
+                "With one class there are no probabilities to rank by. Use find, and review its result."
+            )
+        if precision is not None:
+            check_range("precision", precision, 0, 1)
+        with self._applied():
+            moment = (
+                None if since is None else moment_since(self.graph if edges is None else edges.graph, since)
+            )
+            left_out = self._left_out_of_list(seen, moment)
+            asked = code, top, moment, precision, left_out.tobytes()
+            if self._last_review is not None and self._last_review[0] == asked:
+                return self._last_review[1]
+            least = 0.0 if precision is None else prediction.least_confidence(precision, code)
+            rows, chances, unfamiliar = prediction.likeliest(code, top, left_out, least)
+            if precision is not None:
+                note(self._certified(precision, chances, is_possible=least <= 1))
+            review = self._reviewed(code, rows, chances, moment)
+        for item in compress(review.items, unfamiliar):
+            item.reasons.insert(0, _UNFAMILIAR)
+        self._last_review = asked, review
+        return review
+
+    def review(
+        self,
+        label: Hashable,
+        top: int = 100,
+        *,
+        seen: SeenLike = None,
+        since: date | str | float | None = None,
+        precision: float | None = None,
+    ) -> pl.DataFrame:
+        """node, rank, probability, reason_1 to reason_3, linked, evidence: those likeliest to have a class.
+
+        Only unlabelled nodes are listed; in a list of edges, your own columns stand for `node`. A reason names an
+        input without which the model would think the class less likely, the strongest first. `linked` gives known
+        members of the class, and through whom each is reached. `evidence` names up to three events that the reasons
+        rest on, by their ids or lines. Unfamiliar nodes come last, with no probability.
+
+        `seen` leaves out the rows of earlier lists, given as ids, paths or frames. `since` keeps only those with an
+        event from that time on. `precision` ends the list where it would fall below that share of hits.
+        """
+        return self._review(label, top, seen, since, precision).to_frame()
+
+    def write_review(
+        self,
+        path: PathLike,
+        label: Hashable,
+        top: int = 100,
+        *,
+        seen: SeenLike = None,
+        since: date | str | float | None = None,
+        precision: float | None = None,
+        join: bool = False,
+    ) -> None:
+        """Write that list as one self-contained HTML page. `join` adds the columns of the job's own tables."""
+        check_output(path, "review")
+        review = self._review(label, top, seen, since, precision)
+        own = self.with_own_columns(review.listed) if join and self._data.edges is None else review.listed
+        blocks = review.blocks(own[:, 1:] if own.width > 1 else None)
+        if since is not None:
+            blocks.insert(0, f"Only {self._data.noun}s with an event from {since} on are listed.")
+        if precision is not None:
+            least = self._prediction.least_confidence(precision, self._labels.code_of(label))
+            blocks.insert(0, self._certified(precision, review.scores, is_possible=least <= 1))
+        title = f"{self._data.noun.capitalize()}s likeliest to be {label}"
+        self._page(title, {"The list": blocks}, self._page_answer(label)).write(path)
+
+    def plot(self) -> charts.Figure:
+        """Class sizes, step weights, the confusion matrix and calibration, as far as the job has them."""
+        with self._applied():
+            return Findings(self._prediction, self.estimate).plot()
+
+    def write_report(self, path: PathLike) -> None:
+        """Write one self-contained HTML page on the job. It takes a few more walks, and the plot extra."""
+        check_output(path, "report")
+        with self._applied():
+            findings, title = (
+                Findings(self._prediction, self.estimate),
+                f"The labels of the {self._data.noun}s",
+            )
+            self._page(title, findings.sections(), self._page_answer(), *findings.input_lines()).write(path)
+
+
+class Classification(Reviewed):
     """The scores and labels of every node. `classify` makes it.
 
     Rows follow `graph.nodes`; nodes that only the attributes or the labels name come after them.
@@ -292,94 +410,34 @@ class Classification(Classified[Graph]):
             tables[0] if is_one_node(self.graph.ids, node) else with_explained(tables, self.graph.ids, rows)
         )
 
-    def _review(self, label: Hashable, top: int, seen: Any, precision: float | None) -> "Review":
-        from suffuse.assess.reasons import Reasoner, StackLogOdds, WalkLogOdds
-        from suffuse.tasks.labelling.review import Review
+    def _left_out_of_list(self, seen: Any, since: float | None) -> Ints:
+        rows = seen_rows(seen, self.graph.ids)
+        return rows if since is None else np.union1d(rows, np.flatnonzero(~active_since(self.graph, since)))
 
-        check_count("top", top)
-        prediction, code = self._prediction, self._labels.code_of(label)
-        if len(self._labels.classes) < 2:
-            raise InputError(
-                "With one class there are no probabilities to rank by. Use find, and review its result."
-            )
-        with self._applied():
-            if precision is not None:
-                check_range("precision", precision, 0, 1)
-            least = 0.0 if precision is None else prediction.least_confidence(precision, code)
-            rows, chances, unfamiliar = prediction.likeliest(
-                code, top, seen_rows(seen, self.graph.ids), least
-            )
-            if precision is not None:
-                note(
-                    f"For a precision of {precision:.0%}, with 90% certainty, the list has "
-                    f"{counted(len(rows), 'node')}; expect {np.nansum(chances):.0f} hits"
-                )
-            log_odds = (
-                self._explainer.log_odds
-                if prediction.fit.stack is not None and prediction.fit.stack.trust
-                else WalkLogOdds()
-            )
-            if isinstance(log_odds, StackLogOdds):
-                log_odds.code, log_odds.rival = code, -1
-            known, is_example = prediction.labelled.rows, prediction.labelled.indicator[:, code]
-            entries = Reasoner(
-                prediction.walked, log_odds, known[is_example], f"known {self.classes[code]}"
-            ).entries(rows)
-        entries = [
-            each._replace(reasons=[_UNFAMILIAR, *each.reasons[: -1 if each.reasons[2:] else None]])
-            if is_marked
-            else each
-            for each, is_marked in zip(entries, unfamiliar, strict=True)
-        ]
-        return Review(
-            self.graph, rows, "probability", chances, entries, known[is_example], known[~is_example]
-        )
+    def _reviewed(self, code: int, rows: Ints, chances: Floats, since: float | None) -> Review:
+        prediction, called = self._prediction, Called.of_class(self.classes[code])
+        log_odds: LogOdds = WalkLogOdds()
+        if prediction.fit.stack is not None and prediction.fit.stack.trust:
+            log_odds = self._explainer.log_odds
+            log_odds.code, log_odds.rival = code, -1
+        known, is_example = prediction.labelled.rows, prediction.labelled.indicator[:, code]
+        entries = Reasoner(prediction.walked, log_odds, known[is_example], called).entries(rows)
 
-    def review(
-        self, label: Hashable, top: int = 100, *, seen: SeenLike = None, precision: float | None = None
-    ) -> pl.DataFrame:
-        """node, rank, probability, reason_1 to reason_3, linked: the unlabelled nodes likeliest to have a class.
+        def chances_of(nodes: Ints) -> Floats:
+            is_known, positions = prediction.labelled.locate(nodes)
+            found = prediction.probabilities(nodes)[:, code]
+            found[is_known] = is_example[positions[is_known]]
+            return found
 
-        A reason names an input without which the model would think the class less likely, the strongest first.
-        `linked` lists the known nodes of the class that the node is most linked to. `seen` leaves out the nodes of
-        earlier lists, given as ids, paths or frames. `precision` ends the list where it would fall below that share
-        of hits. Unfamiliar nodes come last, with no probability.
-        """
-        return self._review(label, top, seen, precision).to_frame()
-
-    def write_review(
-        self,
-        path: PathLike,
-        label: Hashable,
-        top: int = 100,
-        *,
-        seen: SeenLike = None,
-        precision: float | None = None,
-    ) -> None:
-        """Write that list as one self-contained HTML page, with a picture of each node's neighbourhood."""
-        from suffuse.tasks.labelling.review import write_review_page
-
-        summary = (
-            [] if self.estimate is None else [*self._how_it_was_tested(), *self.estimate._ranking_lines()]
-        )
-        write_review_page(
-            path, self._review(label, top, seen, precision).sections(f"Likeliest to be {label}", summary)
-        )
+        reasons = [each.reasons for each in entries]
+        events = evidence_of(self.graph, rows, reasons, chances_of, prediction.edges, since)
+        around = Surroundings(self.graph, rows, entries, known[is_example], known[~is_example])
+        return around.review("probability", chances, called, events)
 
     def cut_graph(self, label: Hashable) -> CutGraph:
         """For the cut-based methods, the source-sink graph whose minorant is this class's scores, up to scale."""
         column = int(find_rows(self._labels.classes, [label], "class")[0])
         return CutGraph(self.graph, *self._prediction.method.terminal_weights(self._prediction.data, column))
-
-    def plot(self) -> charts.Figure:
-        """Class sizes, step weights, the confusion matrix and calibration, as far as the job has them."""
-        with self._applied():
-            return Findings(self._prediction, self.estimate).plot()
-
-    def write_report(self, path: PathLike) -> None:
-        """Write one self-contained HTML page on the job. It takes a few more walks, and the plot extra."""
-        with self._applied():
-            Findings(self._prediction, self.estimate).write(path)
 
     def write_graph(self, path: PathLike, *, probabilities: bool = False) -> None:
         """Write the graph as GraphML or GEXF, with `predicted`, `confidence` and `status` on its nodes.

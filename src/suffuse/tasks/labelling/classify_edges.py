@@ -1,6 +1,7 @@
 """`classify_edges`, and its result."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,24 +10,29 @@ import polars as pl
 
 from suffuse.assess.answers import UNREACHABLE, Answers
 from suffuse.assess.edge_prediction import EdgePrediction
+from suffuse.assess.edge_reasons import EdgeReasoner
+from suffuse.assess.evidence import EVIDENCE, Event
+from suffuse.assess.reasons import Called
+from suffuse.dataset.attributes import as_table
 from suffuse.dataset.comparison import other_rows
 from suffuse.dataset.edge_labels import build_edge_dataset
+from suffuse.dataset.edge_rows import ROW
 from suffuse.dataset.inputs import Inputs
-from suffuse.engine.arrays import Floats
+from suffuse.engine.arrays import Floats, Ints, row_shares
 from suffuse.errors import check_count
-from suffuse.graph.graph import Graph
 from suffuse.learn.methods.on_edges import OnEdges
 from suffuse.learn.settings import Settings
 from suffuse.read.columns import Column, unused_name
-from suffuse.read.files import PathLike
+from suffuse.read.files import PathLike, files_of, is_path, listed
 from suffuse.read.nodes.label_table import CHECK, CHECK_COLUMN, LabelChoices
 from suffuse.read.roles.chooser import STATUSES
-from suffuse.read.table import Frame
-from suffuse.tasks.labelling.classification import Classified
+from suffuse.read.table import Frame, NoRowsError
+from suffuse.tasks.labelling.classification import Reviewed
+from suffuse.tasks.labelling.review import Item, Review, Tie
 from suffuse.typing import AttributesLike, Client, MarksLike, TextModelLike
 
 
-class EdgeClassification(Classified[Graph]):
+class EdgeClassification(Reviewed):
     """The label of every row of a table of edges. `classify_edges` makes it.
 
     Examples:
@@ -65,6 +71,51 @@ class EdgeClassification(Classified[Graph]):
         return frame.with_columns(
             values.alias(unused_name(name, frame.columns)) for name, values in columns.items()
         )
+
+    def _left_out_of_list(self, seen: Any, since: float | None) -> Ints:
+        edges = self._data.edges
+        rows = [np.empty(0, np.int64) if since is None else np.flatnonzero(edges.times < since)]
+        for source in (
+            part for each in listed(seen) for part in (files_of(each) if is_path(each) else [each])
+        ):
+            with suppress(NoRowsError):  # A day may have had no alert.
+                table = as_table(source, None)
+                label = self._data.choices["label_column"]
+                rows.append(edges.find(table.to_frame(), table.table.origin, listed(label))[0])
+        return np.concatenate(rows)
+
+    def _events(self, rows: Ints) -> list[Event]:
+        edges = self._data.edges
+        table = edges.listing(rows)
+        names = table[edges.id_column] if edges.id_column else (f"{ROW} {each}" for each in table[ROW])
+        return [
+            Event(str(name), cells) for name, cells in zip(names, table.iter_rows(named=True), strict=True)
+        ]
+
+    def _reviewed(self, code: int, rows: Ints, chances: Floats, since: float | None) -> Review:
+        """The evidence for an edge is the rows at its ends that are known or likeliest to have the class."""
+        prediction: Any = self._prediction
+        edges, called = self._data.edges, Called.of_class(self.classes[code])
+        reasoner = EdgeReasoner(prediction, code, called)
+        related, items = list(reasoner.related(rows)), []
+        for row, own, near, reasons in zip(
+            rows, self._events(rows), related, reasoner.reasons(rows, related), strict=True
+        ):
+            distinct, firsts, n_shared = np.unique(near.rows, return_index=True, return_counts=True)
+            states = reasoner.states[distinct]
+            likelihoods = np.where(states, states, row_shares(prediction.fit.scores[distinct])[:, code])
+            best = np.lexsort((-distinct, -n_shared, -likelihoods))[:EVIDENCE]
+            events = self._events(distinct[best])
+            shared = edges.graph.ids.take(
+                np.array([each[row] for each in edges.ends])[near.ends[firsts[best]]]
+            )
+            ties = [
+                Tie(event.name, [str(node)])
+                for event, node, state in zip(events, shared, states[best], strict=True)
+                if state > 0
+            ]
+            items.append(Item(own.name, [each.words.text for each in reasons], ties, events))
+        return Review("edge", edges.listing(rows), "probability", chances, items, called, None)
 
     def draw_check(self, count: int = 100) -> pl.DataFrame:
         """Draw unlabelled rows at random. With their labels filled in, pass them as `checked`."""

@@ -1,6 +1,6 @@
 """`find`, and its result."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from suffuse.assess.evidence import evidence_of
 from suffuse.assess.explanation import ATTRIBUTES
 from suffuse.assess.influence import Counterfactuals
-from suffuse.assess.reasons import Reasoner, StackLogOdds
+from suffuse.assess.reasons import EXAMPLES, Reasoner, StackLogOdds
 from suffuse.dataset.building import build_dataset
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.graphs import refuse_partitioned
@@ -41,11 +42,14 @@ from suffuse.read.files import PathLike, given
 from suffuse.read.nodes.label_table import LabelChoices
 from suffuse.tasks.joining import joined
 from suffuse.tasks.labelling.results import Summarised, attributes_line, evidence_line
-from suffuse.tasks.labelling.review import Review, write_review_page
+from suffuse.tasks.labelling.review import MOST_CARDS, Review, Surroundings
 from suffuse.typing import AttributesLike, ExamplesLike, GraphLike, NodesLike, OnlyLike, TextModelLike
 from suffuse.write import charts
+from suffuse.write.files import check_output
+from suffuse.write.pages import Block
 
 _USUAL_K = 100  # a list that one person can look through
+_MOST_SETS = 30  # on one page
 _PARTS_NAMED = 12  # in the explanation of a node
 _LEAST_EXAMPLES, _MOST_EXAMPLES = 8, 2000  # Fewer may be joined by chance, and more cover their set anyway.
 _POOL, _DRAWS = 3, 10  # best candidates for each example, and draws from them
@@ -66,7 +70,8 @@ class Candidates(Summarised):
         (['ones', 'zeros'], (1797, 2))
     """
 
-    def __init__(self, data: Dataset, model: Learnt, logits: list[Floats]) -> None:
+    def __init__(self, data: Dataset, model: Learnt, logits: list[Floats], warnings: list[str]) -> None:
+        self._warnings = warnings
         assert data.examples is not None
         self.graph: Graph = data.graph
         self._data = data
@@ -185,33 +190,34 @@ class Candidates(Summarised):
         for position, log_odds in enumerate(self._log_odds()):
             logits, examples = self._logits[position], self._examples.given[position]
             rows = (order := self._order(position, top))[~np.isnan(logits[order])]
-            entries = Reasoner(self._data, log_odds, examples, "known examples").entries(rows)
-            yield Review(
-                self.graph,
-                rows,
-                "score",
-                sigmoid(logits[rows].astype(np.float64)),
-                entries,
-                examples,
-                examples[:0],
-            )
+            entries = Reasoner(self._data, log_odds, examples, EXAMPLES).entries(rows)
+            chances = np.nan_to_num(sigmoid(logits.astype(np.float64)))
+            chances[examples] = 1
+            reasons = [each.reasons for each in entries]
+            events = evidence_of(self.graph, rows, reasons, chances.take, self._model.edges)
+            around = Surroundings(self.graph, rows, entries, examples, examples[:0])
+            yield around.review("score", chances[rows], EXAMPLES, events)
 
     def review(self, top: int = 100) -> pl.DataFrame:
-        """node, rank, score, reason_1 to reason_3, linked: the first nodes, as `Classification.review` gives them."""
+        """node, rank, score, reason_1 to reason_3, linked, evidence: the first nodes, as in `Classification.review`."""
         tables = [each.to_frame() for each in self._reviews(top)]
         return self._with_sets(end_to_end(tables), list(map(len, tables)))
 
-    def write_review(self, path: PathLike, top: int = 100) -> None:
-        """Write that list as one self-contained HTML page, with a picture of each node's neighbourhood."""
-        pairs = zip(self.sets or ["the examples"], self._reviews(top), strict=True)
-        write_review_page(
-            path,
-            {
-                heading: parts
-                for name, each in pairs
-                for heading, parts in each.sections(f"Most like {name}", []).items()
-            },
-        )
+    def write_review(self, path: PathLike, top: int | None = None, *, join: bool = False) -> None:
+        """Write that list, by default of 100, as one self-contained HTML page. `join` adds the attributes."""
+        check_output(path, "review")
+        names, sections = self.sets or ["the examples"], dict[str, list[Block]]()
+        shown = names[:_MOST_SETS]
+        for name, review in zip(shown, self._reviews(top or _USUAL_K), strict=False):
+            own = self.with_own_columns(review.listed)[:, 1:] if join else None
+            sections[f"Most like {name}"] = review.blocks(own, MOST_CARDS // len(shown))
+        if len(shown) < len(names):
+            sections["Left out"] = [
+                f"This page shows {len(shown)} of the {len(names):,} sets. The table has them all."
+            ]
+        query = self._model.method.parameters.get("query")
+        title = f"Nodes most like {show(query) if query else 'the examples'}"
+        self._page(title, sections, list(self._answer(top, None))).write(path)
 
     def explain(self, node: NodesLike) -> pl.DataFrame:
         """explained, source, detail, share: what each source adds to a node's log odds, beside a typical node's."""
@@ -225,12 +231,12 @@ class Candidates(Summarised):
             ]
             if log_odds.attributes is not None:
                 found = log_odds.of_attributes(rows, Counterfactuals(log_odds.attributes, self._data))
-                named = (
-                    (at, ATTRIBUTES, each.words(), each.size)
+                parts += [
+                    (at, ATTRIBUTES, words.text, each.size)
                     for at, effects in enumerate(found)
                     for each in effects
-                )
-                parts += [each for each in named if each[2]]
+                    if (words := each.words())
+                ]
             schema = {"at": pl.Int64, "source": pl.String, "detail": pl.String, "share": pl.Float64}
             table = pl.DataFrame(parts, schema, orient="row").sort(
                 "at", -pl.col("share").abs(), maintain_order=True
@@ -254,25 +260,28 @@ class Candidates(Summarised):
             )
         return joined(frame, node_column, self._data, pl.DataFrame(columns), np.arange(self.graph.n_nodes))
 
-    def _summary(self, top: int | None) -> Iterator[str]:
-        recall = self.recall(k := top or max(1, min(_USUAL_K, self.graph.n_nodes // 5)))
-        sets = "" if self.sets is None else f" in {counted(len(recall), 'set')}"
-        query = self._model.method.parameters.get("query")
-        taught = [counted(count, "example") + sets] if (count := int(recall["examples"].sum())) else []
+    def _reading(self) -> Iterator[str]:
+        sets = "" if self.sets is None else f" in {counted(len(self._rankings), 'set')}"
+        query, count = self._model.method.parameters.get("query"), sum(map(len, self._examples.linked))
+        taught = [counted(count, "example") + sets] if count else []
         yield f"Learnt from {' and '.join([*taught, *([f'the query {show(query)}'] if query else [])])}"
         yield from self._data.notes
         if self._data.kinds:
             yield attributes_line(self._data)
+
+    def _answer(self, top: int | None, label: Hashable | None) -> Iterator[str]:
+        recall = self.recall(k := top or max(1, min(_USUAL_K, self.graph.n_nodes // 5)))
         if (few := recall["recall"].null_count()) == len(recall):
             yield (
                 "That is too few examples to learn a mix or to measure recall, so a fixed walk was used."
-                if count
+                if recall["examples"].sum()
                 else "With no examples, there is no recall to measure."
             )
             return
         ours, degree = recall.select("recall", "degree_recall").mean().row(0)
-        mean = ", mean over the sets" if sets else ""
-        yield f"Held-out recall at {k:,}{mean}: {ours:.1%}; by degree alone: {degree:.1%}"
+        mean = ", mean over the sets" if self.sets else ""
+        chance = min(1, k / max(1, self._data.n_wanted - recall["examples"].sum() / len(recall)))
+        yield f"Held-out recall at {k:,}{mean}: {ours:.1%}; by degree alone: {degree:.1%}; by chance: {chance:.1%}"
         if few:
             yield f"A fixed walk was used for {counted(few, 'set')} with too few examples."
 
@@ -416,11 +425,14 @@ def find(
         training = TrainingSet.of_examples(data, data.examples)
         none = HeldOut(Positives.at(sets[0][:0]), np.empty((0, 1)))
         return Candidates(
-            data, Learnt(finder, None, None, edges, None, none, seed, training, rankings), list(logits)
+            data,
+            Learnt(finder, None, None, edges, None, none, seed, training, rankings),
+            list(logits),
+            settings.warnings,
         )
 
 
-def found_by(model: Learnt, data: Dataset) -> Candidates:
+def found_by(model: Learnt, data: Dataset, warnings: list[str]) -> Candidates:
     """Rank with a saved model, from the dataset's examples or else from the model's own."""
     names = model.training.classes
     if data.examples is None:
@@ -449,4 +461,4 @@ def found_by(model: Learnt, data: Dataset) -> Candidates:
     data = replace(data, examples=examples)
     training = TrainingSet.of_examples(data, examples)
     logits = apply_rankings(data, examples.linked, rankings)
-    return Candidates(data, replace(model, rankings=rankings, training=training), logits)
+    return Candidates(data, replace(model, rankings=rankings, training=training), logits, warnings)

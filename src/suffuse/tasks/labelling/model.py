@@ -74,7 +74,7 @@ def _applied(model: Learnt, inputs: Inputs, settings: Settings, allow_drift: boo
         data = model._prepared(data)
         if model.rankings:
             moved_columns(model.rankings[0].stack, data.nodes)
-            return found_by(model, data)
+            return found_by(model, data, settings.warnings)
         new_rows = model.training.new_rows(data.graph)
         moved = moved_columns(model.stack, data.nodes)
         if not allow_drift:

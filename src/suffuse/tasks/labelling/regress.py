@@ -1,6 +1,6 @@
 """`regress`, and its results."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import partial
 from typing import Any, Unpack, overload
 
@@ -30,8 +30,9 @@ from suffuse.typing import (
     Resources,
     TextModelLike,
 )
-from suffuse.write import charts, pages
+from suffuse.write import charts
 from suffuse.write.files import check_output
+from suffuse.write.pages import Block, Chart
 
 
 class Valued(Result[AnyGraph]):
@@ -63,7 +64,7 @@ class Valued(Result[AnyGraph]):
         """Whether the fit was made on the values' logarithms, because held-out errors were then smaller."""
         return self._data.known_values.scale.offset is not None
 
-    def _figure(self) -> Iterator[str]:
+    def _figure(self, label: Hashable | None) -> Iterator[str]:
         estimate = self.estimate
         if estimate.expected_error is None:
             yield (
@@ -83,16 +84,16 @@ class Valued(Result[AnyGraph]):
             yield "The values have a heavy tail, so their logarithms were fitted, and turned back into means"
         yield from self._what_it_used()
 
-    def _figures(self) -> list[tuple[charts.Drawer, str]]:
+    def _figures(self) -> list[Chart]:
         given, predicted = held_out_values(self._prediction)
         sources = self.evidence["source"].to_list()
         weights = self.evidence["weight"].to_numpy()
         return [
-            (
+            Chart(
                 partial(charts.against, given=given, predicted=predicted, log=self.logarithmic),
                 "Each held-out node. Right predictions lie on the line.",
             ),
-            (
+            Chart(
                 partial(charts.evidence, sources=sources, weights=weights),
                 "Each source's share in the predictions.",
             ),
@@ -100,17 +101,14 @@ class Valued(Result[AnyGraph]):
 
     def plot(self) -> charts.Figure:
         """Predicted against held-out values, and the weight of evidence."""
-        return charts.page(*(draw for draw, _ in self._figures()))
+        return charts.page(*(each.draw for each in self._figures()))
 
     def write_report(self, path: PathLike) -> None:
         """Write one self-contained HTML page on the job. It needs the plot extra."""
         check_output(path, "report")
-        sections = {
-            "What was read": [pages.paragraph(f"{self!r}. {'; '.join(self.graph.notes)}")],
-            "Summary": [pages.paragraph(line) for line in self.summary(verbose=True)],
-            "Held-out values": [pages.figures(self._figures())],
-        }
-        pages.write_page(path, "Suffuse regression report", sections)
+        with self._applied():
+            sections: dict[str, list[Block]] = {"Held-out values": [self._figures()]}
+            self._page("Predicted values", sections, self._page_answer(), *self.graph.notes).write(path)
 
     def __repr__(self) -> str:
         nodes = counted(self.graph.n_nodes + len(self._labels.isolated), "node")

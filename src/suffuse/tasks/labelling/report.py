@@ -10,28 +10,22 @@ from suffuse.assess import diagnostics
 from suffuse.assess.answers import GIVEN, PREDICTED, UNFAMILIAR
 from suffuse.assess.estimate import Estimate
 from suffuse.assess.prediction import Prediction, ask_for_a_check
-from suffuse.engine.arrays import rank_shares, row_shares
+from suffuse.engine.arrays import Ints, rank_shares, row_shares
 from suffuse.errors import counted
 from suffuse.features.embeddings import EMBEDDING, embedding
 from suffuse.features.walks import DIFFUSION
 from suffuse.graph.graph import Graph
-from suffuse.learn.methods.method import describe
 from suffuse.learn.stack.plan import WIDEST_EMBEDDING, can_embed
 from suffuse.learn.trust.audit import audit_left_out, audit_shares
-from suffuse.read.files import PathLike
-from suffuse.read.roles.chooser import STATUSES
-from suffuse.read.values.kinds import describe_kinds
 from suffuse.tasks.files import info
 from suffuse.tasks.labelling.audit import audit_table
-from suffuse.tasks.labelling.results import evidence_frame, relations_line
+from suffuse.tasks.labelling.results import evidence_frame
 from suffuse.tasks.vectors.maps import flatten, sample_rows
-from suffuse.write import charts, pages
-from suffuse.write.charts import Drawer
-from suffuse.write.files import check_output
-from suffuse.write.pages import Markup
+from suffuse.write import charts
+from suffuse.write.pages import Block, Chart, Table
 
 # What a page can show; more would only slow it.
-_MOST_SUSPECTS, _SIGNATURE_STEPS = 20, 20
+_MOST_ROWS, _MOST_SUSPECTS, _SIGNATURE_STEPS = 2000, 20, 20
 _DIFFUSION_COUNTS = 0.2  # With less of the weight, its step weights say little of the result.
 
 
@@ -41,32 +35,26 @@ class Findings:
         self.prediction = prediction
         self.graph: Graph = prediction.given.graph
         self.labels = labels = prediction.given.labels
-        self.kinds = prediction.given.kinds
         n_classes = len(labels.classes)
         self.given = np.bincount(labels.codes, minlength=n_classes)
         self.predicted = np.zeros(n_classes, np.int64)
-        self.statuses = np.zeros(len(STATUSES), np.int64)
         for made in prediction.all_answers():
             self.predicted += np.bincount(made.classes[made.statuses == PREDICTED], minlength=n_classes)
-            self.statuses += np.bincount(
-                made.statuses[np.diff(made.rows, prepend=-1) > 0], minlength=len(STATUSES)
-            )
-        self.statuses[GIVEN] = labels.n_labelled
         self.shown = np.sort(np.argsort(-self.given - self.predicted, kind="stable")[: charts.MOST_CLASSES])
         self.names = labels.classes.take(self.shown).to_list()
         self.scope = (
             f" Only the {len(self.shown)} largest classes are named." if len(self.shown) < n_classes else ""
         )
 
-    def _class_figures(self) -> Iterator[tuple[Drawer, str]]:
+    def _class_figures(self) -> Iterator[Chart]:
         shown, names, weights = self.shown, self.names, self.prediction.fit.step_weights
-        yield (
+        yield Chart(
             partial(charts.sizes, classes=names, given=self.given[shown], predicted=self.predicted[shown]),
-            "The nodes that have each label." + self.scope,
+            f"The {self.prediction.data.noun}s that have each label." + self.scope,
         )
         evidence = evidence_frame(self.prediction.fit.stack)
         if len(evidence) > 1:
-            yield (
+            yield Chart(
                 partial(
                     charts.evidence,
                     sources=evidence["source"].to_list(),
@@ -75,115 +63,118 @@ class Findings:
                 "Each source's share in setting the classes apart.",
             )
         if weights is not None and evidence.filter(source=DIFFUSION)["weight"].sum() >= _DIFFUSION_COUNTS:
-            yield (
+            yield Chart(
                 partial(charts.step_weights, classes=names, weights=weights[shown]),
                 "How much each class's diffusion takes from walks of each length." + self.scope,
             )
 
-    def _held_out_figures(self) -> Iterator[tuple[Drawer, str]]:
-        if self.estimate is not None:
-            counts, shown = diagnostics.confusion(self.prediction), self.shown
-            yield (
-                partial(
-                    charts.confusion,
-                    classes=self.names,
-                    counts=counts[np.ix_(shown, shown)],
-                    totals=counts.sum(axis=1)[shown],
-                ),
-                "Held-out labels, shaded by their share of the row." + self.scope,
-            )
-            yield (
-                partial(charts.calibration, found=diagnostics.reliability(self.prediction)),
-                "A reliability diagram: held-out nodes in groups, with a standard error. Honest confidences lie near "
-                "the line.",
-            )
-            yield (
-                partial(
-                    charts.precision_recall,
-                    classes=self.names,
-                    curves=diagnostics.precision_recall(self.prediction, shown),
-                ),
-                "Held-out nodes, taken by each class's falling score." + self.scope,
-            )
+    @property
+    def _weakest_first(self) -> Ints:
+        """Order the classes by their held-out recall. One that could not be tested comes before all."""
+        assert self.estimate is not None
+        figures = self.estimate._figures
+        return np.lexsort(
+            [np.nan_to_num(each, nan=-1) for each in (figures.average_precision, figures.recall)]
+        )
+
+    def _held_out_figures(self) -> Iterator[Chart]:
+        if self.estimate is None:
+            return
+        order, counts = self._weakest_first, diagnostics.confusion(self.prediction)
+        tested = order[counts.sum(axis=1)[order] > 0]
+        shown = np.sort(order if len(order) <= charts.MOST_CLASSES else tested[: charts.MOST_CLASSES])
+        names = self.labels.classes.take(shown).to_list()
+        scope = f" Only the {len(shown)} weakest classes are drawn." if len(shown) < len(order) else ""
+        yield Chart(
+            partial(
+                charts.confusion,
+                classes=names,
+                counts=counts[np.ix_(shown, shown)],
+                totals=counts.sum(axis=1)[shown],
+            ),
+            "Held-out labels, shaded by their share of the row." + scope,
+        )
+        yield Chart(
+            partial(charts.calibration, found=diagnostics.reliability(self.prediction)),
+            "Held-out labels in groups, with a standard error. Honest confidences lie near the line.",
+        )
+        yield Chart(
+            partial(
+                charts.precision_recall,
+                classes=names,
+                curves=diagnostics.precision_recall(self.prediction, shown),
+            ),
+            "Held-out labels, taken from the likeliest for each class down." + scope,
+        )
 
     def plot(self) -> Any:
-        return charts.page(*(draw for draw, _ in (*self._class_figures(), *self._held_out_figures())))
+        return charts.page(*(each.draw for each in (*self._class_figures(), *self._held_out_figures())))
 
-    def _input(self) -> list[Markup]:
-        facts, labels = info(self.graph), self.labels
+    def input_lines(self) -> Iterator[str]:
+        data, labels = self.prediction.data, self.labels
+        facts = info(self.graph if data.edges is None else data.edges.graph)
         parts = f"{counted(facts['components'], 'component')}, the largest of {facts['largest_component']:,}"
-        classes = counted(len(labels.classes), "class", "classes") + (
-            ", multi-label" if labels.multi_label else ""
+        yield f"Graph: {counted(facts['nodes'], 'node')}, {counted(facts['edges'], 'edge')}, undirected; {parts}"
+        yield f"Read as: {'; '.join(facts['read_as']) or ('weighted' if facts['weighted'] else 'unweighted')}"
+        yield f"Degrees: {facts['min_degree']:,} to {facts['max_degree']:,}, median {facts['median_degree']:g}"
+        yield (
+            f"Labels: {counted(labels.n_labelled, data.noun)}, {counted(len(labels.classes), 'class', 'classes')}"
+            + (", multi-label" if labels.multi_label else "")
+            + (f"; {len(labels.isolated):,} in no edge" if len(labels.isolated) else "")
         )
-        rows = {
-            "Graph": f"{counted(facts['nodes'], 'node')}, {counted(facts['edges'], 'edge')}, undirected; {parts}",
-            "Read as": "; ".join(facts["read_as"]) or ("weighted" if facts["weighted"] else "unweighted"),
-            "Degrees": f"{facts['min_degree']:,} to {facts['max_degree']:,}, median {facts['median_degree']:g}",
-            "Labels": f"{counted(labels.n_labelled, 'node')}, {classes}"
-            + (f"; {len(labels.isolated):,} in no edge" if len(labels.isolated) else ""),
-            **({"Attributes": describe_kinds(self.kinds)} if self.kinds else {}),
-            **(
-                {"Relations": relations_line(edges)}
-                if (edges := self.prediction.edges) and len(edges.relations) > 1
-                else {}
-            ),
-            "Method": f"{self.prediction.method.name} {describe(self.prediction.method.parameters)}",
-            "Result": ", ".join(
-                f"{count:,} {status}" for status, count in zip(STATUSES, self.statuses, strict=True) if count
-            ),
-        }
-        return [pages.table([], rows.items())]
 
-    def _accuracy(self) -> list[Markup]:
-        if (estimate := self.estimate) is None:
+    def _accuracy(self) -> list[Block]:
+        if self.estimate is None:
             return [
-                pages.paragraph(
-                    "With one class there is no accuracy and no confidence. The command suffuse find ranks the nodes."
-                    if len(self.labels.classes) == 1
-                    else "No label could be held out, so accuracy is unknown and confidences are uncalibrated."
-                )
+                "With one class there is no accuracy and no confidence. The command suffuse find ranks the nodes."
+                if len(self.labels.classes) == 1
+                else "No label could be held out, so there is no figure for any class."
             ]
-        text = (
-            ". ".join(estimate.sentences(self.labels.multi_label))
-            + "."
-            + (" The graph says little about these labels." if estimate.uninformative else "")
-        )
-        rows = (
-            (label, f"{count:,}", *("" if figure is None else f"{figure:.3f}" for figure in figures))
-            for label, count, *figures in estimate.by_class[self.shown].iter_rows()
-        )
+        order = self._weakest_first
+        rows = [
+            (label, f"{count:,}", *("none" if figure is None else f"{figure:.3f}" for figure in figures))
+            for label, count, *figures in self.estimate.by_class[order[:_MOST_ROWS]].iter_rows()
+        ]
+        said = f"All {len(order):,} classes are listed, the weakest first, with their figures on held-out labels."
+        if len(rows) < len(order):
+            said = f"These are the {len(rows):,} weakest of {len(order):,} classes. evaluate --by-class gives them all."
+        if not self.prediction.states_confidence:
+            said += " Those labels are no fair sample, so expect the rest to do worse."
         header = ["Class", "Held out", "Precision", "Recall", "AUC", "Average precision"]
-        return [pages.paragraph(text), pages.table(header, rows), pages.figures(self._held_out_figures())]
+        return [said, Table(header, rows), list(self._held_out_figures())]
 
-    def _bias(self) -> list[Markup]:
+    def _bias(self) -> list[Block]:
         bias = self.prediction.bias
         if not len(bias.labelled):
-            return [pages.paragraph("There are too few labelled nodes, or too few others, to compare.")]
+            return ["There are too few labelled nodes, or too few others, to compare."]
         text = "The labelled nodes are like the others, in their degrees and in how near they lie to other labels."
         if not bias.representative:
             text = f"The labelled nodes are unlike the others: {' and '.join(bias.differences)}. {ask_for_a_check()}."
-        figures = (
-            (
+        figures = [
+            Chart(
                 partial(charts.spread, ranks=rank_shares(ours, np.sort(theirs)), trait=trait),
                 f"Where the labelled nodes rank among the others by {trait}. Random labels lie near the line.",
             )
             for trait, ours, theirs in zip(
                 ("degree", "labels nearby"), bias.labelled.T, bias.others.T, strict=True
             )
-        )
-        return [pages.paragraph(text), pages.figures(figures)]
+        ]
+        return [text, figures]
 
-    def _classes(self) -> list[Markup]:
+    def _classes(self) -> list[Block]:
         figures = list(self._class_figures())
-        if self.estimate is not None:
+        is_of_nodes = self.prediction.data.edges is None
+        if self.estimate is not None and is_of_nodes:
             accuracies = diagnostics.step_signature(self.prediction, _SIGNATURE_STEPS)
             draw = partial(
                 charts.by_step, values=accuracies, name="held-out accuracy", title="Graph signature"
             )
-            figures.append((draw, "Each walk length alone. A node that it does not reach counts as wrong."))
-        return [pages.figures(figures)]
+            figures.append(
+                Chart(draw, "Each walk length alone. A node that it does not reach counts as wrong.")
+            )
+        return [[*figures, self._map()] if is_of_nodes else figures]
 
-    def _map(self) -> list[Markup]:
+    def _map(self) -> Chart:
         graph, seed = self.graph, self.prediction.data.seed
         rows = sample_rows(graph.n_nodes, seed)
         if can_embed(self.prediction.data):
@@ -192,7 +183,7 @@ class Findings:
             basis = "an embedding of the graph alone"
         else:
             vectors = np.sqrt(row_shares(self.prediction.fit.scores[rows]))
-            basis = "their scores, so that classes look apart even where they are wrong"
+            basis = "their predictions, which may be wrong"
         made = self.prediction.answers(rows)
         firsts = np.unique(made.rows, return_index=True)[1]
         places = np.full(len(self.given) + 1, -1)
@@ -206,14 +197,12 @@ class Findings:
             unfamiliar=made.statuses[firsts] == UNFAMILIAR,
         )
         some = "All nodes" if len(rows) == graph.n_nodes else f"A sample of {len(rows):,} nodes"
-        return [
-            pages.wide_figure(
-                draw,
-                f"{some}, placed by t-SNE on {basis}. Labels are ringed, the unfamiliar crossed.{self.scope}",
-            )
-        ]
+        marks = "Labels are ringed, the unfamiliar crossed."
+        return Chart(
+            draw, f"{some}, placed by {basis}, so that like ones lie together. {marks}{self.scope}", True
+        )
 
-    def _suspects(self) -> list[Markup]:
+    def _suspects(self) -> list[Block]:
         prediction, data = self.prediction, self.prediction.usable
         if data.nodes is None and data.target.times is None:
             verdicts = audit_left_out(data)
@@ -224,20 +213,17 @@ class Findings:
         table = audit_table(data, verdicts)
         suspects = table.filter(status="suspect")
         if suspects.is_empty():
-            return [pages.paragraph("The other labels speak strongly against none.")]
-        rows = ((*row[:3], f"{row[3]:.3f}") for row in suspects.head(_MOST_SUSPECTS).iter_rows())
+            return ["The other labels speak strongly against none."]
+        rows = [(*row[:3], f"{row[3]:.3f}") for row in suspects.head(_MOST_SUSPECTS).iter_rows()]
         text = f"Suspect: {len(suspects):,} of {counted(len(table), 'label')}. "
         text += "The command suffuse audit ranks them all."
-        return [pages.paragraph(text), pages.table(["Node", "Label", "Suggested", "Suspicion"], rows)]
+        return [text, Table(["Node", "Label", "Suggested", "Suspicion"], rows)]
 
-    def write(self, path: PathLike) -> None:
-        check_output(path, "report")
-        sections = {
-            "What was read": self._input(),
-            "Estimated accuracy": self._accuracy(),
-            "Bias check": self._bias(),
-            "Classes and evidence": self._classes(),
-            "Map": self._map(),
-            "Most suspect labels": self._suspects(),
-        }
-        pages.write_page(path, "Suffuse classification report", sections)
+    def sections(self) -> dict[str, list[Block]]:
+        sections = {"Each class": self._accuracy()}
+        if self.prediction.data.edges is None and self.labels.n_labelled:
+            sections |= {
+                "Are the labels a fair sample?": self._bias(),
+                "Most suspect labels": self._suspects(),
+            }
+        return sections | {"What the predictions rest on": self._classes()}

@@ -1,8 +1,7 @@
 """What the results of `classify` and `regress` share, wherever their scores are held."""
 
-import html
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -23,9 +22,11 @@ from suffuse.graph.graph import Graph
 from suffuse.graph.ids import Ids, end_to_end, ordinary, series_of
 from suffuse.learn.stack.sources import Stack
 from suffuse.read.files import PathLike
+from suffuse.read.nodes.attributes import AttributeTable
 from suffuse.read.roles.chooser import STATUSES
 from suffuse.read.values.kinds import describe_kinds
 from suffuse.tasks.joining import own_tables, with_own_columns
+from suffuse.write.pages import Block, Page, rendered
 from suffuse.write.tables import spelled
 
 if TYPE_CHECKING:
@@ -63,30 +64,59 @@ def relations_line(feature: EdgeFeature) -> str:
 
 
 class Summarised(ABC):
-    """A result that prints as its command's summary, and shows so in a notebook."""
+    """A result that prints as its command's summary, and shows so in a notebook. Its pages state the same lines."""
 
     _data: Dataset
+    _warnings: list[str]
+
+    def _reading(self) -> Iterator[str]:
+        """Say what was read, and how."""
+        return iter(())
 
     @abstractmethod
-    def _summary(self, top: int | None) -> Iterator[str]: ...
+    def _answer(self, top: int | None, label: Hashable | None) -> Iterator[str]:
+        """Say how good the result is, for a list of that length or of that class."""
 
     def _details(self) -> Iterator[str]:
         return iter(())
 
-    def summary(self, top: int | None = None, *, verbose: bool = False) -> list[str]:
-        """What the command says of the result, line by line. `top` is the length of any list that it measures."""
-        return [*self._summary(top), *(self._details() if verbose else ())]
+    def _breakdown(self) -> Iterator[str]:
+        """Give a line for each class or period, which a page has in a table."""
+        return iter(())
+
+    def summary(
+        self, top: int | None = None, *, label: Hashable | None = None, verbose: bool = False
+    ) -> list[str]:
+        """What the command says of the result, line by line.
+
+        `top` is the length of any list that it measures, and `label` the class whose own figure is to be given.
+        """
+        lines = [
+            *self._reading(),
+            *self._answer(top, label),
+            *((*self._breakdown(), *self._details()) if verbose else ()),
+        ]
+        return list(dict.fromkeys(lines))
+
+    def _page(self, title: str, sections: dict[str, list[Block]], answer: list[str], *more: str) -> Page:
+        """The `more` lines go among the details."""
+        details = dict.fromkeys([*more, *self._reading(), *self._details()])
+        rest = [each for each in details if each not in answer]
+        return Page(title, self._data.file_names, self._warnings, answer, sections, rest)
+
+    @cached_property
+    def _own_tables(self) -> list[AttributeTable]:
+        return own_tables(self._data)
 
     def with_own_columns(self, table: pl.DataFrame) -> pl.DataFrame:
         """A table that has a column `node`, with those nodes' columns of the job's own tables."""
-        return with_own_columns(table, own_tables(self._data), self._data.graph.ids)
+        return with_own_columns(table, self._own_tables, self._data.graph.ids)
 
     def __str__(self) -> str:
         return "\n".join(map(printable, (repr(self), *self.summary())))
 
     def _repr_html_(self) -> str:
-        title, *lines = (html.escape(line.strip()) for line in str(self).split("\n"))
-        return f"<div><b>{title}</b><ul>{''.join(f'<li>{line}</li>' for line in lines)}</ul></div>"
+        return rendered("summary.html", title=repr(self), lines=self.summary())
 
 
 class Result(Summarised, Generic[AnyGraph]):
@@ -96,6 +126,7 @@ class Result(Summarised, Generic[AnyGraph]):
         self._data = prediction.given
         self._labels = prediction.given.labels
         self._applied = prediction.settings.applied
+        self._warnings = prediction.settings.warnings
         self._n_new = n_new
 
     @cached_property
@@ -126,10 +157,14 @@ class Result(Summarised, Generic[AnyGraph]):
         return dict(zip(STATUSES, counts.tolist(), strict=True))
 
     @abstractmethod
-    def _figure(self) -> Iterator[str]:
-        """The one to trust."""
+    def _figure(self, label: Hashable | None) -> Iterator[str]:
+        """State the figure to trust: that of one class, if there is a `label`."""
 
-    def _summary(self, top: int | None) -> Iterator[str]:
+    def _page_answer(self, label: Hashable | None = None) -> list[str]:
+        """A page's reader has not seen the fit's summary, so a saved model's figure is repeated."""
+        return list(dict.fromkeys([*self._figure(label), *self._answer(None, label)]))
+
+    def _reading(self) -> Iterator[str]:
         yield from self._data.notes
         if self._n_new is not None:
             yield f"New since the fit: {counted(self._n_new, 'node')}"
@@ -138,14 +173,18 @@ class Result(Summarised, Generic[AnyGraph]):
                 yield attributes_line(self._data)
             if (edges := self._prediction.edges) is not None and edges.reading != AS_READ:
                 yield f"Held-out labels chose to read the edges' {edges.lone_number} as {edges.reading}"
+
+    def _answer(self, top: int | None, label: Hashable | None) -> Iterator[str]:
+        prediction = self._prediction
+        is_measured_now = not prediction.is_applied or self._data.target.checked.any()
         if (
-            not self._prediction.is_applied
-            or self._prediction.settings.precision
-            or self._data.target.checked.any()
-            or not self._prediction.states_confidence
+            is_measured_now
+            or label is not None
+            or prediction.settings.precision
+            or not prediction.states_confidence
         ):
-            yield from self._figure()
-        if not self._prediction.is_applied and self._prediction.check is None:
+            yield from self._figure(label)
+        if not prediction.is_applied and prediction.check is None:
             yield from self._how_it_was_tested()
         if self._prediction.check is None and (count := int(self._data.target.checked.sum())):
             yield f"A check of {count} is too small to judge by, so its labels only teach"
