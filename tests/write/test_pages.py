@@ -163,7 +163,7 @@ def test_text_stays_text(show, planted, tmp_path):
     )
     table = pl.DataFrame({"node": [f"{HOSTILE}{node}" for node in range(1500)], HOSTILE: HOSTILE})
     result = suffuse.classify(
-        edges, {f"{HOSTILE}{node}": f"{HOSTILE}{truth[node]}" for node in range(90)}, table
+        edges, {f"{HOSTILE}{node}": f"{HOSTILE}{truth[node]}" for node in range(90)}, attributes=table
     )
     result.write_review(tmp_path / "list.html", f"{HOSTILE}1", 5, join=True)
     result.write_report(tmp_path / "report.html")

@@ -1,6 +1,8 @@
 """The method that labels edges: the stack weighs boosted trees against the diffusion between edges and their ends.
 
 No edge's inputs hold its own label. In hindsight they come from the other folds, and with dates from its own past.
+Trees can tell one end from another, and then read an edge's label off the gap that it leaves in its end's tally. So in
+hindsight a label is tested only on a fit in which it is hidden from every row's inputs.
 """
 
 from dataclasses import dataclass, replace
@@ -12,10 +14,10 @@ from suffuse.dataset.comparison import LEAST_COMPARED, Gap, other_rows
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.numbers import SquaredLoss
 from suffuse.dataset.target import Target
-from suffuse.engine.arrays import Floats, Ints, evenly
-from suffuse.engine.fitting.boosting import ROUNDS
+from suffuse.engine.arrays import Floats, Ints, Mask, evenly
+from suffuse.engine.fitting.boosting import ROUNDS, Trees
 from suffuse.engine.limits import is_large
-from suffuse.engine.threads import serial_blas
+from suffuse.engine.threads import run_tasks, serial_blas
 from suffuse.features.edge_inputs import INPUTS, SCALED, Describer, EdgeInputs
 from suffuse.features.walks import DIFFUSION
 from suffuse.learn.folds import Folds, HeldOut
@@ -51,36 +53,52 @@ def _canonical(data: Dataset) -> Ints:
     return np.lexsort((data.target.values.argmax(axis=1), *(each[rows] for each in edges.ends), *times))
 
 
-def _stack_on(
-    describer: Describer, inputs: Floats, known: Target, groups: Ints | None
-) -> tuple[Stack, Floats]:
-    """Also give the scores of the rows, each from sources and weights that did not see it or its group."""
-    feature, data = describer.feature, describer.data
-    # Edges can have far more labels than nodes have. Those support a larger forest, if the table is not too long for
-    # it.
-    trees = LargeForest if len(known) > _MANY and not is_large(len(data.edges)) else EdgeTrees
-    sources: list[type[Regressed]] = [trees] if len(known) >= LEAST_COMPARED else []
-    job = Job(known, data.walk.n_nodes, describer.width, False, False, False)
-    if groups is None and len(known) <= _MANY and job.affords_kernels:
-        feature, sources = feature.scaling(inputs), [*sources, EdgeKernel]
-    rows, truth = feature.inputs(feature.with_diffusion(inputs)), 1.0 * known.values
-    training = Training(rows, truth, known.strata, len(known), feature.loss, data.seed, groups=groups)
-    evidence = [
-        Evidence(each, each.signals(rows, feature.loss)) for each in (Walked(DIFFUSION), Prior(PRIOR))
-    ]
-    with serial_blas():
-        evidence += fitted_evidence(sources, training)
-        stack, scores, _ = Weigher([feature], truth, np.zeros(len(known), np.int64), False).weigh(evidence)
-    return replace(stack, features=(feature,)), scores
+class _Learner:
+    """Fits the sources to described edges, and weighs them."""
+
+    def __init__(self, describer: Describer, inputs: Floats, *, are_independent: bool) -> None:
+        data, self.feature, count = describer.data, describer.feature, len(inputs)
+        self._seed = data.seed
+        # Edges can have far more labels than nodes have. Those support a larger forest, if the table is not too long.
+        trees = LargeForest if count > _MANY and not is_large(len(data.edges)) else EdgeTrees
+        self._sources: list[type[Regressed]] = [trees] if count >= LEAST_COMPARED else []
+        job = Job(data.target, data.walk.n_nodes, describer.width, False, False, False)
+        if are_independent and count <= _MANY and job.affords_kernels:
+            self.feature, self._sources = self.feature.scaling(inputs), [*self._sources, EdgeKernel]
+
+    def _rows(self, inputs: Floats) -> dict[str, Floats]:
+        return self.feature.inputs(self.feature.with_diffusion(inputs))
+
+    def fit(
+        self, inputs: Floats, known: Target, groups: Ints | None = None, *, holds_out: bool = True
+    ) -> list[Evidence]:
+        rows, loss = self._rows(inputs), self.feature.loss
+        training = Training(
+            rows, 1.0 * known.values, known.strata, len(known) * holds_out, loss, self._seed, groups=groups
+        )
+        walked = [Evidence(each, each.signals(rows, loss)) for each in (Walked(DIFFUSION), Prior(PRIOR))]
+        return walked + fitted_evidence(self._sources, training)
+
+    def signals(self, evidence: list[Evidence], inputs: Floats) -> list[list[Floats]]:
+        rows, shape = self._rows(inputs), (len(inputs), len(self.feature.prior))
+        return [
+            [np.broadcast_to(own, shape) for own in each.source.signals(rows, self.feature.loss)]
+            for each in evidence
+        ]
+
+    def weigh(self, evidence: list[Evidence], known: Target) -> tuple[Stack, Floats]:
+        """Also give the scores of the rows that the evidence is of, each from weights that did not see it."""
+        weigher = Weigher([self.feature], 1.0 * known.values, np.zeros(len(known), np.int64), False)
+        stack, scores, _ = weigher.weigh(evidence)
+        return replace(stack, features=(self.feature,)), scores
 
 
 def _by_folds(describer: Describer, rows: Ints, folds: Ints, own_folds: Ints) -> Floats:
-    """Describe each of some rows without the labels of its fold."""
+    """Describe each of some rows without the labels of its fold, or of fold -1."""
     inputs = np.empty((len(rows), describer.width), np.float32)
     for fold in np.unique(own_folds):
-        inputs[own_folds == fold] = describer.at(
-            rows[own_folds == fold], describer.data.target.take(folds != fold)
-        )
+        labels = describer.data.target.take((folds != fold) & (folds >= 0))
+        inputs[own_folds == fold] = describer.at(rows[own_folds == fold], labels)
     return inputs
 
 
@@ -97,23 +115,15 @@ def _differences(ours: Floats, theirs: Floats, seed: int) -> tuple[str, ...]:
 
 def _lumping_end(data: Dataset, others: Ints) -> int | None:
     """Find an end at which labelled edges have more labelled fellows than others have, as after following leads."""
-    rows, gaps = data.target.rows, []
-    for ends in data.edges.ends:
-        totals = np.bincount(
-            ends
-            if len(others) == 0 or not data.edges.is_dated
-            else ends[data.edges.times <= data.edges.times[rows].max()],
-            minlength=ends.max() + 1,
-        )
-        labelled, some = (
-            np.bincount(ends[rows], minlength=len(totals)),
-            ends[rows[evenly(len(rows), _COMPARED)]],
-        )
-        ours, theirs = (
-            (labelled[some] - 1) / np.maximum(totals[some] - 1, 1),
-            labelled[ends[others]] / np.maximum(totals[ends[others]] - 1, 1),
-        )
-        gaps.append(Gap.between(ours, theirs) if min(len(ours), len(theirs)) >= LEAST_COMPARED else Gap())
+    rows, edges, gaps = data.target.rows, data.edges, []
+    if min(len(rows), len(others)) < LEAST_COMPARED:
+        return None
+    for ends in edges.ends:
+        so_far = ends[edges.times <= edges.times[rows].max()] if edges.is_dated else ends
+        totals, labelled = (np.bincount(each, minlength=edges.graph.n_nodes) for each in (so_far, ends[rows]))
+        fellows = np.maximum(totals - 1, 1)
+        ours, theirs = ends[rows[evenly(len(rows), _COMPARED)]], ends[others]
+        gaps.append(Gap.between((labelled[ours] - 1) / fellows[ours], labelled[theirs] / fellows[theirs]))
     end = int(gaps[1].size > gaps[0].size)
     return end if gaps[end].size > 0 and gaps[end].passes(_TOGETHER) else None
 
@@ -121,15 +131,11 @@ def _lumping_end(data: Dataset, others: Ints) -> int | None:
 def _others(data: Dataset) -> Ints:
     """Draw unlabelled edges to compare the labelled with. With dates they are of the labels' own time."""
     if data.edges.is_dated:
-        times = data.edges.times[data.target.rows]
-        data = replace(
-            data, wanted=np.flatnonzero((data.edges.times >= times.min()) & (data.edges.times < times.max()))
-        )
-    return other_rows(
-        data,
-        data.target,
-        _COMPARED * max(1, min(10, data.n_wanted // max(1, data.n_wanted - len(data.target)))),
-    )[: _COMPARED * 10]
+        times, own = data.edges.times, data.edges.times[data.target.rows]
+        data = replace(data, wanted=np.flatnonzero((times >= own.min()) & (times < own.max())))
+    # The more rows are labelled, the more must be drawn to find enough that are not.
+    factor = np.clip(data.n_wanted // max(1, data.n_wanted - len(data.target)), 1, _FOLDS)
+    return other_rows(data, data.target, _COMPARED * int(factor))
 
 
 def scores_of(stack: Stack, describer: Describer) -> Floats:
@@ -154,18 +160,106 @@ def scores_by_folds(stack: Stack, describer: Describer, positions: Ints) -> Floa
     return stack.scores(describer.feature.with_diffusion(inputs))
 
 
-def _fold_count(data: Dataset) -> int:
-    return _FOLDS // 2 if is_large(len(data.edges)) else _FOLDS
-
-
 def _dealt(data: Dataset) -> Ints:
     order = _canonical(data)
-    return Folds.deal(data.target.strata[order], _fold_count(data), data.random()).numbers[np.argsort(order)]
+    return Folds.deal(data.target.strata[order], _FOLDS, data.random()).numbers[np.argsort(order)]
 
 
 def _held(data: Dataset, positions: Ints, scores: Floats, since: float | None = None) -> HeldOut:
     order = np.argsort(positions)
     return HeldOut(data.target.take(positions[order]), scores[order], since=since)
+
+
+def _bagged(sources: list[Any]) -> Any:
+    """Average the forests of all the fits. Any other source is that of the first, which saw every label."""
+    if not isinstance(sources[0], Boosted):
+        return sources[0]
+    return replace(sources[0], regressor=Trees.average([each.regressor for each in sources]))
+
+
+def _in_hindsight(
+    describer: Describer, trained: Ints, others: Ints, end: int | None
+) -> tuple[Stack, HeldOut, Floats]:
+    """Also give the inputs of the trained rows, and then of the others.
+
+    Each fifth of the labels is tested on a fit of its own. On a large table, one tenth is, and that fit is kept.
+    """
+    data, known = describer.data, describer.data.target
+    folds = _dealt(data)
+    if end is not None:  # As many training rows as unlabelled ones must have no label at that end.
+        ends, rng, count = data.edges.ends[end], data.random(), data.edges.graph.n_nodes
+        is_whole = rng.random(count) < np.mean(~np.isin(ends[others], ends[known.rows]))
+        own_ends = ends[known.rows]
+        folds = np.where(
+            is_whole[own_ends] & ~known.checked, rng.integers(_FOLDS, size=count)[own_ends], folds
+        )
+    tests = [own for own in Folds(folds // 2, _FOLDS // 2) if not own[trained].all()]
+    if is_kept := is_large(len(data.edges)) and len(trained) > _MANY:
+        tests = [(folds == 0) | (known.checked & (known.checked.mean() < 1 / _FOLDS))]
+    folds = np.where(tests[0], -1, folds % (_FOLDS // 2)) if is_kept else folds
+    spread = np.arange(len(others)) % (folds.max() + 1)
+    inputs = _by_folds(
+        describer, np.append(known.rows[trained], others), folds, np.append(folds[trained], spread)
+    )
+    own, is_taught = inputs[: len(trained)], folds[trained] >= 0
+    learner = _Learner(describer, own, are_independent=end is None)
+    if not tests:  # All the labels are at one end.
+        stack, scores = learner.weigh(learner.fit(own, known.take(trained)), known.take(trained))
+        return stack, _held(data, trained, scores), inputs
+
+    def fit_without(is_tested: Mask) -> tuple[list[Evidence], list[list[Floats]]]:
+        """Give the sources, and their signals at the tested rows."""
+        taught, tested = trained[~is_tested[trained]], trained[is_tested[trained]]
+        if is_kept or not len(tested):
+            described = np.vstack([own[is_taught], own[~is_taught]])
+        else:
+            taught, inner = taught[evenly(len(taught), 2 * _MANY)], np.where(is_tested, -1, folds)
+            both = np.append(taught, tested)
+            described = _by_folds(describer, known.rows[both], inner, inner[both])
+        found = learner.fit(described[: len(taught)], known.take(taught), holds_out=False)
+        return found, learner.signals(found, described[len(taught) :])
+
+    fits, parts = zip(
+        *run_tasks(fit_without, [np.zeros(len(known), bool)] * (not is_kept) + tests), strict=True
+    )
+    evidence = [
+        Evidence(
+            _bagged([each.source for each in alike]), [np.vstack(each) for each in zip(*signals, strict=True)]
+        )
+        for alike, signals in zip(zip(*fits, strict=True), zip(*parts, strict=True), strict=True)
+    ]
+    tested = np.concatenate([trained[each[trained]] for each in tests])
+    stack, scores = learner.weigh(evidence, known.take(tested))
+    return stack, _held(data, tested, scores), inputs
+
+
+def _forward(describer: Describer, trained: Ints, others: Ints) -> tuple[Stack, HeldOut, Floats]:
+    """Fit on all the labels; and test a fit on the older ones on the newest, with labels that lag."""
+    data, known = describer.data, describer.data.target
+    times = data.edges.times[known.rows]
+    starts = np.unique(np.sort(times[trained])[np.arange(1, _PERIODS) * len(trained) // _PERIODS])
+    periods = np.searchsorted(starts, times, "right")
+    period_ends = np.nextafter(np.append(starts, np.inf)[periods], -np.inf)
+    known_after = np.where(times < times[trained].min(), times, period_ends)
+    passes = [(np.append(known.rows[trained], others), known), (known.rows[trained], known, known_after)]
+    inputs, lagging = run_tasks(lambda each: describer.at(*each), passes)
+
+    def fit(kept: Mask) -> tuple[Stack, Floats]:
+        both, twice = (
+            np.vstack([inputs[: len(trained)][kept], lagging[kept]]),
+            known.take(np.tile(trained[kept], 2)),
+        )
+        learner = _Learner(describer, both, are_independent=False)
+        groups = np.tile(np.arange(kept.sum()) * _PERIODS // kept.sum(), 2)
+        return learner.weigh(learner.fit(both, twice, groups), twice)
+
+    stack, scores = fit(np.ones(len(trained), bool))
+    is_new = periods[trained] > max(0, periods.max() - _TESTED_PERIODS)
+    if min(is_new.sum(), (~is_new).sum()) < LEAST_COMPARED:
+        return stack, _held(data, trained, scores[len(trained) :]), inputs
+    tested = is_new | known.checked[trained]
+    scores = fit(~tested)[0].scores(describer.feature.with_diffusion(lagging[tested]))
+    return stack, _held(data, trained[tested], scores, float(times[trained[is_new]].min())), inputs
 
 
 @dataclass(frozen=True)
@@ -178,71 +272,21 @@ class OnEdges(Method):
         return True
 
     def fit(self, data: Dataset) -> Fit:
-        describer, known = Describer(EdgeInputs.of(data), data), data.target
+        describer, edges = Describer(EdgeInputs.of(data), data), data.edges
         others, order = _others(data), _canonical(data)
-        end = _lumping_end(data, others)
-        most = _MOST_TRAINED // 3 if is_large(len(data.edges)) else _MOST_TRAINED
-        if data.edges.is_dated:
-            folds, trained = None, order[-most // 2 :]
-        else:
-            # Where labels come by the account, the other edges have none at their end, so training must not either.
-            folds = (
-                _dealt(data)
-                if end is None
-                else data.random().integers(_fold_count(data), size=data.edges.graph.n_nodes)[
-                    data.edges.ends[end][known.rows]
-                ]
-            )
-            trained = order[evenly(len(order), most)]
-        trained = np.append(trained, np.setdiff1d(np.flatnonzero(known.checked), trained))
-        rows = np.append(known.rows[trained], others)
-        if folds is None:
-            inputs = describer.at(rows, known)
-            stack, held = self._forward(describer, trained, inputs[: len(trained)])
-        else:
-            inputs = _by_folds(
-                describer, rows, folds, np.append(folds[trained], np.arange(len(others)) % _fold_count(data))
-            )
-            groups = None if end is None else folds[trained]
-            stack, scores = _stack_on(describer, inputs[: len(trained)], known.take(trained), groups)
-            held = _held(data, trained, scores)
-        if end is not None:
-            differences: tuple[str, ...] = (f"they lie together, at the same {data.edges.end_names[end]}",)
-        else:
-            is_compared = (
-                np.ones(len(others), bool)
-                if folds is not None
-                else data.edges.times[others] >= data.edges.times[rows[0]]
-            )
+        end, most = _lumping_end(data, others), _MOST_TRAINED // 3 if is_large(len(edges)) else _MOST_TRAINED
+        trained = order[-most // 2 :] if edges.is_dated else order[evenly(len(order), most)]
+        trained = np.append(trained, np.setdiff1d(np.flatnonzero(data.target.checked), trained))
+        with serial_blas():
+            if edges.is_dated:
+                others = others[edges.times[others] >= edges.times[data.target.rows[trained[0]]]]
+                stack, held, inputs = _forward(describer, trained, others)
+            else:
+                stack, held, inputs = _in_hindsight(describer, trained, others, end)
+        if end is None:
             differences = _differences(
-                inputs[evenly(len(trained), _COMPARED)], inputs[len(trained) :][is_compared], data.seed
+                inputs[evenly(len(trained), _COMPARED)], inputs[len(trained) :], data.seed
             )
+        else:
+            differences = (f"they lie together, at the same {edges.end_names[end]}",)
         return Fit(scores_of(stack, describer), held_out=held, stack=stack, differences=differences)
-
-    def _forward(self, describer: Describer, trained: Ints, fresh: Floats) -> tuple[Stack, HeldOut]:
-        """Fit on all the labels; and test a fit on the older ones on the newest, with labels that lag."""
-        data, known = describer.data, describer.data.target
-        times = data.edges.times[known.rows]
-        starts = np.unique(np.sort(times[trained])[np.arange(1, _PERIODS) * len(trained) // _PERIODS])
-        periods = np.searchsorted(starts, times, "right")
-        period_ends = np.nextafter(np.append(starts, np.inf)[periods], -np.inf)
-        lagging = describer.at(
-            known.rows[trained], known, np.where(times < times[trained].min(), times, period_ends)
-        )
-
-        def fit(kept: Any) -> tuple[Stack, Floats]:
-            both = np.tile(trained[kept], 2)
-            return _stack_on(
-                describer,
-                np.vstack([fresh[kept], lagging[kept]]),
-                known.take(both),
-                np.tile(np.arange(kept.sum()) * _PERIODS // kept.sum(), 2),
-            )
-
-        stack, scores = fit(np.ones(len(trained), bool))
-        is_new = periods[trained] > max(0, periods.max() - _TESTED_PERIODS)
-        if min(is_new.sum(), (~is_new).sum()) < LEAST_COMPARED:
-            return stack, _held(data, trained, scores[len(trained) :])
-        tested = is_new | known.checked[trained]
-        scores = fit(~tested)[0].scores(describer.feature.with_diffusion(lagging[tested]))
-        return stack, _held(data, trained[tested], scores, float(times[trained[is_new]].min()))

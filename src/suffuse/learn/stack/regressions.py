@@ -206,7 +206,10 @@ class Boosted(Regressed):
 
     @classmethod
     def regress(cls, inputs: Floats, training: Training) -> tuple[Any, Floats]:
-        """The mean of one forest for each fold, so that each row gets a prediction that did not see it."""
+        """Average one forest for each fold, so that each row gets a prediction that did not see it.
+
+        Where no row is held out, one forest does.
+        """
         loss = training.loss
         values = training.values[: len(inputs)]
         left_out = np.empty_like(training.values)
@@ -215,6 +218,8 @@ class Boosted(Regressed):
 
         if training.groups is not None and len(np.unique(training.groups % count)) == count:
             folds = Folds(training.groups % count, count)
+        if not training.n_held:
+            folds = Folds(np.full(len(inputs), -1), 1)
 
         def fit(fold: int) -> Trees:
             held = np.flatnonzero(folds.numbers == fold)
