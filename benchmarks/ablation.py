@@ -50,7 +50,7 @@ def compare(rules, jobs, accuracy, trials):
 
 def graph_alone():
     rules = {name: without_source(name) for name in (regressions.ROLES, EMBEDDING, NEAR_EMBEDDING, SPECTRAL)}
-    rules["widening the embedding"] = patch.object(stacking, "_WORTH_WIDENING", 2)
+    rules["widening the embedding"] = patch.object(stacking, "_WORTH_WIDENING", 1e9)
     rules["caution with few labels"] = patch.object(weighing, "_LEAST_GAIN", (-99, -99))
     compare(rules, real_jobs.BARE, real_jobs.bare_accuracy, 3)
 

@@ -19,6 +19,7 @@ from suffuse.dataset.training import TrainingSet
 from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows
 from suffuse.engine.memory import release
 from suffuse.engine.search import hop_distances
+from suffuse.engine.threads import ahead
 from suffuse.engine.walk import gather_rows
 from suffuse.errors import InputError
 from suffuse.features.attributes import fit_encoding
@@ -30,7 +31,7 @@ from suffuse.learn.methods.method import Fit, Method, cross_validate, tuned
 from suffuse.learn.model import Learnt
 from suffuse.learn.relations import with_edge_feature
 from suffuse.learn.settings import Settings
-from suffuse.learn.stack.plan import Plan
+from suffuse.learn.stack.plan import Plan, walks_beside
 from suffuse.learn.stack.self_taught import check_named_classes
 from suffuse.learn.stack.sources import Stack
 from suffuse.learn.stack.stacking import rows_as_of, snapshot_moments
@@ -46,7 +47,7 @@ from suffuse.learn.trust.calibration import (
 )
 from suffuse.learn.trust.corrections import NOT_COMPARED, LabelBias
 from suffuse.learn.trust.precision import least_confidence
-from suffuse.learn.trust.survey import SAMPLED_NODES, Familiar, Survey
+from suffuse.learn.trust.survey import SAMPLED_NODES, Familiar, Survey, label_densities
 
 _FOLDS = 5  # More would learn from more labels, and cost a walk each.
 _ROWS_AT_ONCE = 2**20  # bounds the memory of a table in the making
@@ -55,6 +56,14 @@ _ROWS_AT_ONCE = 2**20  # bounds the memory of a table in the making
 def ask_for_a_check(noun: str = "node") -> str:
     command = "suggest" if noun == "node" else "classify-edges"
     return f"To measure any job, label the {noun}s that {command} --check 100 draws"
+
+
+def _label_weights(data: Dataset, factors: Floats | None) -> Floats:
+    return np.ones(len(data.target)) if factors is None else data.labelled.row_weights(factors)
+
+
+def _survey_walk(data: Dataset, factors: Floats | None) -> tuple[Floats, int]:
+    return label_densities(data, _label_weights(data, factors), other_rows(data, data.target, SAMPLED_NODES))
 
 
 @dataclass(eq=False)
@@ -72,6 +81,7 @@ class Prediction:
     edges: EdgeFeature | None
     factors: Floats | None  # see `Classes.rate_factors`
     is_applied: bool = False  # It comes from a saved model.
+    surveyed: Callable[[], tuple[Floats, int]] | None = None  # the survey's walk, if it has been started
 
     @classmethod
     def fitted(cls, given: Dataset, settings: Settings) -> "Prediction":
@@ -84,6 +94,7 @@ class Prediction:
         if given.labels.descriptions:
             check_named_classes(data, settings.reads_attributes)
         method = settings.method(given.target)
+        surveyed = ahead(partial(_survey_walk, data, factors), is_worth_it=walks_beside(data))
         tuned_on = None
         if settings.drop_suspects and len(data.target):
             data = data.with_target(data.labelled.without(suspect_rows(data)))
@@ -91,11 +102,19 @@ class Prediction:
             method, tuned_on = tuned(data.linked(), method, settings.given)
         fit = method.fit(data)
         prediction = cls(
-            given, data, settings, method, replace(fit, held_out=fit.held_out or tuned_on), edges, factors
+            given,
+            data,
+            settings,
+            method,
+            replace(fit, held_out=fit.held_out or tuned_on),
+            edges,
+            factors,
+            surveyed=surveyed,
         )
         if isinstance(method, Numeric) and data.target.times is None and prediction.survey.bias.lie_together:
             far = prediction.survey.share_beyond_the_labels
-            return cls(given, data, settings, method, method.fit_for_far_nodes(data, far), edges, factors)
+            fit = method.fit_for_far_nodes(data, far)
+            return cls(given, data, settings, method, fit, edges, factors, surveyed=surveyed)
         return prediction
 
     @classmethod
@@ -154,7 +173,7 @@ class Prediction:
 
     @property
     def _suspects(self) -> Ints:
-        return np.setdiff1d(self.usable.target.rows, self.data.target.rows)
+        return np.setdiff1d(self.usable.target.rows, self.data.target.rows, assume_unique=True)
 
     @property
     def outliers(self) -> Ints:
@@ -194,10 +213,14 @@ class Prediction:
 
     @cached_property
     def survey(self) -> Survey:
-        data, known = self.usable, self.usable.target
-        sample = self.sample[self._origins_at(self.sample) >= 0]
-        weights = np.ones(len(known)) if self.factors is None else data.labelled.row_weights(self.factors)
-        return Survey(data, weights, sample, self.held_out, self._decided_by(sample), self.fit.stack)
+        data, is_reached = self.usable, self._origins_at(self.sample) >= 0
+        densities, steps = (self.surveyed or partial(_survey_walk, data, self.factors))()
+        self.surveyed = None
+        sample, kept = self.sample[is_reached], np.append(np.ones(len(data.target), bool), is_reached)
+        weights, scores = _label_weights(data, self.factors), self._decided_by(sample)
+        return Survey(
+            data, weights, sample, self.held_out, scores, self.fit.stack, (densities[:, kept], steps)
+        )
 
     @cached_property
     def check(self) -> HeldOut | None:

@@ -50,7 +50,8 @@ class Gap(NamedTuple):
         their_weights: Floats | None = None,
     ) -> "Gap":
         own = np.ones(len(ours)) if own_weights is None else own_weights
-        order = np.argsort(theirs)
+        order, own_order = np.argsort(theirs), np.argsort(ours)
+        ours, own = ours[own_order], own[own_order]
         other = np.ones(len(theirs)) if their_weights is None else their_weights[order]
         below = np.append(0, np.cumsum(other)) / other.sum()
         ranks = sum(below[np.searchsorted(theirs[order], ours, side)] for side in ("left", "right")) / 2
@@ -61,13 +62,19 @@ class Gap(NamedTuple):
         return abs(self.size) > max(least, _ERRORS * self.error)
 
 
+def _column_means(rows: Floats) -> Floats:
+    return np.einsum("rc->c", rows, dtype=np.float64) / len(rows)
+
+
 def shares_differ(ours: Floats, theirs: Floats, least: float) -> bool:
     """Tell whether two sets of rows of shares differ, on average, by this total variation and beyond chance."""
     if not len(ours) or not len(theirs):
         return False
-    gaps = ours.mean(axis=0) - theirs.mean(axis=0)
+    gap = np.abs(_column_means(ours) - _column_means(theirs)).sum() / 2
+    if gap <= least:
+        return False
     errors = np.sqrt(np.vstack([ours, theirs]).var(axis=0) * (1 / len(ours) + 1 / len(theirs)))
-    return bool(np.abs(gaps).sum() / 2 > least + errors.sum())
+    return bool(gap > least + errors.sum())
 
 
 def are_far_fewer(found: Any, due: Any) -> Any:

@@ -8,7 +8,7 @@ import polars as pl
 
 from suffuse.dataset.classes import Classes, ClassSets
 from suffuse.dataset.numbers import Numbers, Scale
-from suffuse.engine.arrays import Floats, Ints, Mask
+from suffuse.engine.arrays import Floats, Ints, Mask, run_starts
 from suffuse.errors import InputError, counted, did_you_mean, show, show_some, warn
 from suffuse.graph.ids import Ids, ordinary, series_of
 from suffuse.graph.numbering import encode
@@ -141,13 +141,15 @@ NO_LABELS = Labels(np.empty(0, np.int64), np.empty(0, np.int64), NO_IDS, NO_IDS,
 
 def _without_marks(table: LabelTable, ids: Ids) -> LabelTable:
     """Without the labels that stand for "no label"."""
+    lists_all = len(table.frame) >= _NEARLY_ALL * len(ids)
+    if table.has_blanks or (table.frame["label"].dtype.is_integer() and not lists_all):
+        return table
     classes, codes = encode(table.frame["label"])
     looks, shares = looks_of(classes.series), np.bincount(codes) / len(codes)
     is_mark = looks.is_in(BLANKS).to_numpy()
-    lists_all = len(codes) >= _NEARLY_ALL * len(ids)
     if lists_all and len(classes) > 2:  # as scikit-learn marks them
         is_mark = is_mark | ((looks == "-1").to_numpy() & (shares > 0.5))
-    if shares[is_mark].sum() < max(_MANY_MARKS, 1.5 / len(codes)) or is_mark.all() or table.has_blanks:
+    if shares[is_mark].sum() < max(_MANY_MARKS, 1.5 / len(codes)) or is_mark.all():
         return table
     mark = show(classes.series[int((shares * is_mark).argmax())])
     if not lists_all:
@@ -179,8 +181,10 @@ def _spelt_alike(table: LabelTable) -> LabelTable:
 
 def _without_conflicts(table: LabelTable) -> LabelTable:
     """Several labels on a few nodes are slips, and make no multi-label job."""
+    if table.lists_several or table.dates:
+        return table
     nodes, rows = encode(table.frame["node"])
-    if table.lists_several or table.dates or len(nodes) == len(rows):
+    if len(nodes) == len(rows):
         return table
     pairs = np.unique(np.column_stack([rows, encode(table.frame["label"])[1]]), axis=0)
     conflicts = np.flatnonzero(np.bincount(pairs[:, 0]) > 1)
@@ -285,8 +289,9 @@ def _times_of(table: LabelTable, graph: Any, isolated: Ids, rows: Ints) -> Float
 def match_labels(table: LabelTable, graph: Any) -> Labels:
     names, rows, isolated = _match_known(table, graph)
     classes, codes = encode(names)
-    rows, codes = np.divmod(np.unique(rows * len(classes) + codes), len(classes))
-    distinct = np.unique(rows)
+    pairs = np.sort(rows * len(classes) + codes)
+    rows, codes = np.divmod(pairs[run_starts(pairs)], len(classes))
+    distinct = rows[run_starts(rows)]
     times = _times_of(table, graph, isolated, distinct)
     if not (table.of_model or table.is_literal):
         _check_classes(classes, codes, len(distinct), graph.ids, isolated, table)

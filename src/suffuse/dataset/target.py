@@ -9,6 +9,8 @@ import numpy as np
 from suffuse.engine.arrays import Array, Floats, Ints, Mask
 from suffuse.engine.operator import Seeds
 
+_DENSE = 8  # Where so few rows lie between those that are asked for, a table is faster than a search.
+
 
 class Weights(NamedTuple):
     """One weight for each signal."""
@@ -82,7 +84,11 @@ class Target(ABC):
 
     def locate(self, rows: Ints) -> tuple[Mask, Ints]:
         """Which of these rows are known, and where each of those is among ours."""
-        positions = np.searchsorted(self.rows, rows).clip(max=len(self) - 1)
+        if len(rows) > len(self) > 0 and (last := self.rows[-1]) < _DENSE * len(rows):
+            table = np.repeat(np.arange(len(self)), np.diff(self.rows, prepend=-1))
+            positions = table[np.clip(rows, 0, last)]
+        else:
+            positions = np.searchsorted(self.rows, rows).clip(max=len(self) - 1)
         return self.rows[positions] == rows if len(self) else np.zeros(len(rows), bool), positions
 
     def take(self, selection: Ints | Mask) -> Self:

@@ -15,6 +15,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 CACHE_LINE = 64  # bytes
 FLOAT32_BYTES = 4
 FLOAT64_BYTES = 8
+_SHORT_ROW = 64
 
 
 def aligned_empty(rows: int, width: int, dtype: DTypeLike) -> Floats:
@@ -53,11 +54,19 @@ def row_shares(scores: Floats) -> Floats:
     return positive
 
 
+def row_maxima(matrix: Floats) -> Floats:
+    """Give the largest along the last axis. On short rows, NumPy spends most of its time between them."""
+    if matrix.ndim != 2 or not 0 < matrix.shape[1] <= _SHORT_ROW:
+        return matrix.max(axis=-1)
+    return np.ascontiguousarray(matrix.T).max(axis=0)
+
+
 def rank_shares(values: Array, ordered: Array) -> Floats:
     """The share of the rising array `ordered` that lies below each value, a tie counting half."""
-    below = np.searchsorted(ordered, values, "left")
-    up_to = np.searchsorted(ordered, values, "right")
-    return (below + up_to) / (2 * max(1, len(ordered)))
+    order = np.argsort(values, axis=None)  # Searches in rising order are several times as fast.
+    rising, shares = np.ravel(values)[order], np.empty(len(order))
+    shares[order] = np.searchsorted(ordered, rising, "left") + np.searchsorted(ordered, rising, "right")
+    return shares.reshape(np.shape(values)) / (2 * max(1, len(ordered)))
 
 
 def evenly(count: int, most: int) -> Ints:

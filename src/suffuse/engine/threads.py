@@ -31,7 +31,8 @@ INLINE_WORK = 400_000
 
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
 _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
-_pool = ThreadPoolExecutor(MAX_THREADS, "suffuse")
+_pool, _spare = ThreadPoolExecutor(MAX_THREADS, "suffuse"), ThreadPoolExecutor(1, "suffuse-ahead")
+_is_spare_busy = Event()
 _CHUNK_ROWS = 1024  # They stay in the cache, and few enough terms are summed in float32.
 _MOST_PARTS = 32  # More threads could share the work, but each part holds its own sums.
 _lock = threading.Lock()
@@ -40,8 +41,9 @@ _users: list[Any] = []
 
 def _replace_pool() -> None:
     # A forked child inherits the pool's bookkeeping but none of its threads.
-    global _pool
-    _pool = ThreadPoolExecutor(MAX_THREADS, "suffuse")
+    global _pool, _spare
+    _pool, _spare = ThreadPoolExecutor(MAX_THREADS, "suffuse"), ThreadPoolExecutor(1, "suffuse-ahead")
+    _is_spare_busy.clear()
 
 
 if hasattr(os, "register_at_fork"):
@@ -86,7 +88,7 @@ def run_tasks(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list
 
     A task sees the caller's memory limit and reporter, and its warnings come from the caller's thread.
     """
-    helpers = min(thread_count(), len(tasks)) - 1
+    helpers = min(thread_count() - _is_spare_busy.is_set(), len(tasks)) - 1
     if helpers < 1:
         return [function(task) for task in tasks]
     results: list[Any] = [None] * len(tasks)
@@ -117,6 +119,27 @@ def run_tasks(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list
     for message in messages:
         warn(message)
     return results
+
+
+def ahead(work: Callable[[], Result], *, is_worth_it: bool = True) -> Callable[[], Result]:
+    """Start work on a spare thread, and give a function that returns its result.
+
+    On a small graph one step is too short to share out, but a whole walk can run beside other work. Whoever asks for a
+    result before the work has started does it themselves.
+    """
+    if not is_worth_it or (threads := thread_count()) == 1:
+        return cache(work)
+
+    def run() -> Result:
+        _is_spare_busy.set()
+        try:
+            with using_threads(1 + threads // 2):  # `run_tasks` takes one off.
+                return work()
+        finally:
+            _is_spare_busy.clear()
+
+    future = _spare.submit(copy_context().run, run)
+    return cache(lambda: work() if future.cancel() else future.result())
 
 
 def _pop(waiting: list[int]) -> int | None:

@@ -16,12 +16,12 @@ from functools import partial
 import numpy as np
 
 from suffuse.dataset.dataset import Dataset
-from suffuse.engine.arrays import Floats, unit_rows
+from suffuse.engine.arrays import Floats, inverse_lengths, unit_rows
 from suffuse.engine.eigen import nontrivial_spectrum
 from suffuse.engine.fitting.ridge import KernelRidge, Ridge, fit_kernel_ridge, fit_ridge
 from suffuse.engine.operator import Operator
 from suffuse.engine.rows import NodeColumns, Rows
-from suffuse.engine.threads import serial_blas
+from suffuse.engine.threads import ahead, serial_blas
 from suffuse.engine.walk import gather_rows
 from suffuse.features.attributes import AttributeFeature
 from suffuse.features.factors import log_factors, major_rows, restricted, walked_factors
@@ -41,12 +41,14 @@ def _logarithmic(
 ) -> Floats:
     """Three parts side by side: the sum of the factors' first steps, and then steps 0 and 1 apart."""
     factors = log_factors(operator.adjacency, dimensions, rng, products, spare=0)
-    parts = np.zeros((3, operator.n_nodes, dimensions), np.float32)
+    parts = np.zeros((operator.n_nodes, 3, dimensions), np.float32)
+    total = np.zeros_like(factors, np.float32)
     for step, rows in enumerate(walked_factors(operator, factors, 3)):
-        parts[0, :, : rows.shape[1]] += rows
+        total += rows
         if step < 2:
-            np.multiply(rows, 0.5**0.5, out=parts[1 + step, :, : rows.shape[1]])
-    return np.hstack([unit_rows(parts[0]), *parts[1:]])
+            np.multiply(rows, 0.5**0.5, out=parts[:, 1 + step, : rows.shape[1]])
+    np.multiply(total, inverse_lengths(total)[:, None], out=parts[:, 0, : total.shape[1]])
+    return parts.reshape(operator.n_nodes, -1)
 
 
 def _spectral(operator: Operator, dimensions: int, rng: np.random.Generator) -> Floats:
@@ -91,6 +93,10 @@ def _predicted(rows: Rows, ridge: Ridge, own: slice) -> Floats:
 class EmbeddingFeature(Feature):
     dimensions: int
 
+    def start(self, data: Dataset) -> None:
+        """Begin to embed the graph on a spare thread."""
+        data.cache[self] = ahead(partial(embedding, data, self.names[0], self.dimensions))
+
     def _regression(self, data: Dataset, name: str) -> tuple[Ridge, Floats]:
         """Also each known node's prediction from the others."""
         whole, own = embedding(data, name, self.dimensions)
@@ -103,6 +109,8 @@ class EmbeddingFeature(Feature):
         return data.remembered((name, self.dimensions, data.target), fit)
 
     def left_out(self, data: Dataset) -> dict[str, Floats]:
+        if wait := data.cache.pop(self, None):
+            wait()
         return {name: self._regression(data, name)[1] for name in self.names}
 
     def columns(self, data: Dataset) -> dict[str, NodeColumns]:

@@ -12,7 +12,7 @@ import scipy.linalg  # noqa: F401  Its BLAS must be loaded before `serial_blas` 
 import scipy.sparse as sp
 
 from suffuse.engine.arrays import Floats
-from suffuse.engine.threads import serial_blas, whitener
+from suffuse.engine.threads import cross_products, multiply, row_chunks, run_tasks, serial_blas, whitener
 from suffuse.features.encoders import (
     Categories,
     Encoder,
@@ -31,6 +31,7 @@ from suffuse.read.values.kinds import Parsed
 SAMPLED_ROWS, _MOST_ENTRIES = 2**16, 1_500_000  # Encoders and axes learn no more from more.
 _LONG_VECTOR = 16
 _PHRASE_WORDS = 0.3  # The few words of a phrase would each count as much as a whole text.
+_FEW_FEATURES, _AXIS_PRODUCTS, _COLUMNS_AT_ONCE = 800, 3, 68
 _DENSE_SPEED = 8  # So many entries of a dense product cost as much as one of a sparse one.
 
 
@@ -63,16 +64,27 @@ def _leading_axes(parts: list[Any], count: int, seed: int) -> Floats:
         for is_sparse, run in groupby(parts, sp.issparse)
     ]
     ends = np.cumsum([each.shape[1] for each in blocks])
+
+    def by_the_gram_matrix(axes: Floats) -> Floats:
+        rows = reduce(np.add, map(matmul, blocks, np.split(np.ascontiguousarray(axes), ends[:-1])))
+        return np.vstack([each.T @ rows for each in blocks])
+
     axes = np.random.default_rng(seed).standard_normal((ends[-1], count + 10), np.float32)
     with serial_blas():
-        for _ in range(3):
-            rows = reduce(np.add, map(matmul, blocks, np.split(axes, ends[:-1])))
-            rows = rows @ whitener(rows.T @ rows.astype(np.float64), 1e-7).astype(np.float32)
-            axes = np.vstack([each.T @ rows for each in blocks])
-        squares, rotation = np.linalg.eigh(axes.T @ axes.astype(np.float64))
-        kept = np.flatnonzero(squares > 1e-7 * squares.max(initial=0))[::-1][:count]
-        axes = axes @ (rotation[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
-    return axes if len(kept) else np.zeros((len(axes), count), np.float32)
+        if ends[-1] <= _FEW_FEATURES:  # The Gram matrix itself is then the cheapest way.
+            dense = np.hstack([each.toarray() if sp.issparse(each) else each for each in blocks])
+            squares, axes = np.linalg.eigh(cross_products(dense, dense)[0].astype(np.float32))
+        else:
+            for _ in range(_AXIS_PRODUCTS):
+                parts = [axes[:, span] for span in row_chunks(axes.shape[1], _COLUMNS_AT_ONCE)]
+                axes, last = np.hstack(run_tasks(by_the_gram_matrix, parts)), axes
+                gram = cross_products(axes, axes)[0]
+                basis = whitener(gram, 1e-7)
+                axes = multiply(image := axes, basis)
+            squares, rotation = np.linalg.eigh(gram)
+            axes = multiply(image, rotation / np.sqrt(np.maximum(squares, 1e-30)))
+    kept = np.flatnonzero(squares > 1e-6 * squares.max(initial=0))[::-1][:count]
+    return axes[:, kept] if len(kept) else np.zeros((len(axes), count), np.float32)
 
 
 def moments(features: Any) -> Floats:

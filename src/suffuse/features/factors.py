@@ -26,19 +26,22 @@ def log_factors(
 
     The `spare` directions help the leading ones to converge.
     """
-    logs = np.log(adjacency.degrees)
-    excess = np.log(adjacency.volume) - logs[adjacency.arc_sources()] - logs[adjacency.indices]
-    excess += 0 if adjacency.weights is None else np.log(adjacency.weights)
+    ratios = adjacency.volume**0.5 / adjacency.degrees
+    excess = np.repeat(ratios, np.diff(adjacency.indptr)) * ratios[adjacency.indices]
+    excess *= 1 if adjacency.weights is None else adjacency.weights
     ones = np.ones(adjacency.n_nodes)
-    similarity = Adjacency(adjacency.indptr, adjacency.indices, np.maximum(np.logaddexp(0, excess), 1e-6))
+    similarity = Adjacency(adjacency.indptr, adjacency.indices, np.maximum(np.log1p(excess), 1e-6))
     operator = Operator(similarity, scale=ones, degrees=ones)
     block = operator.empty(dim + spare)
     image = operator.empty(dim + spare)
-    rng.random(dtype=np.float32, out=block)
-    block -= 0.5
+    words = rng.bit_generator.random_raw(-(-block.size // 8))
+    np.add(words.view(np.int8)[: block.size].reshape(block.shape), np.float32(0.5), out=block)
     with serial_blas():
-        for _ in range(products - 1):
+        for left in reversed(range(1, products)):
             operator.step(block, image)
+            if left % 2 == 0:  # Single precision bears two products between one whitening and the next.
+                block, image = image, block
+                continue
             basis = whitener(cross_products(image, image)[0], _RANK_FLOOR)
             multiply(image, np.pad(basis, ((0, 0), (0, len(basis) - basis.shape[1]))), out=block)
         operator.step(block, image)

@@ -128,6 +128,10 @@ class Ids:
         return len(self.series)
 
     def take(self, rows: Ints) -> pl.Series:
+        if (
+            self.series.dtype == pl.Int64 and not self.series.has_nulls()
+        ):  # A call of Polars has a high fixed cost.
+            return pl.Series(self.series.name, self._numbers[rows])
         return self.series.gather(rows)
 
     def take_or_null(self, rows: Ints) -> pl.Series:
@@ -145,8 +149,10 @@ class Ids:
             rows = pl.DataFrame({"id": self.series}).with_row_index("row")
             joined = pl.DataFrame({"id": converted}).join(rows, on="id", how="left", maintain_order="left")
             return joined["row"].cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
-        exact = (converted.cast(wanted.dtype) == wanted).fill_null(False).to_numpy()
-        numbers = converted.fill_null(0).to_numpy()
+        exact, numbers = np.ones(len(wanted), bool), converted.to_numpy()
+        if wanted.dtype != pl.Int64 or wanted.has_nulls():
+            exact = (converted.cast(wanted.dtype) == wanted).fill_null(False).to_numpy()
+            numbers = converted.fill_null(0).to_numpy()
         places = np.searchsorted(self._numbers, numbers).clip(max=len(self) - 1)
         return np.where(exact & (self._numbers[places] == numbers), places, -1)
 

@@ -13,6 +13,7 @@ from suffuse.errors import InputError
 from suffuse.graph.ids import Ids, canonical_order, join_series, series_of
 
 _LOOKAHEAD = 256  # slots; they must still be in the cache when their turn comes
+_FEW_INTEGERS = 2**15  # Sorting them takes less time than the calls that hashing needs.
 _TAG = np.uint64(0xFFFFFFFF00000000)  # a slot's high half
 _CODE = np.uint64(0x00000000FFFFFFFF)  # and its low half
 
@@ -137,6 +138,9 @@ def encode(values: pl.Series, *, as_text: bool = False) -> tuple[Ids, Ints]:
     """The distinct values in canonical order, and each value's row among them."""
     if not len(values):
         return Ids(values, as_text=as_text), np.empty(0, np.int32)
+    if values.dtype == pl.Int64 and len(values) <= _FEW_INTEGERS and not values.has_nulls():
+        distinct, codes = np.unique(values.to_numpy(), return_inverse=True)
+        return Ids(pl.Series(values.name, distinct), as_text=as_text), codes.astype(np.int32)
     encoder = IdEncoder()
     codes = encoder.encode(values)
     ids, rows = encoder.finish(as_text=as_text)

@@ -16,6 +16,8 @@ _MANY_MISSES, _MISSED_SHARE = 5, 0.1  # of the ids that do meet; fewer are slips
 
 def looks_of(values: pl.Series) -> pl.Series:
     """Equal for spellings that a person would take for the same."""
+    if values.dtype.is_integer():
+        return values.cast(pl.String)
     text = (
         values.cast(pl.String) if values.dtype != pl.Object else pl.Series(map(str, values), dtype=pl.String)
     )

@@ -125,7 +125,7 @@ def test_only_a_node_s_own_attributes_speak_where_it_has_no_edge():
 def test_the_embedding_widens_only_where_it_weighs_much(monkeypatch):
     graph, truth = large_planted(N, 60, degree=30, inside=0.3)
     wide = accuracy(graph, truth, 300)
-    monkeypatch.setattr(stacking, "_WORTH_WIDENING", 2)
+    monkeypatch.setattr(stacking, "_WORTH_WIDENING", 1e9)
     assert wide > accuracy(graph, truth, 300) + 0.01
 
 

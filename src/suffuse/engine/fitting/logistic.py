@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffuse.engine.arrays import Floats
+from suffuse.engine.arrays import Floats, row_maxima
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -18,9 +18,8 @@ def fit_logistic(
 
     def loss(weights: Floats) -> float:
         logits = offset + features @ weights
-        return float(
-            (counts * (np.logaddexp(0, logits) - truth * logits)).sum() + ridge / 2 * weights @ weights
-        )
+        softened = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))  # Faster than `logaddexp`.
+        return float((counts * (softened - truth * logits)).sum() + ridge / 2 * weights @ weights)
 
     weights = np.zeros(features.shape[1])
     current = loss(weights)
@@ -38,8 +37,8 @@ def fit_logistic(
 
 
 def softmax(logits: Floats) -> Floats:
-    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    powers /= powers.sum(axis=-1, keepdims=True)
+    powers = np.exp(logits - row_maxima(logits)[..., None])
+    powers /= np.einsum("...c->...", powers)[..., None]
     return powers
 
 

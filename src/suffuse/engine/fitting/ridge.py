@@ -8,7 +8,7 @@ import numpy as np
 from suffuse.engine.arrays import Floats
 from suffuse.engine.threads import whitener
 
-_PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # for rows of about unit length; each costs a pass over them
+_PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # for rows of about unit length
 _KERNEL_PENALTIES = (0.1, 1.0)  # for clean labels and for noisy ones; each costs an inverse
 _MOST_EXACT = 2500  # rows; the inverse is cubic in them
 LANDMARKS = 512  # stand for the rows beyond that
@@ -49,14 +49,18 @@ def fit_ridge(inputs: Floats, targets: Floats) -> tuple[Ridge, Floats]:
     rotated = centred @ vectors
     moments, squares = rotated.T @ deviations, rotated**2
 
-    def errors(penalty: float) -> Floats:
-        leverage = squares @ (1 / (values + penalty)) + 1 / len(inputs)
-        return (deviations - rotated @ (moments / (values + penalty)[:, None])) / (1 - leverage[:, None])
-
-    penalty = min(_PENALTIES, key=lambda each: float((errors(each) ** 2).sum()))
-    coefficients = vectors @ (moments / (values + penalty)[:, None])
+    shrinkages = 1 / (values + np.array(_PENALTIES)[:, None])
+    fitted = rotated @ np.hstack(
+        [moments * each[:, None] for each in shrinkages]
+    )  # One product serves them all.
+    leverages = squares @ shrinkages.T + 1 / len(inputs)
+    errors = (deviations[:, None] - fitted.reshape(len(inputs), len(_PENALTIES), -1)) / (
+        1 - leverages[:, :, None]
+    )
+    best = int(np.einsum("rpc,rpc->p", errors, errors).argmin())
+    coefficients = vectors @ (moments * shrinkages[best, :, None])
     # Leaving a row out lowers the mean of its own class, which would give its label away.
-    left_out = targets - errors(penalty) + deviations / (len(inputs) - 1)
+    left_out = targets - errors[:, best] + deviations / (len(inputs) - 1)
     return Ridge(coefficients, mean - centre @ coefficients), left_out
 
 

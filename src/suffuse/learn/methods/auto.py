@@ -1,5 +1,6 @@
 """The default method: a diffusion, corrected by other evidence as far as held-out labels support it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,14 +12,16 @@ from suffuse.engine.arrays import Floats, nonzero_rows
 from suffuse.engine.operator import Seeds
 from suffuse.engine.rows import NodeColumns
 from suffuse.engine.series import PageRank, truncated_weights
+from suffuse.engine.threads import ahead
 from suffuse.engine.walk import walk_from
+from suffuse.features.feature import all_columns
 from suffuse.features.walks import BRIEF, CONTRAST, DIFFUSION, SHORT, SINGLE_STEPS, WalkFeature
 from suffuse.learn.folds import HeldOut
 from suffuse.learn.methods.adadif import AdaDif
 from suffuse.learn.methods.method import Fit, Method
 from suffuse.learn.methods.student import with_student
 from suffuse.learn.methods.walk_length import choose_walk_length, forward_mixes
-from suffuse.learn.stack.plan import Plan
+from suffuse.learn.stack.plan import Plan, walks_beside
 from suffuse.learn.stack.self_taught import SelfTaught
 from suffuse.learn.stack.sources import Stack
 from suffuse.learn.stack.stacking import fit_by_blocks, fit_by_folds, fit_by_texts, fit_stack, require_room
@@ -45,13 +48,17 @@ def _strengths(data: Dataset) -> Floats:
 
 
 def _applied(
-    data: Dataset, plan: Plan, walks: WalkFeature, weights: Floats, fitted: tuple[Stack, HeldOut]
+    data: Dataset, plan: Plan, walks: WalkFeature, weights: Floats, fit: Callable[[], tuple[Stack, HeldOut]]
 ) -> Fit:
-    stack, held_out = fitted
+    """The walk from all the labels does not depend on the fit, so on a small graph the two run side by side."""
+    walked = ahead(partial(walks.columns, data)) if walks_beside(data) and not plan.student else None
+    stack, held_out = fit()
     if plan.student:
         stack, columns = with_student(data, stack, held_out, partial(fit_by_folds, plan=plan, walks=walks))
-    else:
+    elif walked is None:
         columns = stack.columns(data)
+    else:
+        columns = all_columns(stack.features[1:], data) | {name: walked()[name] for name in stack.walks.names}
     scores = data.walk.map_rows(stack.scores, columns, data.labelled.n_classes)
     return Fit(scores, weights, held_out=held_out, stack=stack)
 
@@ -80,6 +87,8 @@ class Auto(AdaDif):
         if np.count_nonzero(sizes + are_named) < 2:  # Attributes have no classes to tell apart.
             data = replace(data, nodes=None)
         plan, linked = Plan.of(data, quick=bool(self.quick)), data.linked()
+        for embedded in plan.embeddings[:1] if walks_beside(data) else ():
+            embedded.start(data)
         steps = max(self.steps, *SINGLE_STEPS)
         if SelfTaught in plan.sources and (sizes.max() < 2 or np.count_nonzero(sizes) < 2):
             stack = fit_by_texts(data, plan, WalkFeature.fit(data.target, np.ones((1, len(sizes))), 0))
@@ -104,8 +113,8 @@ class Auto(AdaDif):
             weights = self.learn(linked)
 
         walks = WalkFeature.fit(data.target, weights.T, steps, kept=BRIEF if plan.quick else SHORT)
-        fitted = fit_by_folds(data, plan, walks, balanced=bool(self.balanced))
-        return _applied(data, plan, walks, weights, fitted)
+        fit = partial(fit_by_folds, data, plan, walks, balanced=bool(self.balanced))
+        return _applied(data, plan, walks, weights, fit)
 
     def _fit_with_chosen_length(self, data: Dataset, plan: Plan) -> Fit:
         chosen = choose_walk_length(
@@ -119,8 +128,8 @@ class Auto(AdaDif):
             densities = np.einsum(
                 "mkc,krc->mrc", walks.stacked(data.target).astype(data.walk.dtype), chosen.densities
             )
-            fitted = fit_stack(data, plan, walks, folds.held, densities, balanced=bool(self.balanced))
-            return _applied(data, plan, walks, weights, fitted)
+            fit = partial(fit_stack, data, plan, walks, folds.held, densities, balanced=bool(self.balanced))
+            return _applied(data, plan, walks, weights, fit)
         stack = replace(
             Stack.of_diffusion(walks), skipped={"all but the diffusion": "it settled every class"}
         )

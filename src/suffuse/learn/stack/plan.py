@@ -64,6 +64,12 @@ def walk_is_large(walk: Walk) -> bool:
     return is_large(walk.n_entries)
 
 
+def walks_beside(data: Dataset) -> bool:
+    """Tell whether the graph is so small that whole walks are best run side by side, and their blocks fit."""
+    is_small = not walk_is_large(data.walk) and not is_large(data.walk.n_nodes * data.target.n_walked)
+    return data.is_local and is_small and len(data.target) > 0
+
+
 def finding_steps(walk: Walk, quick: bool) -> int:
     """A large, dense graph is crossed in fewer steps, and each is dear."""
     is_dense = walk_is_large(walk) and walk.n_entries > _MIXING_DEGREE * walk.n_nodes
@@ -145,7 +151,7 @@ class Plan:
     large: bool  # One walk finds how far to go, and sources that weigh little are dropped.
     fixed_steps: int  # of a PageRank that stands in for a learnt diffusion, or 0
 
-    embeddings: tuple[EmbeddingFeature, ...]  # Each replaces the one before, if that one weighed much.
+    embeddings: tuple[EmbeddingFeature, ...]  # Each replaces the one before, if that one gained enough.
     joint: bool  # A kernel reads the embedding beside the attributes. It pays for numbers.
     smoothings: tuple[str, ...]  # of the attributes
     sources: tuple[type[FittedSource], ...]

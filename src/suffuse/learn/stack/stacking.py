@@ -39,11 +39,13 @@ from suffuse.learn.stack.sources import (
     walk_evidence,
     with_unlabelled,
 )
-from suffuse.learn.stack.weighing import Weigher
+from suffuse.learn.stack.weighing import Weighed, Weigher
 from suffuse.progress import track
 
 _MOST_WEIGHED = 2**20  # rows times columns: plenty for twenty weights
-_WORTH_WIDENING = 0.2  # the share of the influence from which an embedding gets more dimensions
+# An embedding is widened if it raises the held-out log-likelihood of a node by so much. Widening is cheap on a graph
+# of fewer nodes than the second, and takes less in proportion.
+_WORTH_WIDENING, _CHEAP_TO_WIDEN = 0.05, 10_000
 _BLOCKS = 5  # of known nodes that lie together
 NEWEST = 0.4  # the share of dated labels that a fit is tested on
 _MOST_TRAINED = 20_000  # rows; a regression gains little from more
@@ -160,19 +162,21 @@ class _StackFitter:
         some = judged[evenly(len(judged), max(1, _MOST_WEIGHED // target.values.shape[1]))]
         self.judged = np.union1d(some, judged[target.checked[self.held[judged]]])
 
-    def _weigh(self, evidence: list[Evidence], features: list[Feature], known: Mask) -> tuple[Stack, Floats]:
+    def _weigh(self, evidence: list[Evidence], features: list[Feature], known: Mask) -> Weighed:
         kept = self.judged[known[self.judged]]
         scores = np.zeros((len(self.judged), self.truth.shape[1]))
         weigher = Weigher(features, self.truth[kept], self.situation[kept], self.balanced)
         own = _at(evidence, kept)
         found = weigher.weigh(own)
-        stack, scores[known[self.judged]], _ = weigher.pruned(own, found) if self.plan.large else found
+        stack, scores[known[self.judged]], likelihoods = (
+            weigher.pruned(own, found) if self.plan.large else found
+        )
         for source, signals in (each for each in own if isinstance(each.source, SelfTaught)):
             if not self.truth.any(axis=0).all():
                 stack = replace(stack, features=tuple(features), by_name=source)
                 totals = np.log(scores[known[self.judged]] + 1e-30)
                 scores[known[self.judged]] = softmax(with_unlabelled(totals, signals, self.loss))
-        return replace(stack, skipped=self.plan.skipped), scores
+        return Weighed(replace(stack, skipped=self.plan.skipped), scores, likelihoods)
 
     def _beside_attributes(self, embedded: EmbeddingFeature) -> list[EmbeddingFeature | JointFeature]:
         if not self.plan.joint:
@@ -181,9 +185,10 @@ class _StackFitter:
         return [embedded, JointFeature((JOINT,), embedded.dimensions, replace(attributes, names=(OWN,)))]
 
     def stack(self) -> tuple[Stack, HeldOut]:
-        evidence, features = self.evidence, self.features
-        if not self.plan.embeddings:
-            stack, scores = self._weigh(evidence, features, self.situation != UNKNOWN)
+        evidence, features, is_known = self.evidence, self.features, self.situation != UNKNOWN
+        least_gain = _WORTH_WIDENING * min(1, self.data.walk.n_nodes / _CHEAP_TO_WIDEN)
+        if len(self.plan.embeddings) != 1:
+            stack, scores, without = self._weigh(evidence, features, is_known)
         for embedded in self.plan.embeddings:
             added = self._beside_attributes(embedded)
             left_out = {name: each for feature in added for name, each in feature.left_out(self.data).items()}
@@ -191,8 +196,10 @@ class _StackFitter:
             evidence = self.evidence + [
                 Evidence(Predicted(name), self.loss.signals(left_out[name][self.held])) for name in left_out
             ]
-            stack, scores = self._weigh(evidence, features, self.situation != UNKNOWN)
-            if sum(stack.influence.get(name, 0) for name in left_out) < _WORTH_WIDENING:
+            stack, scores, likelihoods = self._weigh(evidence, features, is_known)
+            if embedded is self.plan.embeddings[-1] or (likelihoods - without).sum() <= least_gain * len(
+                without
+            ):
                 break
         graph_alone = None
         if self.plan.smoothings:

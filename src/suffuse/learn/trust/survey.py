@@ -16,7 +16,16 @@ import numpy as np
 from suffuse.dataset.comparison import CHANCE, LEAST_COMPARED, LEAST_IN_GROUP, Gap, lacking, shares_differ
 from suffuse.dataset.dataset import Dataset
 from suffuse.dataset.numbers import SquaredLoss
-from suffuse.engine.arrays import Floats, Ints, Mask, evenly, nonzero_rows, rank_shares, row_shares
+from suffuse.engine.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    evenly,
+    nonzero_rows,
+    rank_shares,
+    row_maxima,
+    row_shares,
+)
 from suffuse.engine.fitting.boosting import Trees
 from suffuse.engine.fitting.logistic import fit_logistic, sigmoid
 from suffuse.engine.fitting.ridge import Ridge, fit_ridge
@@ -52,7 +61,7 @@ def _mixes(steps: int) -> Floats:
     return mixes / mixes.sum(axis=1, keepdims=True)
 
 
-def _densities(data: Dataset, weights: Floats, watched: Ints) -> tuple[Floats, int]:
+def label_densities(data: Dataset, weights: Floats, watched: Ints) -> tuple[Floats, int]:
     """For each mix, at the labelled rows and then at the `watched` ones; and the count of steps."""
     large, count = walk_is_large(data.walk), len(data.target)
     folds = 2 if large else _FOLDS
@@ -127,6 +136,7 @@ class Survey:
     held: HeldOut
     scores: Floats  # of the sample
     stack: Stack | None
+    densities: tuple[Floats, int]  # as `label_densities` gives them, at those rows
     _attributes: AttributeFeature | None = None
 
     def __post_init__(self) -> None:
@@ -172,7 +182,9 @@ class Survey:
 
     def _answers_differ(self, some: Mask) -> bool:
         """Tell whether the model gives some rows other answers, or is less sure, than the rest and than the labels."""
-        best = self._shares.max(axis=1)
+        if not some.any():
+            return False
+        best = row_maxima(self._shares)
         sureness = np.column_stack([best, 1 - best])
         return all(
             self._shares_differ(some, others, _OTHER_ANSWERS)
@@ -184,7 +196,7 @@ class Survey:
 
     def _measure(self) -> tuple[Floats, int, list[Floats], Ridge | Trees | None]:
         """The columns' signal is a regression of having a label on them, in which no row sees its own."""
-        (near, far), steps = _densities(self.data, self.weights, self.sample)
+        (near, far), steps = self.densities
         if self._attributes is None:
             return near, steps, [far], None
         compared = _compared(self._attributes.at(self.data, self._rows), self._attributes)
