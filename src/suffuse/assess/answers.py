@@ -42,7 +42,9 @@ class Answers(NamedTuple):
         else:
             values = (pl.Series(each, nan_to_null=True) for each in self.figures.T)
             columns = dict(zip(("value", "low", "high"), values, strict=True))
-        return pl.DataFrame({"node": nodes, **columns, "status": pl.Series(STATUSES).gather(self.statuses)})
+        return pl.DataFrame(
+            {"node": nodes, **columns, "status": pl.Series(STATUSES).gather(self.statuses.astype(np.uint32))}
+        )
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from suffuse.learn.metrics import ClassFigures, hits_by_row, top_classes
 from suffuse.learn.stack.weighing import significance
 from suffuse.learn.trust.calibration import covered_by_ranges
 from suffuse.learn.trust.corrections import LabelBias
-from suffuse.learn.trust.survey import SAMPLED_NODES
 
 _LEAST_HELD_OUT = 20  # Fewer cannot show that a graph says little.
 # A gain in AUC or in accuracy counts if it passes this size and this many standard errors. See `find.py rare`.
@@ -375,7 +374,7 @@ def _statement(prediction: Prediction, trial: Trial) -> Statement:
             f"the labelled {noun}s {'lie together' if noun == 'node' else 'are no fair sample'}, and say "
             "little of the others",
         )
-    made, accuracy = prediction.answers(prediction.sample), trial.accuracy_of(trial.deciding)
+    made, accuracy = prediction.sampled_answers(), trial.accuracy_of(trial.deciding)
     chances = made.figures[run_starts(made.rows) & (made.statuses == PREDICTED), 0]
     expected = (
         prediction.confidence.expected(float(chances.mean()), accuracy, (held.scores, held.places))
@@ -396,7 +395,7 @@ def _statement(prediction: Prediction, trial: Trial) -> Statement:
         blanks = prediction.blank_checks
         margin, basis = margin + blanks / (blanks + count) / 2, _basis_of(prediction)
     # A few nodes can differ from what is expected of them by chance.
-    n_predicted = len(chances) * max(1, prediction.usable.n_wanted / SAMPLED_NODES)
+    n_predicted = len(chances) * prediction.usable.n_wanted / max(1, run_starts(made.rows).sum())
     margin = (
         float(np.hypot(margin, 2 * np.sqrt(expected * (1 - expected) / n_predicted)))
         if len(chances)

@@ -379,7 +379,18 @@ class Prediction:
 
     def all_answers(self) -> Iterator[Answers]:
         """A run of rows at a time, to bound the memory."""
+        if self._every_answer is not None:
+            return iter([self._every_answer])
         return map(self.answers, self.data.wanted_runs(_ROWS_AT_ONCE))
+
+    @cached_property
+    def _every_answer(self) -> Answers | None:
+        """Where the sample is much of the graph, it is cheapest to answer once for all."""
+        is_small = self.data.is_local and 0 < self.data.n_wanted <= 4 * SAMPLED_NODES
+        return self.answers(next(self.data.wanted_runs(_ROWS_AT_ONCE))) if is_small else None
+
+    def sampled_answers(self) -> Answers:
+        return self._every_answer or self.answers(self.sample)
 
     # The rest is for classes, on this machine.
 

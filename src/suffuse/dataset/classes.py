@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,8 @@ _ROUNDING = 0.011  # Three shares of 0.33 are meant to sum to 1.
 @dataclass(frozen=True, eq=False)
 class SoftmaxLoss(Loss):
     sizes: Floats  # each class's count of labels
+
+    precision = np.float32
 
     @property
     def prior(self) -> Floats:
@@ -81,7 +84,7 @@ class Classes(Target):
     def n_classes(self) -> int:
         return self.values.shape[1]
 
-    @property
+    @cached_property
     def class_sizes(self) -> Ints:
         return np.bincount(np.flatnonzero(self.values) % max(1, self.n_classes), minlength=self.n_classes)
 

@@ -1,7 +1,7 @@
 """What is known of some nodes, and how predictions of it are scored."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -29,6 +29,8 @@ class Loss(ABC):
     hedges: ClassVar[bool] = (
         True  # The plain diffusion is a good answer, so a fit must beat it clearly to count.
     )
+
+    precision: ClassVar[type] = np.float64  # in which signals are weighed
 
     @abstractmethod
     def nearby(self, densities: Floats) -> Floats:
@@ -92,7 +94,8 @@ class Target(ABC):
         return self.rows[positions] == rows if len(self) else np.zeros(len(rows), bool), positions
 
     def take(self, selection: Ints | Mask) -> Self:
-        by_row = {name: each[selection] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        own = ((each.name, getattr(self, each.name)) for each in fields(self))
+        by_row = {name: each[selection] for name, each in own if isinstance(each, np.ndarray)}
         return replace(self, **by_row)
 
     @property

@@ -234,9 +234,12 @@ def _rarities(documents: Any, total: int) -> Floats:
 
 def _weighted(counts: sp.csr_array, rarities: Floats) -> sp.csr_array:
     """Rows of one length, from the counts' roots times their columns' rarities."""
-    values = np.sign(counts.data) * np.sqrt(np.abs(counts.data)) * rarities[counts.indices].astype(np.float64)
-    rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    values *= np.sqrt(min(_VECTOR_WEIGHT, len(rarities)) / np.bincount(rows, values**2)[rows])
+    values = (
+        np.copysign(np.sqrt(np.abs(counts.data)), counts.data) * rarities.astype(np.float64)[counts.indices]
+    )
+    sizes = np.diff(counts.indptr)
+    squares = np.add.reduceat(values**2, counts.indptr[:-1][sizes > 0]) if len(values) else values
+    values *= np.repeat(np.sqrt(min(_VECTOR_WEIGHT, len(rarities)) / squares), sizes[sizes > 0])
     return sp.csr_array((values.astype(np.float32), counts.indices, counts.indptr), shape=counts.shape)
 
 

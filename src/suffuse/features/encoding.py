@@ -32,7 +32,7 @@ SAMPLED_ROWS, _MOST_ENTRIES = 2**16, 1_500_000  # Encoders and axes learn no mor
 _LONG_VECTOR = 16
 _PHRASE_WORDS = 0.3  # The few words of a phrase would each count as much as a whole text.
 _FEW_FEATURES, _AXIS_PRODUCTS, _COLUMNS_AT_ONCE = 800, 3, 68
-_DENSE_SPEED = 8  # So many entries of a dense product cost as much as one of a sparse one.
+_DENSE_SPEED = 16  # So many entries of a dense product cost as much as one of a sparse one.
 
 
 ENCODERS: list[type[Encoder]] = [Categories, Ranks, Flag, Words, Sentences, Terms, Vectors]
@@ -56,7 +56,7 @@ def _gap_encoders(table: NodeTable, options: EncodingOptions) -> list[Encoder]:
 
 def _leading_axes(parts: list[Any], count: int, seed: int) -> Floats:
     """The leading right singular vectors, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
-    entries = sum(each.size if sp.issparse(each) else each.size // _DENSE_SPEED for each in parts)
+    entries = sum(each.size if sp.issparse(each) else 2 * each.size // _DENSE_SPEED for each in parts)
     blocks = [
         (partial(sp.hstack, format="csr") if is_sparse else np.hstack)(
             [each[:: 1 + entries // _MOST_ENTRIES] for each in run], dtype=np.float32
@@ -75,16 +75,21 @@ def _leading_axes(parts: list[Any], count: int, seed: int) -> Floats:
             dense = np.hstack([each.toarray() if sp.issparse(each) else each for each in blocks])
             squares, axes = np.linalg.eigh(cross_products(dense, dense)[0].astype(np.float32))
         else:
-            for _ in range(_AXIS_PRODUCTS):
+            for left in reversed(range(_AXIS_PRODUCTS)):
                 parts = [axes[:, span] for span in row_chunks(axes.shape[1], _COLUMNS_AT_ONCE)]
-                axes, last = np.hstack(run_tasks(by_the_gram_matrix, parts)), axes
-                gram = cross_products(axes, axes)[0]
-                basis = whitener(gram, 1e-7)
-                axes = multiply(image := axes, basis)
+                image = np.hstack(run_tasks(by_the_gram_matrix, parts))
+                gram = cross_products(image, image)[0]
+                axes = multiply(image, whitener(gram, 1e-7)) if left else image
             squares, rotation = np.linalg.eigh(gram)
             axes = multiply(image, rotation / np.sqrt(np.maximum(squares, 1e-30)))
     kept = np.flatnonzero(squares > 1e-6 * squares.max(initial=0))[::-1][:count]
     return axes[:, kept] if len(kept) else np.zeros((len(axes), count), np.float32)
+
+
+def _product(features: Any, axes: Floats) -> Floats:
+    if sp.issparse(features) and _DENSE_SPEED * features.nnz > np.prod(features.shape):
+        return np.vstack([features[rows].toarray() @ axes for rows in row_chunks(features.shape[0])])
+    return features @ axes
 
 
 def moments(features: Any) -> Floats:
@@ -120,7 +125,7 @@ class Encoding:
             shared = _leading_axes(parts[kept:], MOST_DIMENSIONS - used, seed)
             axes[kept:] = np.split(shared, np.subtract(ends[kept:-1], used).astype(int))  # type: ignore[assignment]
         raw = cls(tuple(encoders), tuple(axes), tuple(map(moments, parts)), np.zeros(1, np.float32), 1.0)
-        found = moments(raw.combined([each[:: 1 + len(sample) // 2**13] for each in parts]))
+        found = moments(raw.combined([each[:: 1 + len(sample) // 2**12] for each in parts]))
         return replace(raw, centre=found[:-1], scale=float(1 / (np.sqrt(found[-1]) or 1)))
 
     @property
@@ -160,7 +165,7 @@ class Encoding:
             # One product for all, since each would otherwise take as much memory as the result.
             if group := [pair for pair in pairs if pair[1] is not None and sp.issparse(pair[0]) == is_sparse]:
                 features, axes = zip(*group, strict=True)
-                projected.append(join(features, dtype=np.float32) @ np.vstack(axes))
+                projected.append(_product(join(features, dtype=np.float32), np.vstack(axes)))
         return np.hstack([*kept, sum(projected)] if projected else kept, dtype=np.float32) * self.scale
 
     def vectors(self, table: NodeTable) -> Floats:

@@ -67,6 +67,10 @@ class NodeTable:
 
     @classmethod
     def of_matrix(cls, matrix: Any) -> "NodeTable":
+        if not getattr(
+            matrix, "has_sorted_indices", True
+        ):  # Sorted once, in linear time, and never in place.
+            matrix = matrix.tocsc().tocsr()
         return cls({MATRIX: Parsed(MATRIX, MATRIX, matrix, MATRIX)}, np.ones(matrix.shape[0], bool))
 
     @classmethod

@@ -50,13 +50,16 @@ class SoftmaxFit:
 
 def fit_softmax(features: Floats, truth: Floats, start: Floats, ridge: Floats) -> SoftmaxFit:
     """Classes share one weight for each feature (features x rows x classes). The `ridge` pulls towards `start`."""
+    truth = truth.astype(features.dtype)
     counts = truth.sum(axis=1)
     observed = np.einsum("frc,rc->rf", features, truth)
-    flat = features.reshape(len(features), -1)
+    flat, places = features.reshape(len(features), -1), np.flatnonzero(truth)
+    amounts = truth.take(places)
 
     def loss_and_chances(weights: Floats) -> tuple[float, Floats]:
-        chances = softmax((weights @ flat).reshape(truth.shape))
-        return float(ridge @ (weights - start) ** 2 / 2 - (truth * np.log(chances + 1e-300)).sum()), chances
+        chances = softmax((weights.astype(flat.dtype) @ flat).reshape(truth.shape))
+        likelihood = amounts @ np.log(chances.take(places) + np.float64(1e-300))
+        return float(ridge @ (weights - start) ** 2 / 2 - likelihood), chances
 
     weights = start.astype(np.float64)
     current, chances = loss_and_chances(weights)
@@ -64,12 +67,12 @@ def fit_softmax(features: Floats, truth: Floats, start: Floats, ridge: Floats) -
         expected = np.einsum("frc,rc->rf", features, chances)
         by_row = expected * counts[:, None] - observed
         hessian = (flat * (chances * counts[:, None]).ravel()) @ flat.T - (expected.T * counts) @ expected
-        hessian += np.diag(ridge)
-        gradient = by_row.sum(axis=0) + ridge * (weights - start)
+        hessian = hessian + np.diag(ridge)
+        gradient = by_row.sum(axis=0, dtype=np.float64) + ridge * (weights - start)
         move = np.linalg.solve(hessian, gradient)
         if gradient @ move < 1e-2:
             break
         while (tried := loss_and_chances(weights - move))[0] > current and gradient @ move > 1e-9:
             move /= 2
         weights, (current, chances) = weights - move, tried
-    return SoftmaxFit(weights, weights + np.linalg.solve(hessian, by_row.T).T)
+    return SoftmaxFit(weights, weights + by_row @ np.linalg.inv(hessian))

@@ -11,7 +11,9 @@ from suffuse.engine.threads import whitener
 _PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # for rows of about unit length
 _KERNEL_PENALTIES = (0.1, 1.0)  # for clean labels and for noisy ones; each costs an inverse
 _MOST_EXACT = 2500  # rows; the inverse is cubic in them
-LANDMARKS = 512  # stand for the rows beyond that
+LANDMARKS = (
+    512  # They stand for the rows beyond that; and sooner if rows are wide, since each is dear to apply.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +120,7 @@ def fit_kernel_ridge(inputs: Floats, targets: Floats) -> tuple[KernelRidge, Floa
     inputs = inputs.astype(np.float32, copy=False)
     mean = targets.mean(axis=0)
     sharpness = 1 / (2 * float(inputs.var(axis=0).sum()) + 1e-3)
-    if len(inputs) <= _MOST_EXACT:
+    if len(inputs) <= (_MOST_EXACT if inputs.shape[1] <= LANDMARKS else 2 * LANDMARKS):
         kernel = _gaussian(inputs, inputs, sharpness)
         solutions = (_solve(kernel, targets - mean, penalty) for penalty in _KERNEL_PENALTIES)
         coefficients, errors = min(solutions, key=lambda each: float((each[1] ** 2).sum()))

@@ -49,16 +49,16 @@ class Signals:
 
     def __init__(self, evidence: Sequence[Evidence], truth: Floats, loss: Loss) -> None:
         self.truth, self.loss = truth, loss
-        self.names = np.array([each.source.name for each in evidence for _ in each.left_out])
-        self.values = np.empty((len(self.names), *truth.shape))
+        self.names = [each.source.name for each in evidence for _ in each.left_out]
+        self.values = np.empty((len(self.names), *truth.shape), loss.precision)
         for values, signal in zip(self.values, (f for each in evidence for f in each.left_out), strict=True):
             values[:] = signal
 
     def of(self, *names: str) -> Mask:
-        return np.isin(self.names, names)
+        return np.array([each in names for each in self.names])
 
     def first_of(self, name: str) -> Floats:
-        return np.eye(len(self.names))[np.argmax(self.names == name)]
+        return np.eye(len(self.names))[np.argmax(self.of(name))]
 
     def fixed(self, weights: Floats) -> Weights:
         return Weights(weights.copy(), np.tile(weights, (len(self.truth), 1)))
@@ -81,7 +81,8 @@ class Signals:
 
     def totals(self, by_row: Floats) -> Floats:
         used = by_row.any(axis=0)
-        return np.einsum("frc,rf->rc", self.values if used.all() else self.values[used], by_row[:, used])
+        values = self.values if used.all() else self.values[used]
+        return np.einsum("frc,rf->rc", values, by_row[:, used].astype(values.dtype))
 
     def log_likelihoods(self, weights: Weights) -> Floats:
         return self.loss.log_likelihoods(self.totals(weights.left_out), self.truth)

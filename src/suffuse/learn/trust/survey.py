@@ -44,6 +44,7 @@ from suffuse.learn.trust.corrections import NOT_COMPARED, LabelBias
 SAMPLED_NODES = 5000  # They give a mean confidence to a third of a point.
 # On a large graph there are two folds, which walk until they have reached nearly all the sample.
 _FOLDS, _STEPS, _DAMPING, _NEARLY_ALL = 8, 16, 0.8, 0.9
+_MIXED = 0.03  # Densities that vary by less have nothing more to show.
 _LEAST_GAP, _BEYOND, _SEPARATE = 0.06, 0.25, 0.35  # in mean rank
 _OTHER_ANSWERS, _OTHER_SHARES = 0.04, 0.09  # in total variation
 _STRAYS = 0.05  # the share of the labels that may lie beyond their border
@@ -72,7 +73,9 @@ def label_densities(data: Dataset, weights: Floats, watched: Ints) -> tuple[Floa
     for block in walk_from(data.walk, _seeds(data, weights, numbers[:count], folds), _STEPS):
         steps.append(np.einsum("rf,rf->r", data.walk.gather(block, rows, folds), others))
         reached |= steps[-1][count:] > 0
-        if large and reached.sum() >= _NEARLY_ALL * len(watched):
+        if steps[-1].std() < _MIXED * steps[-1].mean() or (
+            large and reached.sum() >= _NEARLY_ALL * len(watched)
+        ):
             break
     return _mixes(len(steps)) @ steps * folds / (folds - 1), len(steps)
 
