@@ -42,9 +42,7 @@ class Answers(NamedTuple):
         else:
             values = (pl.Series(each, nan_to_null=True) for each in self.figures.T)
             columns = dict(zip(("value", "low", "high"), values, strict=True))
-        return pl.DataFrame(
-            {"node": nodes, **columns, "status": pl.Series(STATUSES).gather(self.statuses.astype(np.uint32))}
-        )
+        return pl.DataFrame({"node": nodes, **columns, "status": pl.Series(STATUSES).gather(self.statuses)})
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from suffuse.dataset.training import TrainingSet
 from suffuse.engine.arrays import Floats, Ints, Mask, nonzero_rows
 from suffuse.engine.memory import release
 from suffuse.engine.search import hop_distances
-from suffuse.engine.threads import ahead
 from suffuse.engine.walk import gather_rows
 from suffuse.errors import InputError
 from suffuse.features.attributes import fit_encoding
@@ -31,7 +30,7 @@ from suffuse.learn.methods.method import Fit, Method, cross_validate, tuned
 from suffuse.learn.model import Learnt
 from suffuse.learn.relations import with_edge_feature
 from suffuse.learn.settings import Settings
-from suffuse.learn.stack.plan import Plan, walks_beside
+from suffuse.learn.stack.plan import Plan
 from suffuse.learn.stack.self_taught import check_named_classes
 from suffuse.learn.stack.sources import Stack
 from suffuse.learn.stack.stacking import rows_as_of, snapshot_moments
@@ -47,7 +46,7 @@ from suffuse.learn.trust.calibration import (
 )
 from suffuse.learn.trust.corrections import NOT_COMPARED, LabelBias
 from suffuse.learn.trust.precision import least_confidence
-from suffuse.learn.trust.survey import SAMPLED_NODES, Familiar, Survey, label_densities
+from suffuse.learn.trust.survey import QUICKLY_SAMPLED, SAMPLED_NODES, Familiar, Survey
 
 _FOLDS = 5  # More would learn from more labels, and cost a walk each.
 _ROWS_AT_ONCE = 2**20  # bounds the memory of a table in the making
@@ -56,14 +55,6 @@ _ROWS_AT_ONCE = 2**20  # bounds the memory of a table in the making
 def ask_for_a_check(noun: str = "node") -> str:
     command = "suggest" if noun == "node" else "classify-edges"
     return f"To measure any job, label the {noun}s that {command} --check 100 draws"
-
-
-def _label_weights(data: Dataset, factors: Floats | None) -> Floats:
-    return np.ones(len(data.target)) if factors is None else data.labelled.row_weights(factors)
-
-
-def _survey_walk(data: Dataset, factors: Floats | None) -> tuple[Floats, int]:
-    return label_densities(data, _label_weights(data, factors), other_rows(data, data.target, SAMPLED_NODES))
 
 
 @dataclass(eq=False)
@@ -81,7 +72,6 @@ class Prediction:
     edges: EdgeFeature | None
     factors: Floats | None  # see `Classes.rate_factors`
     is_applied: bool = False  # It comes from a saved model.
-    surveyed: Callable[[], tuple[Floats, int]] | None = None  # the survey's walk, if it has been started
 
     @classmethod
     def fitted(cls, given: Dataset, settings: Settings) -> "Prediction":
@@ -94,7 +84,6 @@ class Prediction:
         if given.labels.descriptions:
             check_named_classes(data, settings.reads_attributes)
         method = settings.method(given.target)
-        surveyed = ahead(partial(_survey_walk, data, factors), is_worth_it=walks_beside(data))
         tuned_on = None
         if settings.drop_suspects and len(data.target):
             data = data.with_target(data.labelled.without(suspect_rows(data)))
@@ -102,19 +91,12 @@ class Prediction:
             method, tuned_on = tuned(data.linked(), method, settings.given)
         fit = method.fit(data)
         prediction = cls(
-            given,
-            data,
-            settings,
-            method,
-            replace(fit, held_out=fit.held_out or tuned_on),
-            edges,
-            factors,
-            surveyed=surveyed,
+            given, data, settings, method, replace(fit, held_out=fit.held_out or tuned_on), edges, factors
         )
         if isinstance(method, Numeric) and data.target.times is None and prediction.survey.bias.lie_together:
             far = prediction.survey.share_beyond_the_labels
             fit = method.fit_for_far_nodes(data, far)
-            return cls(given, data, settings, method, fit, edges, factors, surveyed=surveyed)
+            return cls(given, data, settings, method, fit, edges, factors)
         return prediction
 
     @classmethod
@@ -209,18 +191,17 @@ class Prediction:
     @cached_property
     def sample(self) -> Ints:
         """Of the rows that get a prediction."""
-        return other_rows(self.usable, self.usable.target, SAMPLED_NODES)
+        return other_rows(
+            self.usable, self.usable.target, QUICKLY_SAMPLED if self.settings.is_quick else SAMPLED_NODES
+        )
 
     @cached_property
     def survey(self) -> Survey:
-        data, is_reached = self.usable, self._origins_at(self.sample) >= 0
-        densities, steps = (self.surveyed or partial(_survey_walk, data, self.factors))()
-        self.surveyed = None
-        sample, kept = self.sample[is_reached], np.append(np.ones(len(data.target), bool), is_reached)
-        weights, scores = _label_weights(data, self.factors), self._decided_by(sample)
-        return Survey(
-            data, weights, sample, self.held_out, scores, self.fit.stack, (densities[:, kept], steps)
-        )
+        data, known = self.usable, self.usable.target
+        sample = self.sample[self._origins_at(self.sample) >= 0]
+        weights = np.ones(len(known)) if self.factors is None else data.labelled.row_weights(self.factors)
+        scores = self._decided_by(sample)
+        return Survey(data, weights, sample, self.held_out, scores, self.fit.stack, self.settings.is_quick)
 
     @cached_property
     def check(self) -> HeldOut | None:
@@ -406,7 +387,7 @@ class Prediction:
         return stack.scores(gather_rows(others.walk, stack.columns(others), rows))
 
     def _scores_from_the_past(self, stack: Stack, times: Floats) -> Floats:
-        moments = snapshot_moments(times, Plan.of(self.data, quick="quick" in self.settings.given).snapshots)
+        moments = snapshot_moments(times, Plan.of(self.data, quick=self.settings.is_quick).snapshots)
         rows = rows_as_of(
             self.usable, stack.features, self.usable.target.rows, times, moments, among_peers=True
         )

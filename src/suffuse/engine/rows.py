@@ -10,7 +10,7 @@ from suffuse.engine.threads import row_chunks, run_tasks, serial_blas
 Rows = Mapping[str, Floats]  # the same rows of several blocks, by name
 RowFunction = Callable[[Rows], Floats]
 
-_CELLS_AT_ONCE = 2**15  # Fewer pay Python's overhead more often; more leave the cache.
+_CELLS_AT_ONCE = 2**16  # Fewer pay Python's overhead more often; more leave the cache.
 _CELLS_RESIDENT = 2**21  # of each block, between releases of scratch pages
 
 

@@ -139,7 +139,15 @@ def ahead(work: Callable[[], Result], *, is_worth_it: bool = True) -> Callable[[
             _is_spare_busy.clear()
 
     future = _spare.submit(copy_context().run, run)
-    return cache(lambda: work() if future.cancel() else future.result())
+
+    def result() -> Result:
+        if future.cancel():
+            return work()
+        if future.running():
+            _is_spare_busy.clear()  # This thread is about to wait, so the work may have its core.
+        return future.result()
+
+    return cache(result)
 
 
 def _pop(waiting: list[int]) -> int | None:

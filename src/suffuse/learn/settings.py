@@ -88,6 +88,10 @@ class Settings:
         return self.kind.name
 
     @property
+    def is_quick(self) -> bool:
+        return bool(self.given.get("quick"))
+
+    @property
     def reads_attributes(self) -> bool:
         return self.kind.reads_attributes
 

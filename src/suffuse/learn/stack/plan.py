@@ -33,8 +33,8 @@ _MOST_HELD_OUT = 10_000  # on a small graph, where walks are cheap and regressio
 _CHEAP_WALKS = 2e9  # entries times columns times steps: a fraction of a second
 _SMALL_WALK = 2**26  # entries times columns; beyond it, five folds do for ten
 # Columns of all the folds that walk. Up to two cache lines a row, more columns cost far less than more walks.
-_LENGTH_COLUMNS, _SHORT_COLUMNS, _QUICK_COLUMNS = 32, 128, 40
-_SHORT_STEPS, _QUICK_STEPS = 16, 10
+_LENGTH_COLUMNS, _SHORT_COLUMNS, _QUICK_COLUMNS = 32, 64, 32
+_SHORT_STEPS, _QUICK_STEPS, _QUICK_STEPS_TO_FEW = 13, 10, 16
 _FINDING_STEPS, _FEW_FINDING_STEPS = 30, 8
 _MANY_KNOWN, _NODES_FOR_EACH = 200, 100  # With so many known nodes, and so close, a short fixed walk does.
 _SNAPSHOTS, _FEW_SNAPSHOTS = 64, 6
@@ -140,9 +140,9 @@ def _embeddings(target: Target) -> tuple[EmbeddingFeature, ...]:
 
 
 def _fixed_steps(quick: bool, has_enough_labels: bool) -> int:
-    if quick and has_enough_labels:
-        return _QUICK_STEPS
-    return _SHORT_STEPS if quick or has_enough_labels else 0
+    if has_enough_labels:
+        return _QUICK_STEPS if quick else _SHORT_STEPS
+    return _QUICK_STEPS_TO_FEW if quick else 0
 
 
 @dataclass(frozen=True)

@@ -187,20 +187,22 @@ class _StackFitter:
     def stack(self) -> tuple[Stack, HeldOut]:
         evidence, features, is_known = self.evidence, self.features, self.situation != UNKNOWN
         least_gain = _WORTH_WIDENING * min(1, self.data.walk.n_nodes / _CHEAP_TO_WIDEN)
-        if len(self.plan.embeddings) != 1:
-            stack, scores, without = self._weigh(evidence, features, is_known)
+        best = None if len(self.plan.embeddings) == 1 else self._weigh(evidence, features, is_known)
         for embedded in self.plan.embeddings:
             added = self._beside_attributes(embedded)
             left_out = {name: each for feature in added for name, each in feature.left_out(self.data).items()}
-            features = [*self.features, *added]
-            evidence = self.evidence + [
+            more = [
                 Evidence(Predicted(name), self.loss.signals(left_out[name][self.held])) for name in left_out
             ]
-            stack, scores, likelihoods = self._weigh(evidence, features, is_known)
-            if embedded is self.plan.embeddings[-1] or (likelihoods - without).sum() <= least_gain * len(
-                without
-            ):
+            tried = self._weigh(self.evidence + more, [*self.features, *added], is_known)
+            is_last = embedded is self.plan.embeddings[-1]
+            gains = np.ones(1) if best is None or is_last else tried.log_likelihoods - best.log_likelihoods
+            if gains.sum() > 0:  # Otherwise it is not worth applying to every node.
+                best, evidence, features = tried, self.evidence + more, [*self.features, *added]
+            if gains.sum() <= least_gain * len(gains):
                 break
+        assert best is not None
+        stack, scores, _ = best
         graph_alone = None
         if self.plan.smoothings:
             of_graph = [each for each in evidence if not each.source.reads_attributes]

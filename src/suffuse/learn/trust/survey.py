@@ -42,8 +42,10 @@ from suffuse.learn.trust.confidence import logit
 from suffuse.learn.trust.corrections import NOT_COMPARED, LabelBias
 
 SAMPLED_NODES = 5000  # They give a mean confidence to a third of a point.
-# On a large graph there are two folds, which walk until they have reached nearly all the sample.
+QUICKLY_SAMPLED = 2000
+# On a large graph there are two folds. There and in a quick job, they stop on reaching nearly all the sample.
 _FOLDS, _STEPS, _DAMPING, _NEARLY_ALL = 8, 16, 0.8, 0.9
+_LINGERING = 0.6  # Otherwise they walk on, until this share of their steps has come after that.
 _MIXED = 0.03  # Densities that vary by less have nothing more to show.
 _LEAST_GAP, _BEYOND, _SEPARATE = 0.06, 0.25, 0.35  # in mean rank
 _OTHER_ANSWERS, _OTHER_SHARES = 0.04, 0.09  # in total variation
@@ -62,19 +64,21 @@ def _mixes(steps: int) -> Floats:
     return mixes / mixes.sum(axis=1, keepdims=True)
 
 
-def label_densities(data: Dataset, weights: Floats, watched: Ints) -> tuple[Floats, int]:
+def _densities(data: Dataset, weights: Floats, watched: Ints, quick: bool) -> tuple[Floats, int]:
     """For each mix, at the labelled rows and then at the `watched` ones; and the count of steps."""
     large, count = walk_is_large(data.walk), len(data.target)
     folds = 2 if large else _FOLDS
     rows = np.append(data.target.rows, watched)
     numbers = np.append(data.random().permutation(count), np.arange(len(watched))) % folds
     others = (numbers[:, None] != np.arange(folds)).astype(data.walk.dtype)
-    steps, reached = [], np.zeros(len(watched), bool)
+    steps, reached, arrivals = [], np.zeros(len(watched), bool), 0
     for block in walk_from(data.walk, _seeds(data, weights, numbers[:count], folds), _STEPS):
         steps.append(np.einsum("rf,rf->r", data.walk.gather(block, rows, folds), others))
         reached |= steps[-1][count:] > 0
-        if steps[-1].std() < _MIXED * steps[-1].mean() or (
-            large and reached.sum() >= _NEARLY_ALL * len(watched)
+        arrivals += reached.sum() >= _NEARLY_ALL * len(watched)
+        if (
+            arrivals > (0 if large or quick else len(steps) * _LINGERING)
+            or steps[-1].std() < _MIXED * steps[-1].mean()
         ):
             break
     return _mixes(len(steps)) @ steps * folds / (folds - 1), len(steps)
@@ -139,7 +143,7 @@ class Survey:
     held: HeldOut
     scores: Floats  # of the sample
     stack: Stack | None
-    densities: tuple[Floats, int]  # as `label_densities` gives them, at those rows
+    quick: bool = False
     _attributes: AttributeFeature | None = None
 
     def __post_init__(self) -> None:
@@ -199,7 +203,7 @@ class Survey:
 
     def _measure(self) -> tuple[Floats, int, list[Floats], Ridge | Trees | None]:
         """The columns' signal is a regression of having a label on them, in which no row sees its own."""
-        (near, far), steps = self.densities
+        (near, far), steps = _densities(self.data, self.weights, self.sample, self.quick)
         if self._attributes is None:
             return near, steps, [far], None
         compared = _compared(self._attributes.at(self.data, self._rows), self._attributes)
