@@ -9,7 +9,7 @@ validation:
 nav:
   - Which command do I need?: index.md
   - Label nodes: [classify.md, attributes.md, text.md, labels.md, find.md, numbers.md, audit.md]
-  - Every day: [daily.md, cells.md, events.md, time.md, models.md, review.md]
+  - Every day: [daily.md, cells.md, events.md, edges.md, time.md, models.md, review.md]
   - Other jobs: [cluster.md, embed.md, points.md, recommend.md, estimators.md]
   - Files and sizes: [formats.md, limits.md, scale.md]
   - Reference: [reference.md, methods.md, benchmarks.md, architecture.md]

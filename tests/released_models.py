@@ -68,6 +68,7 @@ def jobs():
     far_apart = {node: "ab"[node > N // 2] for node in range(0, N, 12)}
     counts = np.array([[note.count(word) for word in ("tea", "oak", "cod", "red")] for note in nodes["note"]])
     dated = {"label_time": "decided"}
+    rows = edges.with_columns(relation=pl.when(pl.int_range(pl.len()) % 3 == 0).then("relation"))
     return {
         **{name: (suffuse.classify, graph, labels, {"method": name}, None) for name in METHODS},
         "auto": (suffuse.classify, graph, labels, {}, None),
@@ -77,6 +78,13 @@ def jobs():
         "terms": (suffuse.classify, graph, labels, {"quick": True}, csr_array(counts)),
         "several-labels": (suffuse.classify, graph, several, {}, None),
         "events": (suffuse.classify, events, known.drop("price"), {"quick": True, **dated}, None),
+        "rows": (
+            suffuse.classify_edges,
+            rows.rename({"relation": "why"}),
+            None,
+            {"label_column": "why"},
+            None,
+        ),
         "numbers": (suffuse.regress, graph, prices, {}, nodes.select("node", "size", "shop")),
     }
 

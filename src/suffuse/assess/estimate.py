@@ -381,7 +381,10 @@ def _statement(prediction: Prediction, trial: Trial) -> Statement:
         if len(chances)
         else accuracy
     )
-    count = effective_count(trial.weights * (1 if weights is None else weights))
+    shift = getattr(prediction.confidence, "prior_shift", None) if check is None else None
+    # Where the classes' shares differ, the few labels of a common class speak for many nodes.
+    by_class = 1 if shift is None else trial.truth @ shift
+    count = effective_count(trial.weights * by_class * (1 if weights is None else weights))
     margin, basis = _sampling_margin(expected, count), ""
     if check is not None:
         if (

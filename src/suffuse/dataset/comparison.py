@@ -74,7 +74,8 @@ def shares_differ(ours: Floats, theirs: Floats, least: float) -> bool:
     if gap <= least:
         return False
     errors = np.sqrt(np.vstack([ours, theirs]).var(axis=0) * (1 / len(ours) + 1 / len(theirs)))
-    return bool(gap > least + errors.sum())
+    # By chance, half of a gap's size has a mean of 0.4 standard errors, and a spread of 0.3.
+    return bool(gap > least + 0.4 * errors.sum() + _ERRORS * 0.3 * np.linalg.norm(errors))
 
 
 def are_far_fewer(found: Any, due: Any) -> Any:

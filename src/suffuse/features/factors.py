@@ -34,8 +34,8 @@ def log_factors(
     operator = Operator(similarity, scale=ones, degrees=ones)
     block = operator.empty(dim + spare)
     image = operator.empty(dim + spare)
-    words = rng.bit_generator.random_raw(-(-block.size // 8))
-    np.add(words.view(np.int8)[: block.size].reshape(block.shape), np.float32(0.5), out=block)
+    rng.random(dtype=np.float32, out=block)
+    block -= 0.5
     with serial_blas():
         for left in reversed(range(1, products)):
             operator.step(block, image)

@@ -45,7 +45,6 @@ SAMPLED_NODES = 5000  # They give a mean confidence to a third of a point.
 QUICKLY_SAMPLED = 2000
 # On a large graph there are two folds. There and in a quick job, they stop on reaching nearly all the sample.
 _FOLDS, _STEPS, _DAMPING, _NEARLY_ALL = 8, 16, 0.8, 0.9
-_LINGERING = 0.6  # Otherwise they walk on, until this share of their steps has come after that.
 _MIXED = 0.03  # Densities that vary by less have nothing more to show.
 _LEAST_GAP, _BEYOND, _SEPARATE = 0.06, 0.25, 0.35  # in mean rank
 _OTHER_ANSWERS, _OTHER_SHARES = 0.04, 0.09  # in total variation
@@ -71,15 +70,12 @@ def _densities(data: Dataset, weights: Floats, watched: Ints, quick: bool) -> tu
     rows = np.append(data.target.rows, watched)
     numbers = np.append(data.random().permutation(count), np.arange(len(watched))) % folds
     others = (numbers[:, None] != np.arange(folds)).astype(data.walk.dtype)
-    steps, reached, arrivals = [], np.zeros(len(watched), bool), 0
+    steps, reached = [], np.zeros(len(watched), bool)
     for block in walk_from(data.walk, _seeds(data, weights, numbers[:count], folds), _STEPS):
         steps.append(np.einsum("rf,rf->r", data.walk.gather(block, rows, folds), others))
         reached |= steps[-1][count:] > 0
-        arrivals += reached.sum() >= _NEARLY_ALL * len(watched)
-        if (
-            arrivals > (0 if large or quick else len(steps) * _LINGERING)
-            or steps[-1].std() < _MIXED * steps[-1].mean()
-        ):
+        has_arrived = (large or quick) and reached.sum() >= _NEARLY_ALL * len(watched)
+        if has_arrived or steps[-1].std() < _MIXED * steps[-1].mean():
             break
     return _mixes(len(steps)) @ steps * folds / (folds - 1), len(steps)
 
