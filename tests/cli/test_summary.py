@@ -42,7 +42,7 @@ def test_the_daily_list(daily, tmp_path):
     assert "accuracy" not in first.err
     assert "usually missing" not in today.read_text()
     second = daily("--load", model, "--seen", today)
-    assert "precision" not in second.err
+    assert next(line for line in first.err.splitlines() if "average precision" in line) in second.err
     assert len({row["node"] for row in second.rows} - set(pl.read_csv(today)["node"])) == 100
     assert daily("--load", model, "--seen", today, "-o", today).status == 2
 

@@ -1,6 +1,6 @@
 """Labels as targets: one class a node, or a set of them. Their loss is one softmax, whose weights all classes share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -20,8 +20,6 @@ _ROUNDING = 0.011  # Three shares of 0.33 are meant to sum to 1.
 class SoftmaxLoss(Loss):
     sizes: Floats  # each class's count of labels
 
-    precision = np.float32
-
     @property
     def prior(self) -> Floats:
         return (self.sizes + 0.5) / (self.sizes + 0.5).sum()
@@ -29,6 +27,13 @@ class SoftmaxLoss(Loss):
     @property
     def present(self) -> Mask:
         return self.sizes > 0
+
+    def gathered(self, signals: Sequence[Floats], shape: tuple[int, ...]) -> Floats:
+        """Only differences between classes count, and what they share would drown those in float32."""
+        found = np.empty((len(signals), *shape), np.float32)
+        for own, signal in zip(found, signals, strict=True):
+            np.subtract(signal, signal[..., :1], out=own)
+        return found
 
     def nearby(self, densities: Floats) -> Floats:
         return row_shares(densities)

@@ -1,6 +1,7 @@
 """What is known of some nodes, and how predictions of it are scored."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -30,7 +31,9 @@ class Loss(ABC):
         True  # The plain diffusion is a good answer, so a fit must beat it clearly to count.
     )
 
-    precision: ClassVar[type] = np.float64  # in which signals are weighed
+    def gathered(self, signals: Sequence[Floats], shape: tuple[int, ...]) -> Floats:
+        """As one array of signals by rows by columns, for weighing."""
+        return np.array([np.broadcast_to(each, shape) for each in signals], np.float64)
 
     @abstractmethod
     def nearby(self, densities: Floats) -> Floats:

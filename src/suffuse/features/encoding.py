@@ -57,7 +57,7 @@ def _gap_encoders(table: NodeTable, options: EncodingOptions) -> list[Encoder]:
 def _leading_axes(parts: list[Any], count: int, seed: int) -> Floats:
     """The leading right singular vectors, by subspace iteration (Halko, Martinsson and Tropp, 2011)."""
     entries = sum(each.size if sp.issparse(each) else 2 * each.size // _DENSE_SPEED for each in parts)
-    blocks = [
+    blocks: list[Any] = [
         (partial(sp.hstack, format="csr") if is_sparse else np.hstack)(
             [each[:: 1 + entries // _MOST_ENTRIES] for each in run], dtype=np.float32
         )

@@ -139,8 +139,8 @@ def encode(values: pl.Series, *, as_text: bool = False) -> tuple[Ids, Ints]:
     if not len(values):
         return Ids(values, as_text=as_text), np.empty(0, np.int32)
     if values.dtype == pl.Int64 and len(values) <= _FEW_INTEGERS and not values.has_nulls():
-        distinct, codes = np.unique(values.to_numpy(), return_inverse=True)
-        return Ids(pl.Series(values.name, distinct), as_text=as_text), codes.astype(np.int32)
+        distinct, places = np.unique(values.to_numpy(), return_inverse=True)
+        return Ids(pl.Series(values.name, distinct), as_text=as_text), places.astype(np.int32)
     encoder = IdEncoder()
     codes = encoder.encode(values)
     ids, rows = encoder.finish(as_text=as_text)

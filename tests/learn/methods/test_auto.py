@@ -129,7 +129,7 @@ def test_random_labels_leak_nothing_and_get_a_warning(options):
     labels = first_labels(np.random.default_rng(0).integers(3, size=3000), 900)
     with pytest.warns(suffuse.SuffuseWarning, match="says little"):
         assert (result := suffuse.classify(graph, labels, **options)).estimate.accuracy < 0.4
-    assert result.to_frame()["confidence"][900:].mean() < 0.4
+    assert result.to_frame()["confidence"][900:].mean() < result.estimate.baseline + 0.05
 
 
 @pytest.mark.parametrize("method", ["auto", "adadif"])

@@ -241,8 +241,8 @@ def _forward(describer: Describer, trained: Ints, others: Ints) -> tuple[Stack, 
     periods = np.searchsorted(starts, times, "right")
     period_ends = np.nextafter(np.append(starts, np.inf)[periods], -np.inf)
     known_after = np.where(times < times[trained].min(), times, period_ends)
-    passes = [(np.append(known.rows[trained], others), known), (known.rows[trained], known, known_after)]
-    inputs, lagging = run_tasks(lambda each: describer.at(*each), passes)
+    passes = [(np.append(known.rows[trained], others), None), (known.rows[trained], known_after)]
+    inputs, lagging = run_tasks(lambda each: describer.at(each[0], known, each[1]), passes)
 
     def fit(kept: Mask) -> tuple[Stack, Floats]:
         both, twice = (

@@ -50,9 +50,7 @@ class Signals:
     def __init__(self, evidence: Sequence[Evidence], truth: Floats, loss: Loss) -> None:
         self.truth, self.loss = truth, loss
         self.names = [each.source.name for each in evidence for _ in each.left_out]
-        self.values = np.empty((len(self.names), *truth.shape), loss.precision)
-        for values, signal in zip(self.values, (f for each in evidence for f in each.left_out), strict=True):
-            values[:] = signal
+        self.values = loss.gathered([signal for each in evidence for signal in each.left_out], truth.shape)
 
     def of(self, *names: str) -> Mask:
         return np.array([each in names for each in self.names])
@@ -170,7 +168,7 @@ class Weigher(NamedTuple):
         totals = signals.totals(left_out[self.situations, np.arange(len(self.truth))])
         likelihoods = walks.loss.log_likelihoods(totals, self.truth)
         if not trust:
-            nearby = walks.loss.nearby(signals.values[1])
+            nearby = walks.loss.nearby(evidence[0].left_out[1])
             return Weighed(Stack.of_diffusion(walks), nearby, likelihoods)
         sources = [each for each in sources if weights[:, signals.of(each.name)].any()]
         names = [each.name for each in sources]
