@@ -5,6 +5,7 @@ import os
 # These pin an old BLAS kernel on some machines, which would slow the peers and Suffuse unevenly.
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed command has its bytecode.
 
 import platform
 import subprocess

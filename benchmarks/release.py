@@ -21,7 +21,7 @@ import suffuse
 ROOT, RELEASE = Path(__file__).parents[1], os.environ.get("SUFFUSE_RELEASE", "2eb0dd0")
 BARE = ("pubmed", "lastfm-asia", "dblp-aminer", "actor", "minesweeper", "blogcatalog")
 ATTRIBUTED = ("coauthor-cs", "amazon-photo", "pubmed")
-DRAWS, REPEATS = 3, 3
+DRAWS, REPEATS = 3, 5
 
 
 def sources():

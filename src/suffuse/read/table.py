@@ -71,12 +71,12 @@ class Table:
     def locate(self, column: Column | None, option: str) -> int | None:
         return locate(self.header or self.default_names, self.width, column, option, self.origin)
 
-    def read_all(self) -> Batch:
+    def read_all(self, *, rechunk: bool = True) -> Batch:
         batches = list(self.read(range(self.width)))
         if not self.width or not sum(len(batch.lines) for batch in batches):
             raise NoRowsError(f"{self.origin} holds no rows.")
         parts = zip(*(batch.columns for batch in batches), strict=True)
-        columns = [join_series(each) if len(each) > 1 else each[0] for each in parts]
+        columns = [join_series(each, rechunk=rechunk) if len(each) > 1 else each[0] for each in parts]
         return Batch(pl.concat([batch.lines for batch in batches]), columns)
 
     def sampled(self, column: int) -> pl.Series:
@@ -85,7 +85,7 @@ class Table:
 
     def held(self, kept: Callable[[list[pl.Series]], pl.Series] | None = None) -> "Table":
         """Give a copy that holds its rows, or those that are `kept`, and so can be read again."""
-        whole = self.read_all()
+        whole = self.read_all(rechunk=False)
         whole = whole if kept is None else whole.filter(kept(whole.columns))
         return replace(
             self, read=lambda columns: iter([Batch(whole.lines, [whole.columns[at] for at in columns])])
