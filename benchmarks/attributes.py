@@ -35,7 +35,7 @@ def with_means(rows):
     for name, *figures in rows:
         seen.append(figures)
         yield name, *(f"{each:.1f}" for each in figures)
-    yield "Mean", *(f"{each:.2f}" for each in np.mean(seen, axis=0))
+    yield "Mean", *(f"{each:.2f}" for each in np.nanmean(seen, axis=0))
 
 
 def scores(data, amount, **options):
@@ -63,8 +63,8 @@ def few_labels():
                 without = data.score(data.classify(shown).probabilities, hidden)
             result = data.classify(shown)
             own = data.score(result.probabilities, hidden)
-            runs.append([own, own - without, 100 * result.estimate.expected_accuracy - own])
-        return np.mean(runs, axis=0)
+            runs.append([own, own - without, 100 * (result.estimate.expected_accuracy or np.nan) - own])
+        return np.ma.masked_invalid(runs).mean(axis=0).filled(np.nan)
 
     def row(name):
         data = Data.load(name)

@@ -44,7 +44,7 @@ from suffuse.progress import track
 
 _MOST_WEIGHED = 2**20  # rows times columns: plenty for twenty weights
 # An embedding is widened if it raises the held-out log-likelihood of a node by so much. Widening is cheap on a graph
-# of fewer nodes than the second, and takes less in proportion.
+# of fewer nodes than the second, and takes less in proportion. Beside the cost of attributes, any gain will do.
 _WORTH_WIDENING, _CHEAP_TO_WIDEN = 0.05, 10_000
 _BLOCKS = 5  # of known nodes that lie together
 NEWEST = 0.4  # the share of dated labels that a fit is tested on
@@ -186,7 +186,8 @@ class _StackFitter:
 
     def stack(self) -> tuple[Stack, HeldOut]:
         evidence, features, is_known = self.evidence, self.features, self.situation != UNKNOWN
-        least_gain = _WORTH_WIDENING * min(1, self.data.walk.n_nodes / _CHEAP_TO_WIDEN)
+        dearness = 0 if self.plan.smoothings else min(1, self.data.walk.n_nodes / _CHEAP_TO_WIDEN)
+        least_gain = _WORTH_WIDENING * dearness
         best = None if len(self.plan.embeddings) == 1 else self._weigh(evidence, features, is_known)
         for embedded in self.plan.embeddings:
             added = self._beside_attributes(embedded)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -54,7 +55,11 @@ def _of_file(path: Any) -> pl.DataFrame:
         with open_table(path, options, _KIND, format_of(path)) as table:
             return _of_table(table)
     with open_text(path, options.encoding, table=True) as stream:
-        lines = list(read_lines(stream, origin_of(path)))
+        # A line with no letter or digit is a rule or a fence round the list.
+        lines = [
+            line if re.search(r"[^\W_]", line) and not line.startswith("```") else "\n"
+            for line in read_lines(stream, origin_of(path))
+        ]
     bare = [
         text for line in lines if (text := line.strip().strip(_MARKS).strip()) and not text.startswith("# ")
     ]
