@@ -111,13 +111,17 @@ def few_labels():
 def numbers():
     """The sources that only `regress` has, in points of R²."""
 
-    def r2(job, share, trial):
+    def r2(job, share, trial, **options):
         data = regress.load(*job.split())
-        return 100 * regress.ours(*data, *list(regress.draws(data[2], share))[trial - FIRST_TRIAL])[0]
+        return (
+            100 * regress.ours(*data, *list(regress.draws(data[2], share))[trial - FIRST_TRIAL], **options)[0]
+        )
 
     names = [JOINT, regressions.TreesOnEverything.title]
     jobs = [(f"{name} {column}", share) for name, column, share, _ in regress.JOBS]
     compare({name: without_source(name) for name in names}, jobs, r2, 3)
+    ridge = regressions.RidgeOnEverything.title
+    compare({f"{ridge}, when quick": without_source(ridge)}, jobs, partial(r2, quick=True), 3)
 
 
 if __name__ == "__main__":

@@ -119,6 +119,7 @@ def test_a_check_gives_a_figure_that_holds():
         "Our topics\n\nname;description\n{0};Crops, and cattle\n{1};\n",
         "id,name,description\n1,{0},Crops\n2,{1},Songs\n",
         "{0}\tCrops, and cattle\n{1}\tSongs\n",
+        "```text\n{0}\n---\n{1}\n```\n",
     ],
 )
 def test_classes_as_people_save_them(write, content):

@@ -72,6 +72,19 @@ def test_new_nodes_are_labelled_as_well_as_by_a_new_fit(tmp_path, attributes):
     assert accuracy(grown, range(1200, N)) > accuracy(refit, range(1200, N)) - 0.04
 
 
+def test_graphs_that_number_their_nodes_by_degree_are_not_taken_for_one(tmp_path):
+    def numbered_by_degree(seed):
+        graph, truth = large_planted(N, 3, degree=6, seed=seed)
+        order = np.argsort(graph.adjacency.degrees * np.random.default_rng(seed).lognormal(0, 0.2, N))
+        return graph.to_scipy()[order][:, order], truth[order]
+
+    (first, its_truth), (second, truth) = map(numbered_by_degree, range(2))
+    suffuse.classify(first, {node: int(its_truth[node]) for node in range(0, N, 5)}).save(tmp_path / "m.npz")
+    model = suffuse.load_model(tmp_path / "m.npz")
+    table = model.predict(second, {node: int(truth[node]) for node in range(1, N, 5)}).to_frame()
+    assert (table["status"] == "given").sum() == N // 5
+
+
 def test_another_graph_with_its_own_labels_and_new_words(saved):
     nodes = node_table(1).with_columns(pl.col("note") + " unheard")
     nodes[5, "shop"] = "new shop"

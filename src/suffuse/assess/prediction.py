@@ -27,6 +27,7 @@ from suffuse.graph.places import Places, origins_of
 from suffuse.learn.folds import Folds, HeldOut
 from suffuse.learn.methods.auto import Numeric, on_best_scale
 from suffuse.learn.methods.method import Fit, Method, cross_validate, tuned
+from suffuse.learn.methods.student import STUDENT
 from suffuse.learn.model import Learnt
 from suffuse.learn.relations import with_edge_feature
 from suffuse.learn.settings import Settings
@@ -274,7 +275,8 @@ class Prediction:
         if self.bias.representative:
             return plain
         places = Places.held_out(self.data.walk.degrees_of(self.survey.sample))
-        return plain.allowing_for(self.bias, self.survey.scores, places)
+        taught = 1 - (self.fit.stack.influence.get(STUDENT, 0) if self.fit.stack else 0)
+        return plain.allowing_for(self.bias, self.survey.scores, places, taught)
 
     def least_confidence(self, precision: float, code: int | None = None) -> float:
         """Find the confidence from which labels have this precision; or the chance from which a class has."""

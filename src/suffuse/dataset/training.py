@@ -119,9 +119,11 @@ class TrainingSet:
         if self.degrees is None or (rows >= 0).mean() < 0.5:
             return False
         now, then = graph.operator.edge_counts_of(rows[rows >= 0]), self.degrees[rows >= 0]
-        if min(np.ptp(now), np.ptp(then)) == 0:
+        # Ids that were dealt by degree or by age make any two graphs alike, but not in the steps from id to id.
+        steps = np.diff(logs := np.log1p([now, then]))
+        if min(np.ptp(logs, axis=1)) == 0 or min(np.ptp(steps, axis=1)) == 0:
             return bool((now == then).all())
-        return bool(np.corrcoef(np.log1p(now), np.log1p(then))[0, 1] > _SAME_DEGREES)
+        return bool(np.corrcoef(logs)[0, 1] > _SAME_DEGREES and np.corrcoef(steps)[0, 1] > _SAME_DEGREES / 2)
 
     def with_own_labels(self, table: LabelTable, graph: Any) -> LabelTable:
         """Add the fit's labels for the nodes that today's `table` does not label."""

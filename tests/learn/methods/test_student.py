@@ -38,6 +38,19 @@ def test_it_gains_and_does_not_flatter(shared, monkeypatch):
     assert gain > 0.02 > claimed
 
 
+@pytest.mark.filterwarnings("ignore:The labelled nodes are unlike")
+def test_the_shares_that_it_learnt_are_not_allowed_for_twice(shared):
+    folder = shared / "data" / "attributed" / "coauthor-cs"
+    nodes = pl.read_csv(folder / "nodes.csv.gz")
+    labels = nodes.sample(fraction=1, shuffle=True, seed=0).group_by("label").head(20)
+    result = suffuse.classify(folder / "edges.csv.gz", labels, attributes=folder / "attributes.npz")
+    truth = nodes["label"].to_numpy()
+    by_scores, by_chances = (
+        (each.argmax(axis=1) == truth).mean() for each in (result.scores, result.probabilities)
+    )
+    assert by_chances > by_scores - 0.013
+
+
 def test_a_model_and_an_explanation_hold_it(result, tmp_path):
     result.save(tmp_path / "m.npz")
     assert (

@@ -10,7 +10,7 @@ from samples import first_labels, large_planted
 import suffuse
 from suffuse.learn.stack import plan, stacking, weighing
 from suffuse.learn.stack.plan import SOURCES
-from suffuse.learn.stack.regressions import Boosted, Kernel, TreesOnEverything
+from suffuse.learn.stack.regressions import Boosted, Kernel, RidgeOnEverything, TreesOnEverything
 from suffuse.learn.stack.self_taught import SelfTaught
 
 KERNEL, TREES = Kernel.title, Boosted.title
@@ -110,7 +110,8 @@ def test_a_source_is_in_the_default_and_gains_by_itself(monkeypatch, source):
 
 
 def test_every_fitted_source_has_such_a_job():
-    assert {each.title for each in SOURCES if each not in (TreesOnEverything, SelfTaught)} - {
+    tested_elsewhere = RidgeOnEverything, TreesOnEverything, SelfTaught
+    assert {each.title for each in SOURCES if each not in tested_elsewhere} - {
         "own attributes"
     } <= JOBS.keys()
 

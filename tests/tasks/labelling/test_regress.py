@@ -19,7 +19,7 @@ from suffuse.dataset.numbers import Numbers, Scale, SquaredLoss
 from suffuse.estimators import DiffusionRegressor
 from suffuse.learn.left_out import leave_out
 from suffuse.learn.stack.plan import Plan
-from suffuse.learn.stack.regressions import OwnAttributes, TreesOnEverything
+from suffuse.learn.stack.regressions import OwnAttributes, RidgeOnEverything, TreesOnEverything
 
 N, KNOWN, RNG = 2000, 600, np.random.default_rng(0)
 PLACES, SIZES = RNG.random((N, 2)), RNG.normal(size=N)
@@ -232,6 +232,24 @@ def test_the_trees_that_read_everything_gain_by_themselves(monkeypatch):
         )
         errors.append(1 - regress(amplified_by_size()).estimate.r2)
     assert errors[1] < 0.95 * errors[0]
+
+
+def test_the_ridge_that_reads_everything_gains_in_a_quick_job(shared, monkeypatch):
+    folder = shared / "data" / "numeric" / "county"
+    nodes, usual = pl.read_csv(folder / "nodes.csv.gz"), Plan.of
+    known = nodes.select("node", "election").drop_nulls().sample(fraction=0.6, seed=0)
+
+    def r2():
+        table = nodes.drop("election")
+        return suffuse.regress(folder / "edges.csv.gz", known, attributes=table, quick=True).estimate.r2
+
+    def without(data, **given):
+        plan = usual(data, **given)
+        return replace(plan, sources=tuple(each for each in plan.sources if each is not RidgeOnEverything))
+
+    with_it = r2()
+    monkeypatch.setattr(Plan, "of", without)
+    assert with_it > r2() + 0.02
 
 
 def test_the_command_takes_the_decimal_mark_of_the_values(run, write):

@@ -24,6 +24,7 @@ from suffuse.learn.stack.regressions import (
     NodeRoles,
     OwnAttributes,
     RidgeByHop,
+    RidgeOnEverything,
     TreesOnEverything,
 )
 from suffuse.learn.stack.self_taught import SelfTaught
@@ -55,6 +56,7 @@ SOURCES: list[type[FittedSource]] = [
     FarAttributes,
     SelfTaught,
     Boosted,
+    RidgeOnEverything,
     TreesOnEverything,
 ]
 

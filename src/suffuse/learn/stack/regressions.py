@@ -176,6 +176,17 @@ class RidgeByHop(Regressed):
         return super().suits(job) and (isinstance(job.target, Numbers) or Kernel.obstacle(job) is not None)
 
 
+class RidgeOnEverything(Regressed):
+    """It sets a node's attributes against its neighbours' values, which nothing else does in a quick job."""
+
+    title, needs = "ridge on everything", _each(OWN, HOP)
+    takes = _each(SECOND_HOP, DEGREES, DIFFUSION, PAGERANK) | _steps(3)
+
+    @classmethod
+    def suits(cls, job: Job) -> bool:
+        return super().suits(job) and isinstance(job.target, Numbers)
+
+
 class OwnAttributes(Regressed):
     title, needs, stands_alone = OWN_ATTRIBUTES, _each(OWN), True
 

@@ -91,8 +91,11 @@ class Confidence(ABC):
     def matched_to(self, fair: HeldOut, weights: Floats | None) -> Self:
         """Calibrate again, on rows that stand for the other nodes: a check, or labels with importance `weights`."""
 
-    def allowing_for(self, bias: LabelBias, scores: Floats, places: Places) -> Self:
-        """Allow for labels that are unlike the other nodes, of which these are a sample."""
+    def allowing_for(self, bias: LabelBias, scores: Floats, places: Places, taught: float) -> Self:
+        """Allow for labels that are unlike the other nodes, of which these are a sample.
+
+        `taught` is the share of the scores that was learnt from the labels, and so carries their classes' shares.
+        """
         return self
 
     @abstractmethod
@@ -280,12 +283,11 @@ class OneClass(Confidence):
         slope = max(slope, _LEAST_LEAD - 1)
         return replace(matched, curve=(float(level - slope * centre), float(1 + slope)))
 
-    def allowing_for(self, bias: LabelBias, scores: Floats, places: Places) -> Self:
+    def allowing_for(self, bias: LabelBias, scores: Floats, places: Places, taught: float) -> Self:
         if not bias.has_other_shares:
             return self
-        return replace(
-            self, prior_shift=_likeliest_shift(self.of_classes(scores, places), self.sizes / self.sizes.sum())
-        )
+        shift = _likeliest_shift(self.of_classes(scores, places), self.sizes / self.sizes.sum())
+        return replace(self, prior_shift=shift**taught)
 
     def with_misses(self, hops: Ints, right: Mask) -> Self:
         return (
@@ -368,7 +370,7 @@ class SeveralClasses(Confidence):
             return self
         return self.fit(fair.scores, fair.target.values, fair.places, self.sizes, likeliest=False, firmness=1)
 
-    def allowing_for(self, bias: LabelBias, scores: Floats, places: Places) -> Self:
+    def allowing_for(self, bias: LabelBias, scores: Floats, places: Places, taught: float) -> Self:
         return replace(self, likeness=Likeness.of(bias))
 
     def expected(self, mean_confidence: float, accuracy: float, held: tuple[Floats, Places]) -> float:
