@@ -224,7 +224,8 @@ def busiest():
         )
 
     harness.table(
-        ["Draw", "With a probability", "Their sum", "Frauds among those", "Frauds in all"], map(row, range(3))
+        ["Draw", "With a probability", "Their sum", "Frauds among those", "Frauds in all"],
+        map(row, range(10)),
     )
 
 

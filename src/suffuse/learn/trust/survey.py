@@ -225,12 +225,14 @@ class Survey:
         return float(least) if self._is_enough and not is_chance else -np.inf
 
     def _least_likeness(self) -> float:
-        """Give the border that the columns draw round the labels, if the model answers differently beyond it."""
+        """Give the border that the columns draw round the labels, if the answers or the degrees differ beyond it."""
         if not isinstance(self._likeness, Trees):
             return -np.inf
         likeness = self._signals[1]
         least = float(np.quantile(likeness[self._is_known], _STRAYS))
-        return least if self._answers_differ(likeness < least) else -np.inf
+        beyond = (likeness < least) & ~self._is_known
+        degrees = self._gap(self._degrees, self._is_known, beyond) if beyond.any() else Gap()
+        return least if degrees.passes(_LEAST_GAP) or self._answers_differ(likeness < least) else -np.inf
 
     def _gap(self, values: Floats, ours: Mask, theirs: Mask, odds: Floats | None = None) -> Gap:
         weights = self.weights[ours[self._is_known]]
