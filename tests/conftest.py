@@ -95,3 +95,13 @@ def meaning(vector_cache, monkeypatch):
     """Let jobs use the default sentence encoder."""
     monkeypatch.delenv("SUFFUSE_TEXT_MODEL")
     monkeypatch.setenv("SUFFUSE_CACHE", str(vector_cache))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A module's generator starts afresh, so that no draw depends on which tests a worker ran before."""
+    if rng := getattr(getattr(item, "module", None), "RNG", None):
+        rng.bit_generator.state = type(rng.bit_generator)(2).state
+
+
+pytest_runtest_call = pytest_runtest_setup

@@ -110,9 +110,8 @@ def test_a_models_truths_may_come_as_numbers(tmp_path):
 
 @pytest.mark.parametrize("container", ["frame", "csv", "xlsx"])
 def test_durations_are_numbers(tmp_path, container):
-    table = pd.DataFrame(
-        {"node": range(N), "wait": pd.to_timedelta(TRUTH * 90_000 + RNG.integers(0, 50_000, N), "s")}
-    )
+    seconds = TRUTH * 90_000 + RNG.integers(0, 50_000, N)
+    table = pd.DataFrame({"node": range(N), "wait": pd.to_timedelta(seconds, "s")})
     if container == "csv":
         table.to_csv(table := tmp_path / "n.csv", index=False)
     elif container == "xlsx":

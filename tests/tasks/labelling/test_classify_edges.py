@@ -133,8 +133,8 @@ def test_many_classes_and_a_table_of_nodes():
         suffuse.classify_edges(table, label_column="relation_kind", attributes=each).to_frame()["predicted"]
         for each in (None, nodes)
     )
-    assert (alone == truth).mean() < 0.85
-    assert (joined == truth).mean() > 0.99
+    assert (alone.to_numpy() == truth).mean() < 0.85
+    assert (joined.to_numpy() == truth).mean() > 0.99
 
 
 def test_a_column_that_restates_the_label_decides_or_leaks():

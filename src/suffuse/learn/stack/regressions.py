@@ -184,7 +184,8 @@ class RidgeOnEverything(Regressed):
 
     @classmethod
     def suits(cls, job: Job) -> bool:
-        return super().suits(job) and isinstance(job.target, Numbers)
+        """The walks of dated values change from one snapshot to the next, and mislead it."""
+        return super().suits(job) and isinstance(job.target, Numbers) and job.target.times is None
 
 
 class OwnAttributes(Regressed):
