@@ -100,6 +100,7 @@ def test_money_as_a_weight(write):
     assert sorted(set(graph.to_scipy().data)) == [1.5, 2]
 
 
+@pytest.mark.filterwarnings("ignore:The graph says little")  # The flag cannot tell two of the classes apart.
 def test_a_models_truths_may_come_as_numbers(tmp_path):
     table = pl.DataFrame({"node": range(N), "flag": (TRUTH == 0) ^ (RNG.random(N) < 0.1)})
     result = suffuse.classify(NOISE, LABELS, attributes=table)
